@@ -1,0 +1,47 @@
+# DATA is a directory of outside measurements (traces/, tables/) and peer scripts (peers/).
+DATA ?= ../shared
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+LDFLAGS := -X github.com/prometheus/common/version.Version=$(VERSION)
+
+.PHONY: build demo test lint fuzz e2e browser chaos testbed accuracy bench dashboards package
+
+build:
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/qosd ./cmd/qosd
+
+demo: build
+	bin/qosd demo
+
+test:
+	go test -race ./...
+
+lint:
+	golangci-lint run ./...
+
+fuzz:
+	test/fuzz.sh
+
+e2e: build
+	test/e2e/run.sh
+
+browser:
+	go test -tags browser -count=1 ./test/browser
+
+chaos: build
+	go test -tags chaos -count=1 -timeout 30m -v ./test/chaos
+
+testbed: build
+	test/testbed/run.sh
+
+accuracy: build
+	go run ./test/accuracy/tables -data $(DATA)
+	go run ./test/accuracy/traces -data $(DATA)
+	go run ./test/accuracy/whatif
+
+bench: build
+	go run ./test/bench -data $(DATA)
+
+dashboards:
+	go run ./deploy/grafana/generate
+
+package:
+	VERSION=$(VERSION) deploy/package/build.sh
