@@ -1,0 +1,123 @@
+package sheet
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// The conventions of Numbers.
+const (
+	decimalPoint = iota
+	decimalComma
+)
+
+// Numbers parses the numbers of one file. Whether 1,234 is about one or about
+// a thousand is settled by the file's other numbers, which may come later.
+type Numbers struct {
+	mark       convention
+	semicolons bool // the separator of places that write decimal commas
+	commaDoubt Cell // the first cell like 1,234
+}
+
+// Parse stores a cell's finite value in *dst, or NaN if it is missing. A later
+// call may correct *dst, so it must stay in place until Finish.
+func (n *Numbers) Parse(dst *float64, cell Cell) error {
+	if n.mark.proven(decimalPoint) {
+		if v, err := strconv.ParseFloat(cell.Text, 64); err == nil && !math.IsInf(v, 0) {
+			*dst = v
+			return nil
+		}
+	}
+	readings := readNumber(cell.Text)
+	switch {
+	case math.IsInf(readings[decimalPoint].value, 0) || math.IsInf(readings[decimalComma].value, 0):
+		return cell.Errorf("is infinite; leave the cell empty if the value is unknown")
+	case readings[decimalPoint].ok || readings[decimalComma].ok:
+	case IsMissing(cell.Text):
+		*dst = math.NaN()
+		return nil
+	default:
+		return cell.Errorf("is not a number; write digits without a unit, or leave the cell empty")
+	}
+	if earlier, ok := n.mark.store(dst, cell, readings); !ok {
+		return cell.Errorf("and %s on line %d disagree on the decimal mark; use one throughout", Quote(earlier.Text), earlier.Line)
+	}
+	if n.mark.unsettled() && n.commaDoubt.Text == "" && strings.Contains(cell.Text, ",") {
+		n.commaDoubt = cell
+	}
+	return nil
+}
+
+// Finish returns an error if the file left the meaning of a number open.
+// 1.234 is taken at face value unless the separator is a semicolon.
+func (n *Numbers) Finish() error {
+	doubt := n.commaDoubt
+	if n.semicolons {
+		doubt = n.mark.doubt
+	}
+	if !n.mark.unsettled() || doubt.Text == "" {
+		return nil
+	}
+	whole := strings.NewReplacer(",", "", ".", "").Replace(doubt.Text)
+	return doubt.Errorf("may be a fraction or thousands, and no other number settles it; write %s0 or %s", doubt.Text, whole)
+}
+
+func isNumber(text string) bool {
+	readings := readNumber(text)
+	return readings[decimalPoint].ok || readings[decimalComma].ok
+}
+
+func readNumber(text string) [2]reading {
+	if rest, ok := strings.CutPrefix(text, "−"); ok {
+		text = "-" + rest
+	}
+	return [2]reading{readWith(text, ".", ","), readWith(text, ",", ".")}
+}
+
+func readWith(text, decimal, thousands string) reading {
+	whole, fraction, hasFraction := strings.Cut(text, decimal)
+	if i := strings.IndexAny(whole, thousands+" '’\u00a0\u202f"); i >= 0 {
+		var ok bool
+		if whole, ok = ungroup(whole, i); !ok {
+			return reading{}
+		}
+	}
+	if hasFraction {
+		whole += "." + fraction
+	}
+	v, err := strconv.ParseFloat(whole, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) || math.IsNaN(v) {
+		return reading{}
+	}
+	return reading{v, true}
+}
+
+// ungroup removes the thousands mark, which is first found at index i, from a
+// whole number whose digits are properly grouped in threes.
+func ungroup(whole string, i int) (string, bool) {
+	lead := strings.TrimLeft(whole[:i], "+-")
+	if len(lead) < 1 || len(lead) > 3 || lead[0] == '0' || !allDigits(lead) {
+		return "", false
+	}
+	_, n := utf8.DecodeRuneInString(whole[i:])
+	mark := whole[i : i+n]
+	for group := range strings.SplitSeq(whole[i+n:], mark) {
+		if len(group) != 3 || !allDigits(group) {
+			return "", false
+		}
+	}
+	return strings.ReplaceAll(whole, mark, ""), true
+}
+
+func allDigits(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// IsQuantity reports whether text begins as a number does, as "12", "-0.5" and "12 ms" do.
+func IsQuantity(text string) bool {
+	text = strings.TrimLeft(text, "+-−.,")
+	return text != "" && allDigits(text[:1])
+}
