@@ -1,0 +1,110 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"qosd/internal/web/api"
+)
+
+func (s *Server) apiHandler() http.Handler {
+	queries := http.NewServeMux()
+	queries.Handle(api.Prefix+"status", query(s, s.status))
+	queries.Handle(api.Prefix+"service", query(s, detail))
+	queries.Handle(api.Prefix+"sources", query(s, sources))
+	queries.HandleFunc(api.Prefix, func(w http.ResponseWriter, _ *http.Request) {
+		fail(w, http.StatusNotFound, "no such endpoint")
+	})
+
+	downloads := http.NewServeMux()
+	downloads.HandleFunc(api.Prefix+"export", s.serveExport)
+	downloads.HandleFunc(api.Prefix+"backup", s.serveBackup)
+	limited := limit(maxDownloads, downloads)
+
+	mux := http.NewServeMux()
+	mux.Handle(api.Prefix, limit(maxQueries, queries))
+	mux.Handle(api.Prefix+"export", limited)
+	mux.Handle(api.Prefix+"backup", limited)
+	return mux
+}
+
+// errNotFound marks a question about something that the snapshot does not have.
+var errNotFound = errors.New("not found")
+
+// query serves the answer to a question about the latest snapshot. An error is the asker's.
+func query[T any](s *Server, answer func(*published, url.Values) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p := s.latest.Load()
+		if p == nil {
+			failEarly(w)
+			return
+		}
+		values, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			fail(w, http.StatusBadRequest, err.Error())
+			return
+		}
+		switch document, err := answer(p, values); {
+		case errors.Is(err, errNotFound):
+			fail(w, http.StatusNotFound, err.Error())
+		case err != nil:
+			fail(w, http.StatusBadRequest, err.Error())
+		default:
+			reply(w, document)
+		}
+	})
+}
+
+func failEarly(w http.ResponseWriter) {
+	w.Header().Set("Retry-After", "5")
+	fail(w, http.StatusServiceUnavailable, "the daemon is waiting for its first sample: try again after one interval")
+}
+
+func reply[T any](w http.ResponseWriter, document T) {
+	text, err := json.Marshal(document)
+	if err != nil {
+		fail(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Write(append(text, '\n'))
+}
+
+func (s *Server) status(p *published, _ url.Values) (api.Status, error) {
+	status := api.NewStatus(p.Snapshot)
+	status.Stale = p.stale()
+	return status, nil
+}
+
+func sources(p *published, _ url.Values) (api.Sources, error) {
+	list := api.NewSources(p.Snapshot)
+	list.Host.Stale = p.stale()
+	return list, nil
+}
+
+func detail(p *published, values url.Values) (api.Detail, error) {
+	g, err := p.group(values)
+	if err != nil {
+		return api.Detail{}, err
+	}
+	d := api.NewDetail(p.Snapshot, g)
+	d.Host.Stale = p.stale()
+	return d, nil
+}
+
+// group finds the service that a query names.
+func (p *published) group(values url.Values) (api.Group, error) {
+	id := values.Get("service")
+	if id == "" {
+		return api.Group{}, errors.New("name a service, as in ?service=VM/SERVICE")
+	}
+	for _, g := range api.Groups(p.Snapshot) {
+		if g.ID() == id {
+			return g, nil
+		}
+	}
+	return api.Group{}, fmt.Errorf("service %q %w", id, errNotFound)
+}

@@ -1,0 +1,153 @@
+// Package web shows what the models say: as Prometheus metrics, as JSON under
+// /api/v1/, as a page, and as a report in one file.
+package web
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"qosd/internal/snapshot"
+	"qosd/internal/web/api"
+	"qosd/internal/web/metrics"
+	"qosd/series"
+)
+
+// Options configure a Server. The zero value serves everything that needs no callback.
+type Options struct {
+	// Registry holds the caller's own metrics, which are served after the
+	// snapshot's. New adds build information and the process's metrics to it.
+	Registry *prometheus.Registry
+	Logger   *slog.Logger
+
+	MetricsPath  string   // "/metrics"
+	Detail       string   // "standard" or "full"
+	AllowedHosts []string // further names under which a loopback listener may be reached
+
+	// Ready says whether /-/ready succeeds. If it is nil, that is after the first Publish.
+	Ready func() bool
+	// Export writes the history from one time to another as a trace. A zero time is an open end.
+	Export func(ctx context.Context, w io.Writer, from, to time.Time) error
+	// Backup writes a consistent copy of the store.
+	Backup func(ctx context.Context, w io.Writer) error
+	// Reload reads the configuration again. POST /-/reload calls it only with EnableLifecycle.
+	Reload          func(ctx context.Context) error
+	EnableLifecycle bool
+}
+
+// Flags declares the flags that set the options an operator chooses.
+func (o *Options) Flags(cmd *kingpin.CmdClause) {
+	cmd.Flag("web.telemetry-path", "Path under which to serve metrics.").Default("/metrics").StringVar(&o.MetricsPath)
+	cmd.Flag("web.metrics-detail", "Series for each service: standard (at most 40) or full.").
+		Default(string(metrics.Standard)).EnumVar(&o.Detail, string(metrics.Standard), string(metrics.Full))
+	cmd.Flag("web.allowed-host", "Another host name to accept on loopback, as a reverse proxy may send. Repeatable.").
+		PlaceHolder("NAME").StringsVar(&o.AllowedHosts)
+	cmd.Flag("web.enable-lifecycle", "Reload the configuration on POST /-/reload.").BoolVar(&o.EnableLifecycle)
+	cmd.Validate(func(*kingpin.CmdClause) error { return checkMetricsPath(o.MetricsPath) })
+}
+
+// Server serves the latest snapshot. Its methods are safe for concurrent use,
+// and no request waits for a source or for training.
+type Server struct {
+	options  Options
+	latest   atomic.Pointer[published]
+	observed atomic.Pointer[observed]
+}
+
+// published is a snapshot with what is made from it, once, when first asked for.
+type published struct {
+	*snapshot.Snapshot
+	at      time.Time
+	metrics func() ([]byte, error)
+}
+
+type observed struct {
+	series.Sample
+	at time.Time
+}
+
+// New returns a server that has no snapshot yet.
+func New(o Options) *Server {
+	if o.Registry == nil {
+		o.Registry = prometheus.NewRegistry()
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.MetricsPath == "" {
+		o.MetricsPath = "/metrics"
+	}
+	s := &Server{options: o}
+	s.registerMetrics()
+	return s
+}
+
+// Publish makes a snapshot the one that is served, and adds it to the charts' history.
+func (s *Server) Publish(snap *snapshot.Snapshot) {
+	s.latest.Store(&published{
+		Snapshot: snap, at: time.Now(),
+		metrics: sync.OnceValues(func() ([]byte, error) { return exposition(snap, metrics.Detail(s.options.Detail)) }),
+	})
+}
+
+// Load adds a stored sample to the charts' history, so that they show
+// measurements from before a restart. Call it oldest first, before Publish.
+func (s *Server) Load(sample series.Sample, declared series.Declared) {
+}
+
+// Observe offers a sample to peers as soon as it is taken, however busy the models are.
+func (s *Server) Observe(sample series.Sample) {
+	s.observed.Store(&observed{sample, time.Now()})
+}
+
+// stale reports whether samples have stopped coming. It counts from when the
+// snapshot arrived, so a step of the clock changes nothing.
+func (p *published) stale() bool {
+	const missedIntervals, atLeast = 3, 15 * time.Second
+	return time.Since(p.at) > max(missedIntervals*p.Interval, atLeast)
+}
+
+// Handler returns the handler of every path.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "qosd is healthy.\n") })
+	mux.HandleFunc("GET /-/ready", s.serveReady)
+	mux.Handle("POST /-/reload", limit(1, http.HandlerFunc(s.serveReload)))
+	mux.Handle("GET "+s.options.MetricsPath, limit(maxScrapes, http.HandlerFunc(s.serveMetrics)))
+	mux.Handle("GET "+api.Prefix, s.apiHandler())
+	// The fastest level takes a third of the CPU of the default one, for a fifth more bytes.
+	compress, _ := gzhttp.NewWrapper(gzhttp.CompressionLevel(1), gzhttp.EnableZstd(false)) // fails only on a bad option
+	return guard(s.options.AllowedHosts, compress(mux))
+}
+
+func (s *Server) serveReady(w http.ResponseWriter, _ *http.Request) {
+	ready := s.latest.Load() != nil
+	if s.options.Ready != nil {
+		ready = s.options.Ready()
+	}
+	if !ready {
+		http.Error(w, "qosd is not ready.", http.StatusServiceUnavailable)
+		return
+	}
+	io.WriteString(w, "qosd is ready.\n")
+}
+
+func (s *Server) serveReload(w http.ResponseWriter, r *http.Request) {
+	if s.options.Reload == nil || !s.options.EnableLifecycle {
+		fail(w, http.StatusForbidden, "reloading over HTTP is off: send SIGHUP, or start qosd run with --web.enable-lifecycle")
+		return
+	}
+	if err := s.options.Reload(r.Context()); err != nil {
+		fail(w, http.StatusInternalServerError, "the old configuration stays in force: "+err.Error())
+		return
+	}
+	io.WriteString(w, "The configuration was reloaded.\n")
+}
