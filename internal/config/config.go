@@ -1,0 +1,146 @@
+// Package config reads the configuration file, and the settings that a VM
+// carries in its libvirt metadata. A Config is never changed once loaded.
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"qosd/series"
+)
+
+// Config is the whole configuration. Load and Parse fill in every default.
+type Config struct {
+	Interval      time.Duration          `yaml:"interval"`
+	Timeout       time.Duration          `yaml:"timeout"`        // for reading one source
+	GaugeReadings int                    `yaml:"gauge_readings"` // an interval
+	Storage       Storage                `yaml:"storage"`
+	Training      Training               `yaml:"training"`
+	Libvirt       Libvirt                `yaml:"libvirt"`
+	QoS           map[string]Direction   `yaml:"qos"`
+	Objectives    Objectives             `yaml:"objectives"` // of every VM that does not set its own
+	Services      Services               `yaml:"services"`
+	MBeans        []MBean                `yaml:"mbeans"` // read from every Tomcat
+	Credentials   map[string]Credentials `yaml:"credentials"`
+	Discovery     Discovery              `yaml:"discovery"`
+	VMs           map[string]VM          `yaml:"vms"` // by name or UUID
+	Peers         []Peer                 `yaml:"peers"`
+}
+
+// Storage bounds the history on disk.
+type Storage struct {
+	Retention time.Duration `yaml:"retention"`
+	MaxSize   Bytes         `yaml:"max_size"`
+}
+
+// Training holds the options of the engine, which checks the model's name.
+type Training struct {
+	Model   string        `yaml:"model"`
+	History time.Duration `yaml:"history"`
+	Budget  float64       `yaml:"budget"` // a multiple of the default
+}
+
+// Libvirt says how to reach the hypervisor.
+type Libvirt struct {
+	URI      string `yaml:"uri"` // empty for whichever local daemon answers
+	Disabled bool   `yaml:"disabled"`
+}
+
+// Discovery bounds what a VM's metadata can make qosd do.
+type Discovery struct {
+	Allow Addresses `yaml:"allow"` // where its endpoints may be
+}
+
+// Peer is the agent of another host.
+type Peer struct {
+	URL         URL    `yaml:"url,short"`
+	Credentials string `yaml:"credentials"`
+}
+
+const maxFileSize = 1 << 20
+
+// Default returns the configuration of a host that has no file.
+func Default() *Config {
+	c := unset()
+	c.complete("")
+	return c
+}
+
+// unset returns the defaults that depend on no other setting.
+func unset() *Config {
+	return &Config{
+		Interval:      30 * time.Second,
+		GaugeReadings: 5,
+		Storage:       Storage{Retention: 30 * 24 * time.Hour, MaxSize: 1 << 30},
+		Training:      Training{Model: "auto", History: 24 * time.Hour, Budget: 1},
+		Services:      Services{Max: 100},
+	}
+}
+
+// complete fills in the remaining defaults and resolves paths against dir.
+func (c *Config) complete(dir string) {
+	if c.Timeout == 0 {
+		c.Timeout = min(c.Interval*7/10, 5*time.Second)
+	}
+	for name, credentials := range c.Credentials {
+		c.Credentials[name] = credentials.within(dir)
+	}
+}
+
+// Load reads a file. An empty path gives the defaults.
+func Load(path string) (*Config, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	c, err := Parse(text, filepath.Dir(path))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+// Parse reads the text of a file. Relative paths in it start from dir.
+func Parse(text []byte, dir string) (*Config, error) {
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	c := unset()
+	at, err := decode(text, c)
+	if err != nil {
+		return nil, err
+	}
+	c.complete(dir)
+	if err := c.validate(at); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Declared returns the QoS metrics that the operator adds.
+func (c *Config) Declared() series.Declared {
+	if len(c.QoS) == 0 {
+		return nil
+	}
+	declared := make(series.Declared, len(c.QoS))
+	for metric, direction := range c.QoS {
+		declared[metric] = series.Direction(direction)
+	}
+	return declared
+}
+
+// Describe returns the dependencies and objectives that the file gives a VM.
+func (c *Config) Describe(vmName string) series.VM {
+	return c.Guest(vmName, "", nil).VM
+}
