@@ -1,0 +1,204 @@
+package trainer
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// node is one node of a tree, in 8 bytes. Its left child follows it.
+type node struct {
+	value   float32 // the threshold of a split, or the value of a leaf
+	feature uint16  // of a split; in a model tree's leaf, the index of its linear model
+	right   uint16  // how far ahead the right child is; 0 in a leaf
+}
+
+// The limits that 16 bits put on a tree. Further columns are never split on.
+const (
+	maxLeaves   = 1 << 15
+	maxFeatures = 1 << 16
+)
+
+// origin holds the value nearest to zero of each column. Trees work on the
+// distance from it, so that 32 bits can tell apart large values such as times.
+type origin []float64
+
+// leaf walks down from the first of the nodes.
+func (o origin) leaf(nodes []node, x []float64) node {
+	for i := 0; ; {
+		n := nodes[i]
+		switch {
+		case n.right == 0:
+			return n
+		case float32(x[n.feature]-o[n.feature]) <= n.value:
+			i++
+		default:
+			i += int(n.right)
+		}
+	}
+}
+
+func nearerZero(a, b float64) float64 {
+	if math.Abs(b) < math.Abs(a) {
+		return b
+	}
+	return a
+}
+
+// grower grows regression trees that reduce squared error. Every kind of tree uses it.
+type grower struct {
+	origin  origin
+	cells   []float32 // by column
+	y       []float64
+	bins    *bins // nil for random thresholds
+	random  *rand.Rand
+	order   []int // of the features, shuffled as they are drawn
+	tries   int   // features tried for each split
+	minLeaf int
+	shrink  float64 // rows' worth of zeros added to each leaf
+	nodes   []node
+}
+
+func newGrower(d Data, minLeaf int, seed uint64) *grower {
+	n, p := len(d.X), min(d.width(), maxFeatures)
+	g := &grower{
+		origin: make(origin, p), cells: make([]float32, n*p), y: d.Y,
+		random: seeded(seed), order: indices[int](p), tries: p, minLeaf: max(minLeaf, 1),
+	}
+	for j := range p {
+		o := math.Inf(1)
+		for _, row := range d.X {
+			o = nearerZero(o, row[j])
+		}
+		for i, row := range d.X {
+			g.cells[j*n+i] = float32(row[j] - o)
+		}
+		g.origin[j] = o
+	}
+	return g
+}
+
+func indices[T int | int32](n int) []T {
+	out := make([]T, n)
+	for i := range out {
+		out[i] = T(i)
+	}
+	return out
+}
+
+func (g *grower) column(j int) []float32 { return g.cells[j*len(g.y) : (j+1)*len(g.y)] }
+
+// draw moves a random sample of at most limit rows to the front, and returns it.
+func (g *grower) draw(rows []int32, limit int) []int32 {
+	if limit >= len(rows) {
+		return rows
+	}
+	for i := range limit {
+		k := i + g.random.IntN(len(rows)-i)
+		rows[i], rows[k] = rows[k], rows[i]
+	}
+	return rows[:limit]
+}
+
+// tree grows a tree over the rows, which it reorders. The nodes are valid until the next call.
+func (g *grower) tree(rows []int32, depth int) []node {
+	g.minLeaf = max(g.minLeaf, (len(rows)+maxLeaves-1)/maxLeaves)
+	g.nodes = slices.Grow(g.nodes[:0], 2*len(rows)/g.minLeaf+1)
+	g.grow(rows, depth)
+	return g.nodes
+}
+
+func (g *grower) grow(rows []int32, depth int) {
+	sum, pure := 0.0, true
+	for _, i := range rows {
+		sum += g.y[i]
+		pure = pure && g.y[i] == g.y[rows[0]]
+	}
+	at := len(g.nodes)
+	g.nodes = append(g.nodes, node{value: float32(sum / max(float64(len(rows))+g.shrink, 1))})
+	if pure || depth == 0 || len(rows) < 2*g.minLeaf {
+		return
+	}
+	split, ok := g.choose(rows, sum)
+	if !ok {
+		return
+	}
+	left := g.partition(rows, split)
+	g.grow(rows[:left], depth-1)
+	split.right = uint16(len(g.nodes) - at)
+	g.nodes[at] = split
+	g.grow(rows[left:], depth-1)
+}
+
+// choose returns the best split among the features that it draws. Those that cannot be split do not count.
+func (g *grower) choose(rows []int32, sum float64) (split node, ok bool) {
+	best := -1.0
+	for k, tried := 0, 0; k < len(g.order) && tried < g.tries; k++ {
+		pick := k + g.random.IntN(len(g.order)-k)
+		g.order[k], g.order[pick] = g.order[pick], g.order[k]
+		j, cut := g.order[k], (*grower).randomCut
+		if g.bins != nil {
+			cut = (*grower).bestCut
+		}
+		threshold, gain := cut(g, j, rows, sum)
+		if gain >= 0 {
+			tried++
+		}
+		if gain > best {
+			best, split = gain, node{value: threshold, feature: uint16(j)}
+		}
+	}
+	return split, best >= 0
+}
+
+// gain is the squared error that a split removes, up to a factor, or -1 if a side is too small.
+func (g *grower) gain(left, all int, leftSum, sum float64) float64 {
+	if left < g.minLeaf || all-left < g.minLeaf {
+		return -1
+	}
+	excess := leftSum*float64(all) - sum*float64(left)
+	return excess * excess / ((float64(left) + g.shrink) * (float64(all-left) + g.shrink))
+}
+
+// randomCut draws a threshold within the range of the rows, as extremely
+// randomised trees do (Geurts, Ernst and Wehenkel, 2006).
+func (g *grower) randomCut(j int, rows []int32, sum float64) (threshold float32, gain float64) {
+	column, y := g.column(j), g.y
+	low, high := column[rows[0]], column[rows[0]]
+	for _, i := range rows {
+		if v := column[i]; v < low {
+			low = v
+		} else if v > high {
+			high = v
+		}
+	}
+	if low == high {
+		return 0, -1
+	}
+	threshold = low + g.random.Float32()*(high-low)
+	left, leftSum := 0, 0.0
+	for _, i := range rows {
+		in := oneIf(column[i] <= threshold)
+		left += in
+		leftSum += float64(in) * y[i]
+	}
+	return threshold, g.gain(left, len(rows), leftSum, sum)
+}
+
+// partition moves the rows that go left to the front, and counts them.
+func (g *grower) partition(rows []int32, split node) int {
+	column, left := g.column(int(split.feature)), 0
+	for k, i := range rows {
+		rows[k], rows[left] = rows[left], i
+		left += oneIf(column[i] <= split.value)
+	}
+	return left
+}
+
+// oneIf compiles without a branch, which matters where the outcome is a coin toss.
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

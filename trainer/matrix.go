@@ -1,0 +1,174 @@
+package trainer
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// width returns the number of columns.
+func (d Data) width() int {
+	if len(d.X) == 0 {
+		return 0
+	}
+	return len(d.X[0])
+}
+
+// Rows returns the rows with the given indices. It shares their cells with d.
+func (d Data) Rows(rows []int) Data {
+	out := Data{X: make([][]float64, len(rows)), Y: make([]float64, len(rows))}
+	for k, i := range rows {
+		out.X[k], out.Y[k] = d.X[i], d.Y[i]
+	}
+	return out
+}
+
+// sample returns at most limit rows, drawn without replacement and kept in order.
+func (d Data) sample(limit int) Data {
+	if len(d.Y) <= limit {
+		return d
+	}
+	rows := seeded(0).Perm(len(d.Y))[:limit]
+	slices.Sort(rows)
+	return d.Rows(rows)
+}
+
+func seeded(seed uint64) *rand.Rand {
+	return rand.New(rand.NewPCG(seed, 0x9e3779b97f4a7c15))
+}
+
+// countOr reads an option that is a count: zero is the default, and a negative count is none.
+func countOr(option, standard int) int {
+	return max(cmp.Or(option, standard), 0)
+}
+
+// standardized is a training set by columns, each with mean 0 and variance 1.
+// A constant column is all zeros, and its spread is 0.
+type standardized struct {
+	rows           int
+	cells, y       []float64
+	mean, spread   []float64
+	yMean, ySpread float64
+}
+
+func standardizeData(d Data) standardized {
+	n, p := len(d.Y), d.width()
+	buf := make([]float64, n*p+n+2*p)
+	s := standardized{rows: n, cells: carve(&buf, n*p), y: carve(&buf, n), mean: carve(&buf, p), spread: buf}
+	for i, row := range d.X {
+		for j, v := range row {
+			s.cells[j*n+i] = v
+		}
+	}
+	for j := range p {
+		s.mean[j], s.spread[j] = standardizeInPlace(s.column(j))
+	}
+	copy(s.y, d.Y)
+	s.yMean, s.ySpread = standardizeInPlace(s.y)
+	return s
+}
+
+func (s *standardized) column(j int) []float64 { return s.cells[j*s.rows : (j+1)*s.rows] }
+
+// toRaw turns the weights and bias of a sum over the standardized columns into
+// those of the same sum over the original columns.
+func (s *standardized) toRaw(weights []float64, bias float64) float64 {
+	for j, spread := range s.spread {
+		weights[j] *= reciprocal(spread)
+	}
+	return bias - floats.Dot(weights, s.mean)
+}
+
+// standardizeInPlace treats a spread at the level of rounding error as none.
+func standardizeInPlace(v []float64) (mean, spread float64) {
+	if len(v) == 0 {
+		return 0, 0
+	}
+	mean = floats.Sum(v) / float64(len(v))
+	floats.AddConst(-mean, v)
+	spread = math.Sqrt(floats.Dot(v, v) / float64(len(v)))
+	if spread <= 1e-12*math.Abs(mean) {
+		spread = 0
+	}
+	floats.Scale(reciprocal(spread), v)
+	return mean, spread
+}
+
+// reciprocal returns 1/v, or 0 for 0.
+func reciprocal(v float64) float64 {
+	if v == 0 {
+		return 0
+	}
+	return 1 / v
+}
+
+// carve cuts n values off the front of a buffer, so that one allocation serves many slices.
+func carve(buf *[]float64, n int) []float64 {
+	part := (*buf)[:n:n]
+	*buf = (*buf)[n:]
+	return part
+}
+
+// triangle is the lower half of a symmetric matrix, or its Cholesky factor,
+// packed by rows. Unlike a mat.Cholesky it works in place, estimates no
+// condition number and never fails, which suits many small solves.
+type triangle []float64
+
+func triangleSize(n int) int { return n * (n + 1) / 2 }
+
+// row returns the i+1 cells of row i.
+func (t triangle) row(i int) []float64 { return t[triangleSize(i):triangleSize(i+1)] }
+
+// factor replaces the matrix of order n by L, where the matrix is L·Lᵀ. A pivot
+// that rounding has destroyed is raised, which regularises that direction.
+func (t triangle) factor(n int) {
+	for i := range n {
+		r := t.row(i)
+		t.forward(r[:i])
+		r[i] = math.Sqrt(max(r[i]-floats.Dot(r[:i], r[:i]), 1e-12*r[i], 1e-100))
+	}
+}
+
+// forward replaces b by the solution of L·x = b.
+func (t triangle) forward(b []float64) {
+	for i := range b {
+		r := t.row(i)
+		b[i] = (b[i] - floats.Dot(r[:i], b[:i])) / r[i]
+	}
+}
+
+// backward replaces b by the solution of Lᵀ·x = b.
+func (t triangle) backward(b []float64) {
+	for i := len(b) - 1; i >= 0; i-- {
+		r := t.row(i)
+		b[i] /= r[i]
+		floats.AddScaled(b[:i], -b[i], r[:i])
+	}
+}
+
+// solve replaces b by the solution of L·Lᵀ·x = b.
+func (t triangle) solve(b []float64) {
+	t.forward(b)
+	t.backward(b)
+}
+
+// invert replaces the factor of a matrix by that matrix's inverse. It needs n·n values of scratch.
+func (t triangle) invert(n int, scratch []float64) {
+	for j := range n {
+		column := scratch[j*n : (j+1)*n] // of the inverse of L
+		column[j] = 1 / t.row(j)[j]
+		for i := j + 1; i < n; i++ {
+			r := t.row(i)
+			column[i] = -floats.Dot(r[j:i], column[j:i]) / r[i]
+		}
+	}
+	for i := range n {
+		r := t.row(i)
+		for j := range r {
+			r[j] = floats.Dot(scratch[i*n+i:(i+1)*n], scratch[j*n+i:(j+1)*n])
+		}
+	}
+}
