@@ -14,6 +14,7 @@ func (s *Server) apiHandler() http.Handler {
 	queries := http.NewServeMux()
 	queries.Handle(api.Prefix+"status", query(s, s.status))
 	queries.Handle(api.Prefix+"service", query(s, detail))
+	queries.Handle(api.Prefix+"history", query(s, s.past))
 	queries.Handle(api.Prefix+"sources", query(s, sources))
 	queries.HandleFunc(api.Prefix, func(w http.ResponseWriter, _ *http.Request) {
 		fail(w, http.StatusNotFound, "no such endpoint")
@@ -76,7 +77,20 @@ func reply[T any](w http.ResponseWriter, document T) {
 func (s *Server) status(p *published, _ url.Values) (api.Status, error) {
 	status := api.NewStatus(p.Snapshot)
 	status.Stale = p.stale()
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.history.AddTrends(&status)
 	return status, nil
+}
+
+func (s *Server) past(p *published, values url.Values) (api.History, error) {
+	g, err := p.group(values)
+	if err != nil {
+		return api.History{}, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.history.Service(g), nil
 }
 
 func sources(p *published, _ url.Values) (api.Sources, error) {

@@ -17,6 +17,7 @@ import (
 
 	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
+	"qosd/internal/web/history"
 	"qosd/internal/web/metrics"
 	"qosd/series"
 )
@@ -60,6 +61,9 @@ type Server struct {
 	options  Options
 	latest   atomic.Pointer[published]
 	observed atomic.Pointer[observed]
+
+	mu      sync.RWMutex
+	history history.History
 }
 
 // published is a snapshot with what is made from it, once, when first asked for.
@@ -86,12 +90,17 @@ func New(o Options) *Server {
 		o.MetricsPath = "/metrics"
 	}
 	s := &Server{options: o}
+	// At 30 s these are two hours in full and a day at every few minutes, in at most 19 KiB a target.
+	s.history.Limits = history.Limits{Span: 24 * time.Hour, Recent: 240, Older: 300, Episodes: 12, Drivers: 40}
 	s.registerMetrics()
 	return s
 }
 
 // Publish makes a snapshot the one that is served, and adds it to the charts' history.
 func (s *Server) Publish(snap *snapshot.Snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.history.Add(snap)
 	s.latest.Store(&published{
 		Snapshot: snap, at: time.Now(),
 		metrics: sync.OnceValues(func() ([]byte, error) { return exposition(snap, metrics.Detail(s.options.Detail)) }),
@@ -101,6 +110,9 @@ func (s *Server) Publish(snap *snapshot.Snapshot) {
 // Load adds a stored sample to the charts' history, so that they show
 // measurements from before a restart. Call it oldest first, before Publish.
 func (s *Server) Load(sample series.Sample, declared series.Declared) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.history.Load(sample, declared)
 }
 
 // Observe offers a sample to peers as soon as it is taken, however busy the models are.

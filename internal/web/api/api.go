@@ -42,6 +42,17 @@ func (n *Number) UnmarshalJSON(text []byte) error {
 // Known reports whether n is finite.
 func (n Number) Known() bool { return !math.IsNaN(float64(n)) && !math.IsInf(float64(n), 0) }
 
+// Round rounds the fraction of v to leave the given number of significant digits.
+func Round(v float64, digits int) float64 {
+	const longest = 22 // the largest power of ten that a float64 holds exactly
+	decimals := float64(digits) - 1 - math.Floor(math.Log10(math.Abs(v)))
+	if !(decimals <= longest) {
+		return v
+	}
+	scale := math.Pow10(int(max(0, decimals)))
+	return math.Round(v*scale) / scale
+}
+
 // Estimate is a value with its 90% band.
 type Estimate struct {
 	Value Number `json:"value"`

@@ -81,7 +81,7 @@ func (b *builder) with(base labels, more ...string) labels {
 func (b *builder) gauge(f family, l labels, v float64) {
 	if !math.IsNaN(v) {
 		// More digits than a float32 has are noise, and make a scrape slower and larger.
-		b.add(f, dto.MetricType_GAUGE, &dto.Metric{Label: l, Gauge: &dto.Gauge{Value: new(shorten(v))}})
+		b.add(f, dto.MetricType_GAUGE, &dto.Metric{Label: l, Gauge: &dto.Gauge{Value: new(api.Round(v, 7))}})
 	}
 }
 
@@ -96,15 +96,6 @@ func (b *builder) add(f family, kind dto.MetricType, m *dto.Metric) {
 		b.families[f] = to
 	}
 	to.Metric = append(to.Metric, m)
-}
-
-// shorten rounds a fraction to seven significant digits. Whole numbers stay exact.
-func shorten(v float64) float64 {
-	if size := math.Abs(v); size < 1e-15 || size >= 1e6 {
-		return v
-	}
-	scale := math.Pow10(6 - int(math.Floor(math.Log10(math.Abs(v)))))
-	return math.Round(v*scale) / scale
 }
 
 // OneIf returns the value of a gauge that says yes or no.
