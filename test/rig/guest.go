@@ -1,0 +1,156 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Domain says what a guest is called and where it runs. It has one vCPU.
+type Domain struct {
+	Name  string
+	Cores string // the host's cores that it is pinned to, such as "1"; empty for any
+}
+
+// Guest is a running VM.
+type Guest struct {
+	Domain
+	Forwards
+
+	host  *Host
+	image image
+	uuid  string
+}
+
+// Forwards are the loopback ports that lead to a guest while it is on one host.
+type Forwards struct {
+	Port        int // to its port 8080
+	MonitorPort int // to its port 8778
+}
+
+// Forwards reserves ports for a guest.
+func (r *Rig) Forwards() (Forwards, error) {
+	port, err1 := r.Port()
+	monitor, err2 := r.Port()
+	return Forwards{Port: port, MonitorPort: monitor}, errors.Join(err1, err2)
+}
+
+func (h *Host) boot(ctx context.Context, d Domain, img image) (*Guest, error) {
+	uuid, err := os.ReadFile("/proc/sys/kernel/random/uuid")
+	if err != nil {
+		return nil, err
+	}
+	g := &Guest{Domain: d, host: h, image: img, uuid: strings.TrimSpace(string(uuid))}
+	if g.Forwards, err = h.rig.Forwards(); err != nil {
+		return nil, err
+	}
+	if err := h.rig.build(ctx, img, g.dir()); err != nil {
+		return nil, err
+	}
+	definition, err := g.define(g.Forwards)
+	if err != nil {
+		return nil, err
+	}
+	_, err = h.virsh(ctx, "create", definition)
+	return g, err
+}
+
+func (g *Guest) dir() string { return filepath.Join(g.host.rig.Dir, "guest-"+g.Name) }
+
+func (g *Guest) console() string { return g.host.rig.log("console-" + g.Name) }
+
+// define writes the guest's XML, and returns its path.
+func (g *Guest) define(f Forwards) (string, error) {
+	path := filepath.Join(g.dir(), "domain.xml")
+	return path, render(path, "domain.xml.tmpl", struct {
+		Domain
+		Forwards
+		UUID, Dir, Console string
+		MiB                int
+		BorrowsUsr         bool
+	}{g.Domain, f, g.uuid, g.dir(), g.console(), g.image.mib, g.image.borrowsUsr})
+}
+
+// await is Await, but gives up at once if the guest stops, and quotes its console.
+func (g *Guest) await(ctx context.Context, check func(context.Context) error) error {
+	err := Await(ctx, func(ctx context.Context) error {
+		_, gone := g.host.virsh(ctx, "domid", g.Name)
+		err := check(ctx)
+		if err != nil && gone != nil {
+			return errFinal
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("guest %s: %w\n%s", g.Name, err, tail(g.console()))
+	}
+	return nil
+}
+
+// CPUTime returns what the guest's QEMU process has used so far, as virsh tells it.
+func (g *Guest) CPUTime(ctx context.Context) (time.Duration, error) {
+	stats, err := g.host.virsh(ctx, "domstats", "--cpu-total", g.Name)
+	if err != nil {
+		return 0, err
+	}
+	match := regexp.MustCompile(`cpu\.time=(\d+)`).FindStringSubmatch(stats)
+	if match == nil {
+		return 0, fmt.Errorf("no cpu.time in %q", stats)
+	}
+	ns, err := strconv.ParseInt(match[1], 10, 64)
+	return time.Duration(ns), err
+}
+
+// Migrate moves the guest to another host while it runs. The old ports stay
+// in use until it has arrived, so it needs new ones.
+func (g *Guest) Migrate(ctx context.Context, to *Host, f Forwards) error {
+	definition, err := g.define(f)
+	if err != nil {
+		return err
+	}
+	port, err := to.rig.Port()
+	if err != nil {
+		return err
+	}
+	_, err = g.host.virsh(ctx, "migrate", "--live", "--xml", definition,
+		"--listen-address", "127.0.0.1", "--migrateuri", "tcp://"+Address(port), g.Name, to.uri())
+	if err == nil {
+		g.host, g.Forwards = to, f
+	}
+	return err
+}
+
+// Stop pulls the guest's plug.
+func (g *Guest) Stop(ctx context.Context) error {
+	_, err := g.host.virsh(ctx, "destroy", g.Name)
+	return err
+}
+
+// Worker is a small guest that uses its CPU on request: a database or a neighbour.
+type Worker struct{ *Guest }
+
+// StartWorker boots a worker and waits until it answers.
+func (h *Host) StartWorker(ctx context.Context, d Domain) (Worker, error) {
+	g, err := h.boot(ctx, d, image{kind: "worker", mib: 192})
+	if err != nil {
+		return Worker{}, err
+	}
+	w := Worker{g}
+	return w, g.await(ctx, answers(w.burnURL(0)))
+}
+
+// Burn keeps the worker's CPU busy for d, which is less than a minute.
+func (w Worker) Burn(ctx context.Context, d time.Duration) error {
+	_, err := Get(ctx, w.burnURL(d))
+	return err
+}
+
+func (w Worker) burnURL(d time.Duration) string {
+	return fmt.Sprintf("http://%s/cgi-bin/burn?%d", Address(w.Port), d.Microseconds())
+}
