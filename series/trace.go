@@ -70,8 +70,8 @@ func typicalStep(rows []traceRow) time.Duration {
 	}
 	slices.Sort(steps)
 	step := steps[(len(steps)-1)/2]
-	if step >= time.Second*9/10 {
-		return step.Round(time.Second) // the rest is the recorder's jitter
+	if whole := step.Round(time.Second); (step - whole).Abs() <= step/10 {
+		return whole // the rest is the recorder's jitter
 	}
 	return step
 }

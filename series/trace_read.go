@@ -18,7 +18,7 @@ import (
 const maxTraceValues = 400_000_000
 
 func traceLimits() sheet.Limits {
-	return sheet.Limits{Bytes: 8 << 30, LineBytes: 16 << 20, Columns: 100_000, Rows: 5_000_000}
+	return sheet.Limits{Bytes: 8 << 30, LineBytes: 8 << 20, Columns: 100_000, Rows: 5_000_000}
 }
 
 // ReadTrace reads a whole trace: delimited text with a column of times and one

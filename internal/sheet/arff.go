@@ -9,7 +9,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -30,13 +29,14 @@ func isARFF(head []byte) bool {
 // arff reads Weka's attribute-relation file format into a table.
 type arff struct {
 	table  *Table
-	zeros  []string // for each attribute, the value that a sparse row leaves out
+	zeros  []string          // for each attribute, the value that a sparse row leaves out
+	labels []map[string]bool // for each, the categories that it declares, if any
 	inData bool
 }
 
 func readARFF(t *Table, f opened) (*Numbers, error) {
 	a := arff{table: t}
-	lines := bufio.NewReader(f.from(0))
+	lines := bufio.NewReader(f.text())
 	for line, end := 1, false; !end; line++ {
 		f.source.startRow()
 		text, err := lines.ReadString('\n')
@@ -48,7 +48,7 @@ func readARFF(t *Table, f opened) (*Numbers, error) {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 		if cells != nil {
-			err = t.add(cells, line)
+			err = cmp.Or(a.checkLabels(cells, line), t.add(cells, line))
 		}
 		if err := cmp.Or(err, f.source.limits.check(line, t.Len(), len(t.Columns))); err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func readARFF(t *Table, f opened) (*Numbers, error) {
 	if !a.inData {
 		return nil, errors.New("the ARFF file has no @data line")
 	}
-	return &Numbers{}, nil
+	return &Numbers{separator: ','}, nil
 }
 
 // readLine returns the cells of a row of data, and nil for any other line.
@@ -105,6 +105,7 @@ func (a *arff) attribute(text string) error {
 		return err
 	}
 	column, zero := &Column{Name: name, Nominal: true, table: a.table}, "?"
+	var labels map[string]bool
 	switch word, _ := cutWord(kind); {
 	case name == "":
 		return errors.New("an attribute has no name")
@@ -113,13 +114,33 @@ func (a *arff) attribute(text string) error {
 		if err != nil || !strings.HasPrefix(rest, "}") {
 			return fmt.Errorf("the values of attribute %s do not end with }", Quote(name))
 		}
-		zero = values[0]
+		zero, labels = values[0], column.labelSet(values)
+		if column.cased = len(labels) < len(values); column.cased {
+			labels = column.labelSet(values)
+		}
 	case word == "numeric" || word == "real" || word == "integer":
 		column.Nominal, zero = false, "0"
 	case word != "string" && word != "date":
 		return fmt.Errorf("attribute %s has the type %s; use numeric, string, date or a list in braces", Quote(name), Quote(word))
 	}
-	a.table.Columns, a.zeros = append(a.table.Columns, column), append(a.zeros, zero)
+	a.table.Columns, a.zeros, a.labels = append(a.table.Columns, column), append(a.zeros, zero), append(a.labels, labels)
+	return nil
+}
+
+func (c *Column) labelSet(values []string) map[string]bool {
+	set := make(map[string]bool, len(values))
+	for _, value := range values {
+		set[c.label(value)] = true
+	}
+	return set
+}
+
+func (a *arff) checkLabels(cells []string, line int) error {
+	for i, c := range a.table.Columns {
+		if a.labels[i] != nil && !a.labels[i][c.label(cells[i])] && !IsMissing(cells[i]) {
+			return Cell{cells[i], line, c.Name}.Errorf("is not among the values of its @attribute; correct it or add it there")
+		}
+	}
 	return nil
 }
 
@@ -153,65 +174,4 @@ func unexpected(rest string) error {
 		return fmt.Errorf("%s is the weight of a row, which is not supported; remove it", Quote(rest))
 	}
 	return fmt.Errorf("%s follows the end of the row", Quote(rest))
-}
-
-// cutWord returns the first word in lower case, and the rest.
-func cutWord(text string) (word, rest string) {
-	i := strings.IndexFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '%' })
-	if i < 0 {
-		i = len(text)
-	}
-	return strings.ToLower(text[:i]), strings.TrimSpace(text[i:])
-}
-
-// cutValues reads at least one value, and more after commas or white space,
-// up to a brace, a comment or the end.
-func cutValues(text string) (values []string, rest string, err error) {
-	for {
-		value, rest, err := cutValue(text, ", \t{}")
-		if err != nil {
-			return nil, "", err
-		}
-		values = append(values, value)
-		if rest == "" || rest[0] == '{' || rest[0] == '}' {
-			return values, rest, nil
-		}
-		text = strings.TrimPrefix(rest, ",")
-	}
-}
-
-// cutValue reads a quoted value, or a bare one up to one of stops. The rest
-// has no leading space, and is empty if it is a comment.
-func cutValue(text, stops string) (value, rest string, err error) {
-	text = strings.TrimSpace(text)
-	if text != "" && (text[0] == '\'' || text[0] == '"') {
-		value, rest, err = cutQuoted(text)
-	} else if i := strings.IndexAny(text, stops+"%"); i >= 0 {
-		value, rest = text[:i], text[i:]
-	} else {
-		value = text
-	}
-	if rest = strings.TrimSpace(rest); strings.HasPrefix(rest, "%") {
-		rest = ""
-	}
-	return strings.TrimSpace(value), rest, err
-}
-
-func cutQuoted(text string) (value, rest string, err error) {
-	var b strings.Builder
-	for i := 1; i < len(text); i++ {
-		c := text[i]
-		if c == text[0] {
-			return b.String(), text[i+1:], nil
-		}
-		if c == '\\' && i+1 < len(text) {
-			i++
-			c = text[i]
-			if k := strings.IndexByte("nrt", c); k >= 0 {
-				c = "\n\r\t"[k]
-			}
-		}
-		b.WriteByte(c)
-	}
-	return "", "", fmt.Errorf("the quote that begins %s is never closed", Quote(text))
 }

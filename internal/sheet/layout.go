@@ -9,101 +9,117 @@ import (
 	"strings"
 )
 
-const (
-	separators = ",;\t|" // in order of preference
-	headLines  = 50      // the header must be among these
-	headBytes  = 1 << 20 // past this, a header and one row are enough to go by
-)
+const separators = ",;\t|" // in order of preference
 
 // layout is one way to read the head of a file.
 type layout struct {
 	separator rune
-	offset    int64 // of the header, in bytes
+	above     int // lines above the header
 	header    shape
 	numbers   int // in the rows below the header that are as wide as it
-}
-
-// shape sums up a row.
-type shape struct {
-	cells, width    int // with and without the empty cells at its end
-	filled, numbers int
-	comment, data   bool
-}
-
-func shapeOf(cells []string) shape {
-	s := shape{cells: len(cells), comment: strings.HasPrefix(cells[0], "#")}
-	for i, cell := range cells {
-		if cell = strings.TrimSpace(cell); cell == "" {
-			continue
-		}
-		s.filled++
-		s.width = i + 1
-		if isNumber(cell) {
-			s.numbers++
-			s.data = s.data || i == 0
-		}
-	}
-	// "Interval,30" may still be a note above the header.
-	s.data = !s.comment && (s.data || s.numbers > 0 && s.filled > 2)
-	return s
 }
 
 // findLayout chooses the separator under which the head of a file looks most
 // like names above numbers, unless a first line of "sep=" names one.
 func findLayout(head []byte) layout {
-	candidates, start := separators, 0
-	first, _, _ := bytes.Cut(head, []byte("\n"))
-	if hint, ok := strings.CutPrefix(strings.ToLower(strings.Trim(string(first), `" `)), "sep="); ok && hint != "" && strings.Contains(separators, hint[:1]) {
-		candidates, start = hint[:1], min(len(first)+1, len(head))
+	first, rest, _ := bytes.Cut(head, []byte("\n"))
+	hint, ok := strings.CutPrefix(strings.ToLower(strings.Trim(string(first), `" `)), "sep=")
+	if ok && hint != "" && strings.Contains(separators, hint[:1]) {
+		l := tryLayout(rest, rune(hint[0]))
+		l.above++
+		return l
 	}
-	var best layout
-	for i, separator := range candidates {
-		l := tryLayout(head[start:], separator)
-		if i == 0 || l.header.filled > 1 && slices.Compare(l.score(), best.score()) > 0 {
+	best := tryLayout(head, ',')
+	for _, separator := range separators[1:] {
+		if !bytes.ContainsRune(head, separator) {
+			continue
+		}
+		if l := tryLayout(head, separator); l.header.filled > 1 && slices.Compare(l.score(), best.score()) > 0 {
 			best = l
 		}
 	}
-	best.offset += int64(start)
 	return best
 }
 
 func (l layout) score() []int { return []int{min(l.header.filled, 2), l.numbers, l.header.filled} }
 
-// tryLayout takes as the header the first row, or a later row of names that
-// is fuller, as below a title. It never looks past a row of data.
+// tryLayout takes the first row as the header, unless a later one makes it look
+// like a title. It never looks for the header below a row of data.
 func tryLayout(head []byte, separator rune) layout {
 	l := layout{separator: separator}
 	rows := newCSV(bytes.NewReader(head), separator)
-	for inData := false; ; {
-		offset := rows.InputOffset()
-		cells, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return l
-		}
-		row := shape{filled: 1} // a title need not be valid CSV
-		if err == nil {
-			row = shapeOf(cells)
-		}
+	inData, lastLine := false, 0
+	for {
+		row, ok := nextShape(rows)
+		afterGap := row.firstLine > lastLine+1 && l.numbers == 0
 		switch {
+		case !ok:
+			return l
 		case row.filled == 0:
-		case l.header.filled == 0, !inData && row.numbers == 0 && row.outranks(l.header):
-			l.offset, l.header, l.numbers = offset, row, 0
+			continue
+		case l.header.filled == 0, !inData && row.outranks(l.header, afterGap):
+			l.above, l.header, l.numbers = row.firstLine-1, row, 0
 		case row.cells >= l.header.width && row.width <= l.header.cells:
 			l.numbers += row.numbers
 		}
-		inData = inData || row.data
+		inData, lastLine = inData || row.data, row.lastLine
 	}
 }
 
-func (s shape) outranks(above shape) bool {
-	if s.comment != above.comment {
-		return s.filled > 1 && (above.comment || above.filled == 1)
+// shape sums up a row.
+type shape struct {
+	firstLine, lastLine int
+	cells, width        int // with and without the empty cells at its end
+	filled              int // cells that are not empty
+	numbers, words      int // cells that are numbers, and that no measurement could be
+	comment, data       bool
+}
+
+func nextShape(rows *csv.Reader) (s shape, ok bool) {
+	cells, err := rows.Read()
+	if bad, ok := errors.AsType[*csv.ParseError](err); ok { // a title need not be valid CSV
+		return shape{firstLine: bad.StartLine, lastLine: bad.Line, filled: 1}, true
 	}
-	return s.filled > above.filled
+	if err != nil {
+		return shape{}, false
+	}
+	s = shape{cells: len(cells), comment: strings.HasPrefix(cells[0], "#")}
+	s.firstLine, _ = rows.FieldPos(0)
+	s.lastLine = s.firstLine
+	for i, cell := range cells {
+		s.lastLine += strings.Count(cell, "\n")
+		switch cell = strings.TrimSpace(cell); {
+		case cell == "":
+			continue
+		case isNumber(cell):
+			s.numbers++
+			s.data = s.data || i == 0
+		case !IsQuantity(cell) && !IsMissing(cell):
+			s.words++
+		}
+		s.filled++
+		s.width = i + 1
+	}
+	// "Interval,30" may still be a note above the header.
+	s.data = !s.comment && (s.data || s.numbers > 0 && s.filled > 2)
+	return s, true
+}
+
+// outranks reports whether a row is a likelier header than one above it.
+func (s shape) outranks(above shape, afterGap bool) bool {
+	switch {
+	case s.numbers > 0 || s.words == 0 || s.filled < 2:
+		return false
+	case s.comment && !above.comment:
+		return above.filled == 1
+	case s.filled > above.filled:
+		return true
+	}
+	return s.words == s.filled && (afterGap || above.comment || above.numbers > 0)
 }
 
 func newCSV(r io.Reader, separator rune) *csv.Reader {
-	c := csv.NewReader(r)
+	c := csv.NewReader(&unpadded{text: r})
 	c.Comma, c.FieldsPerRecord, c.ReuseRecord = separator, -1, true
 	c.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
 	return c

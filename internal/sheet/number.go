@@ -18,14 +18,14 @@ const (
 // a thousand is settled by the file's other numbers, which may come later.
 type Numbers struct {
 	mark       convention
-	semicolons bool // the separator of places that write decimal commas
+	separator  rune
 	commaDoubt Cell // the first cell like 1,234
 }
 
 // Parse stores a cell's finite value in *dst, or NaN if it is missing. A later
 // call may correct *dst, so it must stay in place until Finish.
 func (n *Numbers) Parse(dst *float64, cell Cell) error {
-	if n.mark.proven(decimalPoint) {
+	if n.mark.proven(decimalPoint) || !strings.ContainsAny(cell.Text, ".,") {
 		if v, err := strconv.ParseFloat(cell.Text, 64); err == nil && !math.IsInf(v, 0) {
 			*dst = v
 			return nil
@@ -42,6 +42,9 @@ func (n *Numbers) Parse(dst *float64, cell Cell) error {
 	default:
 		return cell.Errorf("is not a number; write digits without a unit, or leave the cell empty")
 	}
+	if n.separator == ',' && readings[decimalPoint].ok && strings.Contains(cell.Text, ".") {
+		readings[decimalComma] = reading{} // between commas, 1.234 is never a thousand
+	}
 	if earlier, ok := n.mark.store(dst, cell, readings); !ok {
 		return cell.Errorf("and %s on line %d disagree on the decimal mark; use one throughout", Quote(earlier.Text), earlier.Line)
 	}
@@ -55,7 +58,7 @@ func (n *Numbers) Parse(dst *float64, cell Cell) error {
 // 1.234 is taken at face value unless the separator is a semicolon.
 func (n *Numbers) Finish() error {
 	doubt := n.commaDoubt
-	if n.semicolons {
+	if n.separator == ';' {
 		doubt = n.mark.doubt
 	}
 	if !n.mark.unsettled() || doubt.Text == "" {
@@ -74,12 +77,12 @@ func readNumber(text string) [2]reading {
 	if rest, ok := strings.CutPrefix(text, "−"); ok {
 		text = "-" + rest
 	}
-	return [2]reading{readWith(text, ".", ","), readWith(text, ",", ".")}
+	return [2]reading{readWith(text, "."), readWith(text, ",")}
 }
 
-func readWith(text, decimal, thousands string) reading {
+func readWith(text, decimal string) reading {
 	whole, fraction, hasFraction := strings.Cut(text, decimal)
-	if i := strings.IndexAny(whole, thousands+" '’\u00a0\u202f"); i >= 0 {
+	if i := strings.IndexFunc(whole, isThousandsMark); i >= 0 {
 		var ok bool
 		if whole, ok = ungroup(whole, i); !ok {
 			return reading{}
@@ -93,6 +96,10 @@ func readWith(text, decimal, thousands string) reading {
 		return reading{}
 	}
 	return reading{v, true}
+}
+
+func isThousandsMark(r rune) bool {
+	return (r < '0' || r > '9') && strings.ContainsRune(".,'’ \u00a0\u202f", r)
 }
 
 // ungroup removes the thousands mark, which is first found at index i, from a
@@ -120,4 +127,15 @@ func allDigits(text string) bool {
 func IsQuantity(text string) bool {
 	text = strings.TrimLeft(text, "+-−.,")
 	return text != "" && allDigits(text[:1])
+}
+
+// hasUnit reports whether text is a number with a common unit, such as "12 ms".
+func hasUnit(text string) bool {
+	number := strings.TrimRightFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+	switch strings.ToLower(strings.TrimSpace(text[len(number):])) {
+	case "%", "ns", "us", "µs", "μs", "ms", "s", "sec", "min", "h", "/s", "req/s", "rps", "tps",
+		"b", "kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib", "kb/s", "mb/s", "mbps", "gbps", "mhz", "ghz":
+		return isNumber(number)
+	}
+	return false
 }

@@ -6,8 +6,6 @@
 package sheet
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -17,7 +15,7 @@ import (
 	"unicode/utf8"
 )
 
-var errNotText = errors.New("the file is not UTF-8 text; save it as CSV in UTF-8")
+var errNotText = errors.New("the file is not UTF-8 text; unpack it, or save it as CSV in UTF-8")
 
 // Reader reads delimited text row by row. Columns without a name are left
 // out: they must be empty, except the first, where R and pandas number the rows.
@@ -26,8 +24,8 @@ type Reader struct {
 
 	source  *source
 	csv     *csv.Reader
-	skipped int    // lines above the header
-	named   []bool // for each column up to the last that has a name
+	skipped int      // lines above the header
+	names   []string // as written, up to the last that is not empty
 	line    int
 	rows    int
 }
@@ -41,48 +39,12 @@ func NewReader(r io.Reader, limits Limits) (*Reader, error) {
 	return newReader(text)
 }
 
-// opened is a file whose first lines have been read.
-type opened struct {
-	head   []byte
-	rest   *bufio.Reader
-	source *source
-}
-
-func open(r io.Reader, limits Limits) (opened, error) {
-	s, err := newSource(r, limits)
-	if err != nil {
-		return opened{}, err
-	}
-	f := opened{source: s, rest: bufio.NewReaderSize(s, bufferSize)}
-	for lines := 0; lines < headLines && (len(f.head) < headBytes || lines < 3); lines++ {
-		s.startRow()
-		line, err := f.rest.ReadBytes('\n')
-		f.head = append(f.head, line...)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return opened{}, fmt.Errorf("line %d: %w", lines+1, err)
-		}
-	}
-	return f, nil
-}
-
-// from returns the text from an offset within the head.
-func (f opened) from(offset int64) io.Reader {
-	return io.MultiReader(bytes.NewReader(f.head[offset:]), f.rest)
-}
-
 func newReader(f opened) (*Reader, error) {
 	l := findLayout(f.head)
-	r := &Reader{
-		source:  f.source,
-		csv:     newCSV(f.from(l.offset), l.separator),
-		skipped: bytes.Count(f.head[:l.offset], []byte("\n")),
-	}
-	if !utf8.Valid(f.head[l.offset:]) {
+	if f.skip(l.above); !utf8.Valid(f.head) {
 		return nil, errNotText
 	}
+	r := &Reader{source: f.source, csv: newCSV(f.text(), l.separator), skipped: l.above}
 	names, err := r.next()
 	if errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty")
@@ -90,11 +52,11 @@ func newReader(f opened) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.header.numbers == l.header.filled {
+	if l.header.numbers > 0 && l.header.words == 0 {
 		return nil, fmt.Errorf("line %d: numbers where the names of the columns should be; add a header", r.line)
 	}
-	for _, name := range names[:width(names)] {
-		r.named = append(r.named, name != "")
+	r.names = slices.Clone(names[:width(names)])
+	for _, name := range r.names {
 		if name != "" {
 			r.Header = append(r.Header, unescape(name))
 		}
@@ -120,7 +82,7 @@ func distinct(names []string) error {
 func (r *Reader) Line() int { return r.line }
 
 // Numbers returns a parser for the numbers of this file.
-func (r *Reader) Numbers() *Numbers { return &Numbers{semicolons: r.csv.Comma == ';'} }
+func (r *Reader) Numbers() *Numbers { return &Numbers{separator: r.csv.Comma} }
 
 // Read returns the next row that is not empty, with one trimmed cell for each
 // name of the header, or io.EOF. The slice is valid until the next call.
@@ -130,13 +92,16 @@ func (r *Reader) Read() ([]string, error) {
 		return nil, err
 	}
 	r.rows++
-	if len(cells) < len(r.named) {
-		return nil, fmt.Errorf("line %d: only %d of the header's %d cells; complete the row, or remove it if the file was cut short", r.line, len(cells), len(r.named))
+	if err := r.source.limits.check(r.line, r.rows, 0); err != nil {
+		return nil, err
+	}
+	if len(cells) < len(r.names) {
+		return nil, fmt.Errorf("line %d: only %d of the header's %d cells; complete the row, or remove it if the file was cut short", r.line, len(cells), len(r.names))
 	}
 	row := cells[:0]
 	for i, cell := range cells {
 		switch {
-		case i < len(r.named) && r.named[i]:
+		case i < len(r.names) && r.names[i] != "":
 			row = append(row, unescape(cell))
 		case i > 0 && cell != "":
 			return nil, fmt.Errorf("line %d: %s is in column %d, which has no name; name the column, or quote a cell that holds %q", r.line, Quote(cell), i+1, r.csv.Comma)
@@ -156,10 +121,13 @@ func (r *Reader) next() ([]string, error) {
 		line, _ := r.csv.FieldPos(0)
 		r.line = r.skipped + line
 		for i, cell := range cells {
+			if !utf8.ValidString(cell) {
+				return nil, fmt.Errorf("line %d: %w", r.line, errNotText)
+			}
 			cells[i] = strings.TrimSpace(cell)
 		}
-		if n := width(cells); n > 0 && !isFence(cells[:n]) {
-			return cells, r.source.limits.check(r.line, r.rows+1, n)
+		if n := width(cells); n > 0 && !r.isFiller(cells[:n]) {
+			return cells, r.source.limits.check(r.line, 0, n)
 		}
 	}
 }
@@ -174,8 +142,11 @@ func (r *Reader) explain(err error) error {
 	return fmt.Errorf("after line %d: %w", r.line, err)
 }
 
-// isFence reports whether a row closes a block that was copied from Markdown.
-func isFence(cells []string) bool { return slices.Equal(cells, []string{"```"}) }
+// isFiller reports whether a row repeats the header, as where files were
+// joined, or closes a block that was copied from Markdown.
+func (r *Reader) isFiller(cells []string) bool {
+	return slices.Equal(cells, r.names) || slices.Equal(cells, []string{"```"})
+}
 
 // width counts the cells up to the last that is not empty.
 func width(cells []string) int {

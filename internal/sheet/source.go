@@ -3,6 +3,7 @@ package sheet
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,15 +12,48 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Limits bound a file. Reading stops at the first one that is passed.
-type Limits struct {
-	Bytes     int64
-	LineBytes int // checked to within a buffer of 64 KiB
-	Columns   int
-	Rows      int
+const (
+	bufferSize = 64 << 10
+	headLines  = 200     // the header must be among these
+	headBytes  = 1 << 20 // past this, a header and a row are enough to go by
+)
+
+// opened is a file whose first lines have been read.
+type opened struct {
+	head   []byte
+	rest   *bufio.Reader
+	source *source
 }
 
-const bufferSize = 64 << 10
+func open(r io.Reader, limits Limits) (opened, error) {
+	s, err := newSource(r, limits)
+	if err != nil {
+		return opened{}, err
+	}
+	f := opened{source: s, rest: bufio.NewReaderSize(s, bufferSize)}
+	for lines := 0; lines < headLines && (len(f.head) < headBytes || lines < 3); lines++ {
+		s.startRow()
+		line, err := f.rest.ReadBytes('\n')
+		f.head = append(f.head, line...)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return opened{}, fmt.Errorf("line %d: %w", lines+1, err)
+		}
+	}
+	return f, nil
+}
+
+// skip drops lines from the head.
+func (f *opened) skip(lines int) {
+	for range lines {
+		_, f.head, _ = bytes.Cut(f.head, []byte("\n"))
+	}
+}
+
+// text returns the head and all that follows it.
+func (f *opened) text() io.Reader { return io.MultiReader(bytes.NewReader(f.head), f.rest) }
 
 // source is a file as UTF-8 text, within its limits, with LF for every line
 // end outside quotes.
@@ -47,7 +81,7 @@ func (s *source) startRow() { s.inRow = 0 }
 
 func (s *source) Read(p []byte) (int, error) {
 	if s.inRow > s.limits.LineBytes {
-		return 0, fmt.Errorf("a row is longer than the limit of %s; look for a quote that is never closed", size(int64(s.limits.LineBytes)))
+		return 0, fmt.Errorf("a row is longer than the limit of %s; look for missing line ends or a quote that is never closed", size(int64(s.limits.LineBytes)))
 	}
 	n, err := s.text.Read(p)
 	s.total += int64(n)
@@ -82,26 +116,26 @@ func (s *source) unifyLineEnds(p []byte) int {
 	return n
 }
 
-func (l Limits) tooLarge() error {
-	return fmt.Errorf("the file is larger than the limit of %s; split it", size(l.Bytes))
+// unpadded drops the spaces after a closing quote, which encoding/csv refuses.
+type unpadded struct {
+	text           io.Reader
+	quoted, closed bool
 }
 
-func (l Limits) check(line, rows, columns int) error {
-	switch {
-	case columns > l.Columns:
-		return fmt.Errorf("line %d: more than the limit of %d columns", line, l.Columns)
-	case rows > l.Rows:
-		return fmt.Errorf("line %d: more than the limit of %d rows; split the file", line, l.Rows)
+func (u *unpadded) Read(p []byte) (int, error) {
+	read, err := u.text.Read(p)
+	if !u.closed && bytes.IndexByte(p[:read], '"') < 0 {
+		return read, err
 	}
-	return nil
-}
-
-func size(n int64) string {
-	switch {
-	case n >= 1<<30:
-		return fmt.Sprintf("%d GiB", n>>30)
-	case n >= 1<<20:
-		return fmt.Sprintf("%d MiB", n>>20)
+	n := 0
+	for _, c := range p[:read] {
+		if u.closed && c == ' ' {
+			continue
+		}
+		u.closed = u.quoted && c == '"'
+		u.quoted = u.quoted != (c == '"')
+		p[n] = c
+		n++
 	}
-	return fmt.Sprintf("%d bytes", n)
+	return n, err
 }

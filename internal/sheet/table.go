@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strings"
-
-	"golang.org/x/text/unicode/norm"
+	"strconv"
 )
 
 // maxTableCells bounds a table's memory, at 24 bytes a cell besides its text.
-const maxTableCells = 20_000_000
+const maxTableCells = 10_000_000
 
 func tableLimits() Limits {
 	return Limits{Bytes: 256 << 20, LineBytes: 1 << 20, Columns: 10_000, Rows: 2_000_000}
@@ -21,20 +20,6 @@ func tableLimits() Limits {
 type Table struct {
 	Columns []*Column
 	lines   []int // of each row
-}
-
-// Column is one named column of a Table.
-type Column struct {
-	Name  string
-	Cells []string // as written, without quotes and surrounding spaces
-
-	// Nominal is whether the column holds categories and not quantities: as an
-	// ARFF file declares, or else if most cells with a value are not numbers.
-	Nominal bool
-
-	table   *Table
-	numbers []float64
-	err     error // why numbers is unusable
 }
 
 // ReadTable reads delimited text with a header, or ARFF, which it knows by its
@@ -131,11 +116,19 @@ func (t *Table) Names() []string {
 	return names
 }
 
-// Row returns a new slice with the cells of a row as they were written.
+// Row returns a new slice with the cells of a row as they were written, except
+// that numbers lose decimal commas and thousands marks, so that they can stand
+// in one file with numbers from a Writer.
 func (t *Table) Row(row int) []string {
 	cells := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
 		cells[i] = c.Cells[row]
+		if c.numbers == nil || math.IsNaN(c.numbers[row]) {
+			continue
+		}
+		if v, err := strconv.ParseFloat(cells[i], 64); err != nil || v != c.numbers[row] {
+			cells[i] = string(appendNumber(nil, c.numbers[row]))
+		}
 	}
 	return cells
 }
@@ -163,54 +156,4 @@ func (t *Table) Column(name string) (*Column, error) {
 		return found, nil
 	}
 	return nil, fmt.Errorf("%s may be any of the columns %s; give the exact name", Quote(name), List(alike))
-}
-
-// Numbers returns a finite value for each row, or NaN where it is missing.
-// The error names the line and column of the first cell that is neither.
-func (c *Column) Numbers() ([]float64, error) {
-	if !c.Nominal {
-		return c.numbers, c.err
-	}
-	// Labels have no say in the file's decimal mark, so they are parsed apart.
-	alone, numbers := *c, &Numbers{}
-	if alone.parse(numbers); alone.err != nil {
-		return nil, alone.err
-	}
-	return alone.numbers, numbers.Finish()
-}
-
-// Labels returns each row's category, in lower case so that "TCP" and "tcp"
-// are one, or "" where it is missing. Here "none" is a category.
-func (c *Column) Labels() []string {
-	labels := make([]string, len(c.Cells))
-	for i, text := range c.Cells {
-		if label := strings.ToLower(norm.NFKC.String(text)); label == "none" || !IsMissing(label) {
-			labels[i] = label
-		}
-	}
-	return labels
-}
-
-func (c *Column) cell(row int) Cell { return Cell{c.Cells[row], c.table.lines[row], c.Name} }
-
-func (c *Column) parse(numbers *Numbers) {
-	values := make([]float64, len(c.Cells))
-	for row := range values {
-		if c.err = numbers.Parse(&values[row], c.cell(row)); c.err != nil {
-			return
-		}
-	}
-	c.numbers = values
-}
-
-func mostlyText(cells []string) bool {
-	lead := 0
-	for _, text := range cells {
-		if isNumber(text) {
-			lead--
-		} else if !IsMissing(text) {
-			lead++
-		}
-	}
-	return lead > 0
 }

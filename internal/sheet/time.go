@@ -47,6 +47,12 @@ func (t *Times) Finish() error {
 }
 
 func (t *Times) read(text string) [2]reading {
+	if strings.HasPrefix(text, "20") && (len(text) == 12 || len(text) == 14) {
+		// As milliseconds, 202401310930 would be in 1976.
+		if r := readLayout("20060102150405"[:len(text)], text); r.ok {
+			return [2]reading{r, r}
+		}
+	}
 	if r := readEpoch(text); r.ok {
 		return [2]reading{r, r}
 	}

@@ -45,14 +45,17 @@ func (w *Writer) Text(text string) {
 
 // Number adds a cell that reads back as exactly v, or an empty one if v is not finite.
 func (w *Writer) Number(v float64) {
-	cell := w.startCell()
+	_, _ = w.out.Write(appendNumber(w.startCell(), v)) // EndRow reports the error
+}
+
+func appendNumber(cell []byte, v float64) []byte {
 	switch size := math.Abs(v); {
 	case size == 0 || size >= 1e-6 && size < 1e21:
-		cell = strconv.AppendFloat(cell, v, 'f', -1, 64)
+		return strconv.AppendFloat(cell, v, 'f', -1, 64)
 	case size <= math.MaxFloat64:
-		cell = strconv.AppendFloat(cell, v, 'e', -1, 64)
+		return strconv.AppendFloat(cell, v, 'e', -1, 64)
 	}
-	_, _ = w.out.Write(cell) // EndRow reports the error
+	return cell
 }
 
 func (w *Writer) startCell() []byte {
@@ -117,5 +120,5 @@ func needsMark(before, after string) bool {
 		return false
 	}
 	next, _ := utf8.DecodeRuneInString(after)
-	return strings.ContainsRune("=+-@'", next) || before == "" && unicode.IsSpace(next) || last == '\r' && next == '\n'
+	return strings.ContainsRune(`=+-@'"`, next) || before == "" && unicode.IsSpace(next) || last == '\r' && next == '\n'
 }
