@@ -1,0 +1,176 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"qosd/internal/config"
+	"qosd/internal/engine"
+	"qosd/internal/snapshot"
+	"qosd/series"
+	"qosd/store"
+)
+
+// Warming up answers and trains for the latest stored intervals that the models
+// have not seen, as many as hold this many values. Earlier ones are only loaded.
+const (
+	startValues  = 12_000  // within the seconds that a start may take
+	importValues = 120_000 // an import can take longer
+)
+
+// models is an engine with its place in the history.
+type models struct {
+	engine   *engine.Engine
+	config   *config.Config
+	describe func(vm string) series.VM
+	log      *slog.Logger
+	budget   int // of values to warm up on
+
+	through time.Time   // the latest interval that the engine has answered for
+	vms     []series.VM // as of then
+	loaded  uint32      // the number of the last interval read from the store
+}
+
+// saved is the encoding of the models' state. The VMs are there because stored
+// intervals do not say what a VM depends on.
+type saved struct {
+	VMs    []series.VM
+	Engine []byte
+}
+
+func engineOptions(c *config.Config) engine.Options {
+	return engine.Options{
+		Interval: c.Interval,
+		History:  c.Training.History,
+		Model:    c.Training.Model,
+		Budget:   c.Training.Budget,
+		Declared: c.Declared(),
+	}
+}
+
+func checkTraining(c *config.Config) error {
+	_, err := engine.New(engineOptions(c))
+	return err
+}
+
+func sameTraining(a, b *config.Config) bool {
+	return a.Training == b.Training && maps.Equal(a.QoS, b.QoS)
+}
+
+func newModels(c *config.Config, describe func(string) series.VM, log *slog.Logger) (*models, error) {
+	if describe == nil {
+		describe = c.Describe
+	}
+	e, err := engine.New(engineOptions(c))
+	return &models{engine: e, config: c, describe: describe, log: log, budget: startValues}, err
+}
+
+// Warm trains the models on a store's history and saves them there, so that a
+// daemon started on it has a record from its first interval.
+func Warm(ctx context.Context, c *config.Config, st *store.Store, log *slog.Logger) error {
+	m, err := newModels(c, nil, log)
+	if err != nil {
+		return err
+	}
+	m.budget = importValues
+	m.restoreFrom(st)
+	if err := m.warm(ctx, st, nil, func(*snapshot.Snapshot) {}); err != nil {
+		return err
+	}
+	state, err := m.state()
+	if err != nil {
+		return err
+	}
+	return st.SaveState(state)
+}
+
+func (m *models) step(s series.Sample) *snapshot.Snapshot {
+	m.through, m.vms = s.Time, s.VMs
+	return m.engine.Step(s)
+}
+
+func (m *models) state() (store.State, error) {
+	learned, err := m.engine.State()
+	if err != nil {
+		return store.State{}, err
+	}
+	var data bytes.Buffer
+	err = gob.NewEncoder(&data).Encode(saved{m.vms, learned})
+	return store.State{Through: m.through, Data: data.Bytes()}, err
+}
+
+func (m *models) restoreFrom(st *store.Store) { m.restore(st.State()) }
+
+// restore takes up a state, unless getting it failed or it cannot be read.
+func (m *models) restore(state store.State, err error) {
+	if err == nil && len(state.Data) == 0 {
+		return
+	}
+	var s saved
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(state.Data)).Decode(&s)
+	}
+	if err == nil {
+		err = m.engine.Restore(s.Engine)
+	}
+	if err != nil {
+		m.log.Warn("The saved models cannot be used, so they are relearned from the history", "err", err)
+		return
+	}
+	m.through, m.vms = state.Through, s.VMs
+}
+
+// warm reads the history into the engine. It passes the intervals that it only
+// loads to loaded, which may be nil, and its answers for the others to answered.
+// It always answers for the last interval, since that gives the forecasts.
+func (m *models) warm(ctx context.Context, st *store.Store, loaded func(series.Sample, series.Declared), answered func(*snapshot.Snapshot)) (err error) {
+	var latest []series.Sample
+	values, declared := 0, m.config.Declared()
+	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(s series.Sample) error {
+		latest, values = append(latest, s), values+len(s.Values)
+		for len(latest) > 1 && (values > m.budget || s.Time.Equal(m.through) || latest[0].Time.Equal(m.through)) {
+			m.engine.Load(latest[0])
+			if loaded != nil {
+				loaded(latest[0], declared)
+			}
+			values -= len(latest[0].Values)
+			latest = slices.Delete(latest, 0, 1)
+		}
+		return ctx.Err()
+	})
+	if err != nil && ctx.Err() == nil {
+		m.log.Error("Part of the history cannot be read; the models do without it", "err", err)
+	}
+	for _, s := range latest {
+		if ctx.Err() != nil {
+			break
+		}
+		s.VMs = m.vmsOf(s)
+		answered(m.step(s))
+		m.engine.Train()
+	}
+	return ctx.Err()
+}
+
+// vmsOf describes the VMs of a stored sample, as last seen if they were.
+func (m *models) vmsOf(s series.Sample) []series.VM {
+	names := map[string]bool{}
+	for name := range s.Values {
+		names[name.VM()] = true
+	}
+	delete(names, series.Host)
+	var vms []series.VM
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if i := slices.IndexFunc(m.vms, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
+			vms = append(vms, m.vms[i])
+		} else {
+			vms = append(vms, m.describe(name))
+		}
+	}
+	return vms
+}

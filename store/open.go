@@ -1,0 +1,209 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+	"golang.org/x/sys/unix"
+)
+
+// lockTimeout is long enough for a process that was just killed to be gone.
+const lockTimeout = time.Second
+
+// Open opens the store in a directory, creating both if need be. It checks the
+// whole file first: a damaged one is moved aside and salvaged (see Salvaged),
+// and one in a newer format is left untouched. A full disk is no reason to fail.
+func Open(dir string, limits Limits) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, err
+	}
+	return open(dir, limits, unix.LOCK_EX, (*Store).openToWrite)
+}
+
+// OpenReadOnly opens a store that no daemon is using, and never changes it.
+func OpenReadOnly(dir string) (*Store, error) {
+	return open(dir, Limits{}, unix.LOCK_SH, (*Store).openToRead)
+}
+
+func open(dir string, limits Limits, lock int, openFile func(*Store) error) (*Store, error) {
+	codec, err := newCodec()
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{codec: codec, readOnly: lock == unix.LOCK_SH}
+	s.SetLimits(limits)
+	if s.dir, err = os.Open(dir); err != nil {
+		return nil, err
+	}
+	if err = s.lock(lock); err == nil {
+		err = openFile(s)
+	}
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("store %s: %w", dir, err)
+	}
+	s.vms.reset(s.blocks)
+	s.publishStats()
+	return s, nil
+}
+
+// lock locks the directory, because the file in it is sometimes replaced.
+func (s *Store) lock(how int) error {
+	for deadline := time.Now().Add(lockTimeout); time.Now().Before(deadline); time.Sleep(lockTimeout / 50) {
+		if err := unix.Flock(int(s.dir.Fd()), how|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
+		}
+	}
+	return ErrInUse
+}
+
+func (s *Store) openToRead() error {
+	err := s.checkAndLoad()
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%w; starting the daemon on it salvages what can be read", err)
+	}
+	return err
+}
+
+func (s *Store) openToWrite() error {
+	err := s.checkAndLoad()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = s.rewrite(nil)
+	case errors.Is(err, ErrDamaged):
+		err = s.salvageFile(err)
+	case err == nil:
+		err = s.shrink()
+	}
+	if isFull(err) {
+		return nil
+	}
+	return err
+}
+
+func isFull(err error) bool {
+	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EFBIG)
+}
+
+func (s *Store) checkAndLoad() error {
+	if err := checkFile(s.Path()); err != nil {
+		return err
+	}
+	return s.load()
+}
+
+// load opens the file, which must be sound, in place of the one that is open.
+func (s *Store) load() error {
+	db, err := s.openBolt(s.Path())
+	if err != nil {
+		return err
+	}
+	if old := s.db.Swap(db); old != nil {
+		old.Close()
+	}
+	return s.view(func(r records) (err error) {
+		s.state = entry{}
+		for _, e := range r.list(stateKind) {
+			s.state = e
+		}
+		s.blocks, err = r.history(s.codec)
+		return err
+	})
+}
+
+func (s *Store) openBolt(path string) (*bolt.DB, error) {
+	db, err := bolt.Open(path, 0o600, &bolt.Options{
+		ReadOnly: s.readOnly,
+		Timeout:  lockTimeout,
+		PageSize: pageSize,
+		// To map a grown file again, a write would wait for every export and backup.
+		InitialMmapSize: int(2 * min(s.limits.Load().MaxBytes, 1<<35)),
+	})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrInUse
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.AllocSize = pageSize // the default would add 16 MiB to the smallest file
+	return db, nil
+}
+
+// shrink copies the store to a new file if the old one is over the cap or
+// mostly empty, as it is after the limits were lowered.
+func (s *Store) shrink() error {
+	s.publishStats()
+	file := s.Stats().FileBytes
+	if file <= s.limits.Load().MaxBytes && file <= 2*(size(s.blocks)+2*s.state.size())+1<<20 {
+		return nil
+	}
+	kept := slices.Concat([]entry{s.state}, s.blocks[s.expired(s.blocks):])
+	return s.rewrite(func(put putFunc) error {
+		return s.view(func(r records) error {
+			for _, e := range kept {
+				if err := r.copy(e.key, e.key, put); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// putFunc adds a record to a file that is being built.
+type putFunc func(key, []byte) error
+
+func (r records) copy(from, to key, put putFunc) error {
+	data, err := r.get(from)
+	if err != nil {
+		return err
+	}
+	return put(to, data)
+}
+
+// rewrite replaces the file by one with the records that fill gives, if any. A
+// crash or an error leaves the old file, or none, but never half of the new one.
+func (s *Store) rewrite(fill func(putFunc) error) error {
+	temporary := s.Path() + ".new"
+	defer os.Remove(temporary)
+	if err := s.build(temporary, fill); err != nil {
+		return err
+	}
+	if err := os.Rename(temporary, s.Path()); err != nil {
+		return err
+	}
+	return errors.Join(s.dir.Sync(), s.load())
+}
+
+func (s *Store) build(path string, fill func(putFunc) error) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	db, err := s.openBolt(path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	db.NoSync, db.NoGrowSync = true, true
+	err = update(db, func(records) error { return nil })
+	if err == nil && fill != nil {
+		err = fill(func(k key, data []byte) error {
+			return update(db, func(r records) error { return r.put(k, data) })
+		})
+	}
+	if err != nil {
+		return err
+	}
+	// An import run as root must leave a file that the daemon's user can open.
+	var owner unix.Stat_t
+	if os.Geteuid() == 0 && unix.Fstat(int(s.dir.Fd()), &owner) == nil {
+		_ = os.Lchown(path, int(owner.Uid), int(owner.Gid)) // some file systems have no owners
+	}
+	return db.Sync()
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"qosd/series"
+)
+
+// Rename says that the history known as From is known as To from now on.
+type Rename struct{ From, To string }
+
+// identity is one VM, whatever it is called.
+type identity struct {
+	id   uint64
+	uuid string // empty until a hypervisor has named it, as after an import
+	name string
+	seen uint32 // the number of the latest interval that mentions it; not stored
+}
+
+func bySeen(a, b identity) int { return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.id, b.id)) }
+
+// vmNames gives the present name of each VM.
+type vmNames map[uint64]string
+
+func (n vmNames) series(c column) series.Name { return series.Name(n[c.vm] + c.rest) }
+
+// directory numbers the intervals and knows which VM has which name. It is
+// rebuilt from the blocks' heads, so it has no record of its own to lose.
+type directory struct {
+	mu       sync.Mutex // never held across I/O
+	origin   string
+	interval uint32 // the latest number given out
+	lastID   uint64
+	byID     map[uint64]*identity
+	byName   map[string]*identity
+	byUUID   map[string]*identity
+}
+
+// reset replaces what the directory knows by what the entries say.
+func (d *directory) reset(entries []entry) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.byID, d.byName, d.byUUID = map[uint64]*identity{}, map[string]*identity{}, map[string]*identity{}
+	for _, e := range entries {
+		d.origin, d.interval = e.origin, e.last
+		for _, stored := range e.vms {
+			vm := d.byID[stored.id]
+			if vm == nil {
+				vm = d.add(stored.id)
+			}
+			vm.seen = e.last
+			d.assign(vm, stored.uuid, stored.name)
+		}
+	}
+}
+
+// seal turns a batch into a block with the next interval numbers, and follows
+// the changes of name that its VMs show.
+func (d *directory) seal(in *batch) (key, *block, []Rename) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	k := keyAfter(d.interval, len(in.times))
+	d.interval = k.last
+	var renames []Rename
+	mentioned := map[uint64]*identity{}
+	for _, described := range in.vms {
+		if described.UUID != "" {
+			vm := d.find(described)
+			renames = append(renames, d.assign(vm, described.UUID, described.Name)...)
+			mentioned[vm.id] = vm
+		}
+	}
+	out := &block{head{origin: d.origin, times: in.times}, make(map[column][]cell, len(in.columns))}
+	for name, cells := range in.columns {
+		vm := d.byName[name.VM()]
+		if vm == nil {
+			vm = d.add(d.lastID + 1)
+			d.assign(vm, "", name.VM())
+		}
+		mentioned[vm.id] = vm
+		out.columns[column{vm.id, string(name[len(vm.name):])}] = cells[:len(in.times)]
+	}
+	for _, vm := range mentioned {
+		vm.seen = k.last
+		out.vms = append(out.vms, *vm)
+	}
+	slices.SortFunc(out.vms, bySeen)
+	return k, out, renames
+}
+
+// find returns the VM with a UUID. One not seen before takes over history under
+// its name only if that history belongs to no other UUID.
+func (d *directory) find(described series.VM) *identity {
+	if vm := d.byUUID[described.UUID]; vm != nil {
+		return vm
+	}
+	if vm := d.byName[described.Name]; vm != nil && vm.uuid == "" {
+		return vm
+	}
+	return d.add(d.lastID + 1)
+}
+
+func (d *directory) add(id uint64) *identity {
+	d.byID[id], d.lastID = &identity{id: id}, max(d.lastID, id)
+	return d.byID[id]
+}
+
+// assign gives a VM a name. Another VM that has it steps aside to "name~id".
+func (d *directory) assign(vm *identity, uuid, name string) (renames []Rename) {
+	if uuid != "" {
+		vm.uuid, d.byUUID[uuid] = uuid, vm
+	}
+	holder := d.byName[name]
+	if holder == vm {
+		return nil
+	}
+	if holder != nil {
+		aside := fmt.Sprintf("%s~%d", name, holder.id)
+		for d.byName[aside] != nil {
+			aside += "~"
+		}
+		renames = d.assign(holder, "", aside)
+	}
+	if d.byName[vm.name] == vm {
+		delete(d.byName, vm.name)
+		renames = append(renames, Rename{vm.name, name})
+	}
+	vm.name, d.byName[name] = name, vm
+	return renames
+}
+
+// forget drops the VMs that no interval from the given one on mentions.
+func (d *directory) forget(before uint32) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	gone := func(_ string, vm *identity) bool { return vm.seen < before }
+	maps.DeleteFunc(d.byName, gone)
+	maps.DeleteFunc(d.byUUID, gone)
+	maps.DeleteFunc(d.byID, func(_ uint64, vm *identity) bool { return gone("", vm) })
+}
+
+func (d *directory) names() vmNames {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	names := make(vmNames, len(d.byID))
+	for id, vm := range d.byID {
+		names[id] = vm.name
+	}
+	return names
+}
