@@ -20,8 +20,9 @@ type checker struct {
 	lastKey []byte
 }
 
-// checkFile returns ErrDamaged or ErrNewer unless bbolt can safely open the file.
-func checkFile(path string) error {
+// Check reads a whole file, such as a backup, and returns ErrDamaged or ErrNewer
+// unless it is a sound store.
+func Check(path string) error {
 	file, err := openPages(path)
 	if err != nil {
 		return err

@@ -92,7 +92,7 @@ func isFull(err error) bool {
 }
 
 func (s *Store) checkAndLoad() error {
-	if err := checkFile(s.Path()); err != nil {
+	if err := Check(s.Path()); err != nil {
 		return err
 	}
 	return s.load()

@@ -89,8 +89,7 @@ func (l *Listeners) serve(ctx context.Context, handler http.Handler, log *slog.L
 			Handler:           handler,
 			ReadHeaderTimeout: 10 * time.Second,
 			ReadTimeout:       30 * time.Second,
-			WriteTimeout:      time.Minute, // exports and backups extend theirs as they go
-			IdleTimeout:       5 * time.Minute,
+			IdleTimeout:       5 * time.Minute, // the handler sets write deadlines
 			MaxHeaderBytes:    64 << 10,
 			ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		}
