@@ -165,9 +165,10 @@ func (s *Store) publishStats() {
 		newest := s.blocks[len(s.blocks)-1].times
 		stats.Oldest, stats.Newest = time.UnixMilli(s.blocks[0].times[0]), time.UnixMilli(newest[len(newest)-1])
 	}
-	if info, err := os.Stat(s.Path()); err == nil {
-		stats.FileBytes = info.Size()
-	}
+	_ = s.view(func(r records) error { // a failure shows in the next write
+		stats.FileBytes = r.bucket.Tx().Size()
+		return nil
+	})
 	s.stats.Store(&stats)
 }
 

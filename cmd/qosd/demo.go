@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -72,7 +71,8 @@ func (d *demo) validate() error {
 }
 
 func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.Listeners) (err error) {
-	if d.dir == "" {
+	temporary := d.dir == ""
+	if temporary {
 		if d.dir, err = os.MkdirTemp("", "qosd-demo-"); err != nil {
 			return err
 		}
@@ -92,13 +92,10 @@ func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.List
 	} else if err != nil {
 		o.Logger.Error("The simulated history could not be stored; starting without it", "err", err)
 	}
-	vms := host.VMs()
-	o.Describe = func(name string) series.VM {
-		if i := slices.IndexFunc(vms, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
-			return vms[i]
-		}
-		return series.VM{Name: name}
+	if temporary {
+		os.RemoveAll(d.dir) // the open file lives on, and not even kill -9 leaves it behind
 	}
+	o.VMs = host.VMs()
 	a, err := agent.New(o)
 	if err != nil {
 		return err

@@ -38,9 +38,8 @@ type Options struct {
 	Load func() (*config.Config, error)
 	// Reloads asks for that, as SIGHUP does. It may be nil.
 	Reloads <-chan os.Signal
-	// Describe gives the settings of a VM of which there is only history. The
-	// default is the configuration's.
-	Describe func(vm string) series.VM
+	// VMs describe the stored history's VMs where the configuration does not.
+	VMs []series.VM
 	// Ready, which may be nil, is called once the stored history has been taken up.
 	Ready func()
 }

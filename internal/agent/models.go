@@ -25,11 +25,10 @@ const (
 
 // models is an engine with its place in the history.
 type models struct {
-	engine   *engine.Engine
-	config   *config.Config
-	describe func(vm string) series.VM
-	log      *slog.Logger
-	budget   int // of values to warm up on
+	engine *engine.Engine
+	config *config.Config
+	log    *slog.Logger
+	budget int // of values to warm up on
 
 	through time.Time   // the latest interval that the engine has answered for
 	vms     []series.VM // as of then
@@ -62,12 +61,9 @@ func sameTraining(a, b *config.Config) bool {
 	return a.Training == b.Training && maps.Equal(a.QoS, b.QoS)
 }
 
-func newModels(c *config.Config, describe func(string) series.VM, log *slog.Logger) (*models, error) {
-	if describe == nil {
-		describe = c.Describe
-	}
+func newModels(c *config.Config, vms []series.VM, log *slog.Logger) (*models, error) {
 	e, err := engine.New(engineOptions(c))
-	return &models{engine: e, config: c, describe: describe, log: log, budget: startValues}, err
+	return &models{engine: e, config: c, vms: vms, log: log, budget: startValues}, err
 }
 
 // Warm trains the models on a store's history and saves them there, so that a
@@ -146,19 +142,20 @@ func (m *models) warm(ctx context.Context, st *store.Store, loaded func(series.S
 	if err != nil && ctx.Err() == nil {
 		m.log.Error("Part of the history cannot be read; the models do without it", "err", err)
 	}
+	known := m.vms
 	for _, s := range latest {
 		if ctx.Err() != nil {
 			break
 		}
-		s.VMs = m.vmsOf(s)
+		s.VMs = m.vmsOf(s, known)
 		answered(m.step(s))
 		m.engine.Train()
 	}
 	return ctx.Err()
 }
 
-// vmsOf describes the VMs of a stored sample, as last seen if they were.
-func (m *models) vmsOf(s series.Sample) []series.VM {
+// vmsOf describes the VMs of a stored sample, from the configuration unless they are known.
+func (m *models) vmsOf(s series.Sample, known []series.VM) []series.VM {
 	names := map[string]bool{}
 	for name := range s.Values {
 		names[name.VM()] = true
@@ -166,10 +163,10 @@ func (m *models) vmsOf(s series.Sample) []series.VM {
 	delete(names, series.Host)
 	var vms []series.VM
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if i := slices.IndexFunc(m.vms, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
-			vms = append(vms, m.vms[i])
+		if i := slices.IndexFunc(known, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
+			vms = append(vms, known[i])
 		} else {
-			vms = append(vms, m.describe(name))
+			vms = append(vms, m.config.Describe(name))
 		}
 	}
 	return vms

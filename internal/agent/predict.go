@@ -71,7 +71,7 @@ func (a *Agent) startModels(ctx context.Context) (*models, error) {
 }
 
 func (a *Agent) newModels() (*models, error) {
-	return newModels(a.config.Load(), a.options.Describe, a.log)
+	return newModels(a.config.Load(), a.options.VMs, a.log)
 }
 
 // rebuild carries what the models have learned over to new training settings.
