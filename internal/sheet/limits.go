@@ -14,10 +14,12 @@ func (l Limits) tooLarge() error {
 	return fmt.Errorf("the file is larger than the limit of %s; split it", size(l.Bytes))
 }
 
+func (l Limits) tooWide() error { return fmt.Errorf("more than the limit of %d columns", l.Columns) }
+
 func (l Limits) check(line, rows, columns int) error {
 	switch {
 	case columns > l.Columns:
-		return fmt.Errorf("line %d: more than the limit of %d columns", line, l.Columns)
+		return fmt.Errorf("line %d: %w", line, l.tooWide())
 	case rows > l.Rows:
 		return fmt.Errorf("line %d: more than the limit of %d rows; split the file", line, l.Rows)
 	}

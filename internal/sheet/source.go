@@ -62,6 +62,7 @@ type source struct {
 	limits  Limits
 	total   int64
 	inRow   int // bytes read since startRow
+	breaks  int // separators among them
 	quoted  bool
 	afterCR bool
 }
@@ -76,14 +77,22 @@ func newSource(r io.Reader, limits Limits) (*source, error) {
 	return &source{text: text, limits: limits}, nil
 }
 
-// startRow renews the allowance of LineBytes.
-func (s *source) startRow() { s.inRow = 0 }
+// startRow renews the allowances of a row.
+func (s *source) startRow() { s.inRow, s.breaks = 0, 0 }
 
 func (s *source) Read(p []byte) (int, error) {
 	if s.inRow > s.limits.LineBytes {
 		return 0, fmt.Errorf("a row is longer than the limit of %s; look for missing line ends or a quote that is never closed", size(int64(s.limits.LineBytes)))
 	}
+	// Splitting a row takes 40 times the memory of its separators, so a gross
+	// excess is refused beforehand. The margin covers what is read ahead.
+	if s.breaks > s.limits.Columns+4*bufferSize {
+		return 0, s.limits.tooWide()
+	}
 	n, err := s.text.Read(p)
+	for i := range len(separators) {
+		s.breaks += bytes.Count(p[:n], []byte{separators[i]})
+	}
 	s.total += int64(n)
 	s.inRow += n
 	if s.total > s.limits.Bytes {

@@ -200,6 +200,7 @@ func TestLimitsStopEndlessInput(t *testing.T) {
 		{arff, "1\n", "line 5004: more than the limit of 5000 rows; split the file"},
 		{"a,b,c,d\n", "1,2,3,4\n", "line 1: more than the limit of 3 columns"},
 		{"", "@attribute a real\n", "line 4: more than the limit of 3 columns"},
+		{"", ";", "line 1: more than the limit of 3 columns"},
 		{"", "x", "line 1: " + longRow},
 		{"a,b\n1,2\n3,\"", "x\n", "after line 2: " + longRow},
 		{"a,b\n", strings.Repeat("x", 1<<10) + ",1\n", "the file is larger than the limit of 2 MiB; split it"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -83,10 +84,14 @@ func FuzzWriter(f *testing.F) {
 		if text == "" || text == "first" || !utf8.ValidString(text) {
 			t.Skip()
 		}
-		file := written(t, []string{"first", text}, []string{"1", text})
-		table := mustRead(t, file)
-		if c := table.Columns[len(table.Columns)-1]; c.Name != text || c.Cells[0] != text {
-			t.Fatalf("%q came back as %q and %q", file, c.Name, c.Cells[0])
+		header, row := []string{"first", text}, []string{"1", text}
+		file := written(t, header, row)
+		r, err := NewReader(strings.NewReader(file), tableLimits())
+		if err != nil {
+			t.Fatalf("%q: %v", file, err)
+		}
+		if got, err := r.Read(); !slices.Equal(r.Header, header) || !slices.Equal(got, row) {
+			t.Fatalf("%q came back as %q and %q: %v", file, r.Header, got, err)
 		}
 	})
 }
