@@ -47,6 +47,8 @@ func learnerCases() []learnerCase {
 		{"tree", Tree{}, 0.15},
 		{"forest", Forest{Trees: 20}, 0.13},
 		{"linear forest", Forest{Trees: 10, Linear: true}, 0.08},
+		{"boost", Boost{}, 0.1},
+		{"boost with patience", Boost{Patience: 10}, 0.1},
 		{"kernel", Kernel{TuneRows: 60}, 0.03},
 		{"projected kernel", Kernel{TuneRows: 60, Centres: 40}, 0.03},
 		{"untuned kernel", Kernel{Steps: -1, Centres: 24}, 0.3},
