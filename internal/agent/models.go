@@ -75,7 +75,7 @@ func Warm(ctx context.Context, c *config.Config, st *store.Store, log *slog.Logg
 	}
 	m.budget = importValues
 	m.restoreFrom(st)
-	if err := m.warm(ctx, st, nil, func(*snapshot.Snapshot) {}); err != nil {
+	if err := m.warm(ctx, m.load(ctx, st, func(series.Sample) {}), func(*snapshot.Snapshot) {}); err != nil {
 		return err
 	}
 	state, err := m.state()
@@ -121,19 +121,17 @@ func (m *models) restore(state store.State, err error) {
 	m.through, m.vms = state.Through, s.VMs
 }
 
-// warm reads the history into the engine. It passes the intervals that it only
-// loads to loaded, which may be nil, and its answers for the others to answered.
-// It always answers for the last interval, since that gives the forecasts.
-func (m *models) warm(ctx context.Context, st *store.Store, loaded func(series.Sample, series.Declared), answered func(*snapshot.Snapshot)) (err error) {
-	var latest []series.Sample
-	values, declared := 0, m.config.Declared()
+// load reads the history into the engine, and passes it to also, all but the
+// latest intervals, which it returns for warm. The last is always among those,
+// even if the models have seen it, since answering for it gives the forecasts.
+func (m *models) load(ctx context.Context, st *store.Store, also func(series.Sample)) (latest []series.Sample) {
+	var values int
+	var err error
 	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(s series.Sample) error {
 		latest, values = append(latest, s), values+len(s.Values)
 		for len(latest) > 1 && (values > m.budget || s.Time.Equal(m.through) || latest[0].Time.Equal(m.through)) {
 			m.engine.Load(latest[0])
-			if loaded != nil {
-				loaded(latest[0], declared)
-			}
+			also(latest[0])
 			values -= len(latest[0].Values)
 			latest = slices.Delete(latest, 0, 1)
 		}
@@ -142,8 +140,13 @@ func (m *models) warm(ctx context.Context, st *store.Store, loaded func(series.S
 	if err != nil && ctx.Err() == nil {
 		m.log.Error("Part of the history cannot be read; the models do without it", "err", err)
 	}
+	return latest
+}
+
+// warm answers and trains for stored intervals.
+func (m *models) warm(ctx context.Context, stored []series.Sample, answered func(*snapshot.Snapshot)) error {
 	known := m.vms
-	for _, s := range latest {
+	for _, s := range stored {
 		if ctx.Err() != nil {
 			break
 		}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"qosd/internal/snapshot"
+	"qosd/series"
 )
 
 const (
@@ -61,11 +63,23 @@ func (a *Agent) startModels(ctx context.Context) (*models, error) {
 		return nil, err
 	}
 	m.restoreFrom(a.options.Store)
+	// The charts take up the history on one core while the engine does on another.
+	var charts sync.WaitGroup
+	toCharts, declared := make(chan series.Sample, queueLength), c.Declared()
+	charts.Go(func() {
+		for s := range toCharts {
+			a.web.Load(s, declared)
+		}
+	})
+	latest := m.load(ctx, a.options.Store, func(s series.Sample) { toCharts <- s })
+	close(toCharts)
+	charts.Wait()
+
 	publish := a.web.Publish
 	if age := time.Since(a.options.Store.Stats().Newest); age > freshIntervals*c.Interval {
 		publish = func(s *snapshot.Snapshot) { a.web.Load(s.Sample, s.Declared) }
 	}
-	err = m.warm(ctx, a.options.Store, a.web.Load, publish)
+	err = m.warm(ctx, latest, publish)
 	debug.FreeOSMemory() // reading the history leaves far more garbage than any interval will
 	return m, err
 }
@@ -81,7 +95,7 @@ func (a *Agent) rebuild(ctx context.Context, old *models) (*models, error) {
 		return nil, err
 	}
 	m.restore(old.state())
-	return m, m.warm(ctx, a.options.Store, nil, func(s *snapshot.Snapshot) {
+	return m, m.warm(ctx, m.load(ctx, a.options.Store, func(series.Sample) {}), func(s *snapshot.Snapshot) {
 		if !s.Sample.Time.Equal(old.through) {
 			a.web.Publish(s)
 		}
