@@ -90,7 +90,10 @@ func (t *Trace) Sample(i int) Sample {
 // Samples yields every sample, oldest first.
 func (t *Trace) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
-		for i := 0; i < t.Len() && yield(t.Sample(i)); i++ {
+		for i := range t.Len() {
+			if !yield(t.Sample(i)) {
+				return
+			}
 		}
 	}
 }
