@@ -29,21 +29,58 @@ type Options struct {
 
 // Host samples the real host.
 type Host struct {
-	config atomic.Pointer[config.Config]
+	options  Options
+	interval time.Duration
+	config   atomic.Pointer[config.Config]
 }
 
+var _ Sampler = (*Host)(nil)
+
 // New returns a sampler. It contacts nothing until Run.
-func New(c *config.Config, _ Options) *Host {
-	h := &Host{}
+func New(c *config.Config, o Options) *Host {
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	h := &Host{options: o, interval: c.Interval}
 	h.config.Store(c)
 	return h
 }
 
-// Reload takes effect from the next interval. The interval itself stays.
+// Reload takes effect at the end of the current interval. The interval itself
+// stays, and so do the counters of every source whose settings are the same.
 func (h *Host) Reload(c *config.Config) { h.config.Store(c) }
 
-// Run samples until ctx ends.
-func (h *Host) Run(ctx context.Context, _ func(series.Sample)) error {
-	<-ctx.Done()
-	return nil
+// Run samples until ctx ends. Sources that fail show in the samples and are
+// tried again. Emit must return well within an interval.
+func (h *Host) Run(ctx context.Context, emit func(series.Sample)) error {
+	s := &sources{interval: h.interval}
+	defer s.close()
+	log := journal{logger: h.options.Logger}
+	clock := newClock(h.interval, h.options.Now)
+
+	s.configure(h.config.Load())
+	s.local(ctx, tick{at: time.Now()}, clock.due()) // where the counters start
+	for {
+		t, ok := clock.wait(ctx)
+		if !ok {
+			return nil
+		}
+		s.configure(h.config.Load())
+		sample := s.local(ctx, t, clock.due())
+		if t.gap() {
+			log.gap(t)
+			continue
+		}
+		if h.options.Local != nil && ctx.Err() == nil {
+			h.options.Local(sample)
+		}
+		// What was cut short by the end of ctx is no record of the sources.
+		if sample = s.remote(ctx, t, sample); ctx.Err() == nil {
+			log.changes(sample.Sources)
+			emit(sample)
+		}
+	}
 }

@@ -100,7 +100,8 @@ func checkLibvirtURI(uri string) error {
 	return nil
 }
 
-func checkMetricName(metric string) error {
+// CheckMetricName says why a name cannot be the last part of a series.
+func CheckMetricName(metric string) error {
 	if !metricName.MatchString(metric) {
 		return fmt.Errorf("%q is not a metric name: lower-case letters, digits and _, starting with a letter", metric)
 	}
@@ -111,7 +112,7 @@ func checkDeclared(metric string) error {
 	if series.Declared(nil).Role(metric) != series.Control {
 		return fmt.Errorf("%s already has a meaning; choose another name", metric)
 	}
-	return checkMetricName(metric)
+	return CheckMetricName(metric)
 }
 
 func checkVMName(name string) error {
@@ -191,7 +192,7 @@ func (c *Config) validateExtra(at place, e Extra, hasService bool) error {
 	if !hasService && c.isQoS(e.Metric) {
 		return at.errorf("%s is a QoS, so it needs a service", e.Metric)
 	}
-	return at.in("metric").wrap(checkMetricName(e.Metric))
+	return at.in("metric").wrap(CheckMetricName(e.Metric))
 }
 
 func (c *Config) validateMBean(at place, m MBean) error {

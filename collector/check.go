@@ -1,0 +1,106 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"qosd/collector/libvirt"
+	"qosd/internal/config"
+	"qosd/series"
+)
+
+// Finding is the outcome of trying one source, or a doubt about the configuration.
+type Finding struct {
+	series.Source
+	Found string // what it has to offer, if it is up
+}
+
+// Check tries every source once.
+func Check(ctx context.Context, c *config.Config) []Finding {
+	s := &sources{interval: c.Interval}
+	defer s.close()
+	s.configure(c)
+	t := tick{time: time.Now(), at: time.Now()}
+	sample := s.local(ctx, t, t.at.Add(2*c.Interval))
+
+	var findings []Finding
+	for _, source := range sample.Sources {
+		findings = append(findings, Finding{source, s.describe(source, sample)})
+	}
+	dependencies, _ := elsewhere(s.sorted())
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	// A peer's latest sample may be up to an interval old, as this is no tick.
+	for _, r := range s.peers.read(ctx, time.Now().Add(-c.Interval), dependencies) {
+		var names []string
+		for _, vm := range r.vms {
+			names = append(names, vm.Name)
+		}
+		findings = append(findings, Finding{r.health, "has " + cmp.Or(strings.Join(names, ", "), "no dependency of a VM here")})
+		dependencies = slices.DeleteFunc(dependencies, func(name string) bool { return slices.Contains(names, name) })
+	}
+	return append(findings, s.doubts(dependencies)...)
+}
+
+func (s *sources) describe(source series.Source, sample series.Sample) string {
+	if source.Kind == "libvirt" && source.VM == "" {
+		running := 0
+		for _, d := range s.domains {
+			if d.State == libvirt.Running {
+				running++
+			}
+		}
+		return fmt.Sprintf("%d of %s running", running, count(len(s.domains), "VM"))
+	}
+	if source.Kind == "libvirt" {
+		return fmt.Sprintf("CPU limit %g, %.0f MiB", sample.Value(series.Join(source.VM, "", series.CPULimit)),
+			sample.Value(series.Join(source.VM, "", series.MemoryLimit))/(1<<20))
+	}
+	for _, g := range s.guests {
+		for _, w := range g.workers {
+			if g.domain.Name == source.VM && w.kind == source.Kind && w.endpoint.Name == source.Name {
+				return count(w.found, "service")
+			}
+		}
+	}
+	return ""
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// doubts points out what is valid but will not do what was probably meant.
+func (s *sources) doubts(missing []string) (findings []Finding) {
+	doubt := func(vm, problem, advice string) {
+		findings = append(findings, Finding{Source: series.Source{Kind: "configuration", VM: vm, Up: true, Problem: problem, Advice: advice}})
+	}
+	known, workers := map[string]*guest{}, 0
+	for _, g := range s.guests {
+		known[g.domain.Name], known[g.domain.UUID], workers = g, g, workers+len(g.workers)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.config.VMs)) {
+		if g := known[name]; g == nil {
+			doubt(name, "not on this host, so not read",
+				"Compare the name with `virsh list --all`. For a server that libvirt does not run, set external: true.")
+		} else if g.domain.State != libvirt.Running {
+			doubt(name, "not running, so its endpoints were not tried", "")
+		}
+	}
+	for _, name := range missing {
+		doubt(name, "a VM depends on it, but it runs neither here nor on a peer", "Check the name, or add its host's agent under peers.")
+	}
+	if workers == 0 {
+		doubt("", "no running VM has an endpoint, so there is no service to predict",
+			"Give a VM a jolokia, jmxproxy or prometheus URL under vms, or in its metadata.")
+	}
+	return findings
+}

@@ -1,0 +1,65 @@
+package libvirt
+
+import (
+	"cmp"
+	"encoding/xml"
+	"strings"
+)
+
+// definition is the little that we need of a domain's XML.
+type definition struct {
+	Title    string `xml:"title"`
+	Metadata struct {
+		QoSD struct {
+			Children string `xml:",innerxml"`
+		} `xml:"urn:qosd:1 qosd"`
+		Instances []struct {
+			XMLName xml.Name
+			Name    string `xml:"name"`
+		} `xml:"instance"`
+	} `xml:"metadata"`
+	CPUTune struct {
+		Period       float64 `xml:"period"`
+		Quota        float64 `xml:"quota"`
+		GlobalPeriod float64 `xml:"global_period"`
+		GlobalQuota  float64 `xml:"global_quota"`
+	} `xml:"cputune"`
+	Disks      []device `xml:"devices>disk>target"`
+	Interfaces []device `xml:"devices>interface>target"`
+	Balloon    struct {
+		Period float64 `xml:"period,attr"`
+	} `xml:"devices>memballoon>stats"`
+}
+
+type device struct {
+	Name string `xml:"dev,attr"`
+}
+
+func parseDefinition(text string) (definition, error) {
+	var d definition
+	err := xml.Unmarshal([]byte(text), &d)
+	return d, err
+}
+
+// title prefers OpenStack's name for the instance to the domain's own title.
+func (d definition) title() string {
+	for _, instance := range d.Metadata.Instances {
+		if strings.HasPrefix(instance.XMLName.Space, "http://openstack.org/xmlns/libvirt/nova/") && instance.Name != "" {
+			return instance.Name
+		}
+	}
+	return d.Title
+}
+
+// cpuLimit returns the cores that the vCPUs may use under the domain's quotas.
+func (d definition) cpuLimit(vcpus float64) float64 {
+	const defaultPeriod = 100_000 // microseconds
+	limit, tune := vcpus, d.CPUTune
+	if tune.Quota > 0 {
+		limit = min(limit, vcpus*tune.Quota/cmp.Or(tune.Period, defaultPeriod))
+	}
+	if tune.GlobalQuota > 0 {
+		limit = min(limit, tune.GlobalQuota/cmp.Or(tune.GlobalPeriod, defaultPeriod))
+	}
+	return limit
+}

@@ -1,0 +1,228 @@
+// Package libvirt reads the host and its VMs through libvirt's read-only socket.
+//
+// One frozen QEMU process blocks a call for all domains. When that happens the
+// domains are read one by one. A call that does not return is left waiting on
+// a connection of its own, and the same question is not asked until it has.
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	virt "github.com/digitalocean/go-libvirt"
+
+	"qosd/collector/source"
+)
+
+const (
+	socketDir  = "/run/libvirt"
+	maxWaiting = 16 // connections left with a call that has not returned
+	maxBackoff = 30 * time.Second
+)
+
+// Reading is one interval of the host.
+type Reading struct {
+	Host    source.Values
+	Domains []Domain // by name
+}
+
+// Source reads one libvirt daemon. It is not safe for concurrent use.
+type Source struct {
+	routes            []route
+	interval, timeout time.Duration
+
+	conn    *connection
+	waiting map[virt.UUID]*connection // the zero UUID stands for the call for all domains
+	noBulk  bool
+	failure error
+	backoff time.Duration
+	retry   time.Time
+
+	guests map[virt.UUID]*guest
+	node   node
+}
+
+// New returns a source for a URI, or for whichever local daemon answers if that
+// is empty. Each reading should be given about timeout.
+func New(uri string, interval, timeout time.Duration) *Source {
+	return &Source{
+		routes: routes(uri, socketDir), interval: interval, timeout: timeout,
+		waiting: map[virt.UUID]*connection{}, node: node{watch: source.Stopwatch{Interval: interval}},
+	}
+}
+
+// Close ends every call and connection.
+func (s *Source) Close() {
+	s.disconnect()
+	for _, c := range s.waiting {
+		c.close()
+	}
+	clear(s.waiting)
+}
+
+func (s *Source) disconnect() {
+	if s.conn != nil {
+		s.conn.close()
+		s.conn = nil
+	}
+}
+
+// Read ends an interval. It fails only if the daemon cannot be reached; trouble
+// with one domain is that domain's.
+func (s *Source) Read(ctx context.Context) (*Reading, error) {
+	if time.Now().Before(s.retry) {
+		return nil, s.failure
+	}
+	maps.DeleteFunc(s.waiting, func(_ virt.UUID, c *connection) bool {
+		if c.waiting() {
+			return false
+		}
+		c.close()
+		return true
+	})
+	if err := s.list(ctx); err != nil {
+		s.backoff = min(max(2*s.backoff, time.Second/2), maxBackoff)
+		s.failure, s.retry = err, time.Now().Add(s.backoff-s.timeout)
+		return nil, err
+	}
+	s.backoff = 0
+	size := s.node.size()
+	host, hostErr := ask(ctx, s, nil, s.timeout/4, func(l *virt.Libvirt) (nodeStats, error) { return readNode(l, size) })
+	r, bulk := &Reading{}, s.bulk(ctx)
+	for _, g := range slices.SortedFunc(maps.Values(s.guests), func(a, b *guest) int { return cmp.Compare(a.domain.Name, b.domain.Name) }) {
+		r.Domains = append(r.Domains, s.readGuest(ctx, g, bulk))
+	}
+	if hostErr == nil {
+		r.Host = s.node.advance(host, r.Domains)
+	}
+	return r, nil
+}
+
+// ask makes calls on the current connection, or a new one. If they time out and
+// key is not nil, they are left waiting under it.
+func ask[T any](ctx context.Context, s *Source, key *virt.UUID, limit time.Duration, f func(*virt.Libvirt) (T, error)) (result T, err error) {
+	if ctx.Err() != nil || key != nil && s.waiting[*key] != nil {
+		return result, errTimeout
+	}
+	if s.conn == nil {
+		if s.conn, err = connect(ctx, s.routes, s.timeout); err != nil {
+			return result, err
+		}
+	}
+	result, err = call(ctx, s.conn, limit, f)
+	switch {
+	case errors.Is(err, errTimeout) && key != nil && len(s.waiting) < maxWaiting:
+		s.waiting[*key], s.conn = s.conn, nil
+	case err != nil && !refused(err):
+		s.disconnect()
+	}
+	return result, err
+}
+
+// list finds the domains, and so also whether the daemon is there at all.
+func (s *Source) list(ctx context.Context) error {
+	list := func(l *virt.Libvirt) ([]virt.Domain, error) {
+		domains, _, err := l.ConnectListAllDomains(1, 0)
+		return domains, err
+	}
+	wasConnected := s.conn != nil
+	domains, err := ask(ctx, s, nil, s.timeout, list)
+	if wasConnected && s.conn == nil && !errors.Is(err, errTimeout) { // it restarted since the last reading
+		s.noBulk = false
+		domains, err = ask(ctx, s, nil, s.timeout, list)
+	}
+	if errors.Is(err, errTimeout) {
+		return hung()
+	} else if err != nil {
+		return err
+	}
+	guests := make(map[virt.UUID]*guest, len(domains))
+	for _, d := range domains {
+		g := s.guests[d.UUID]
+		if g == nil {
+			g = &guest{watch: source.Stopwatch{Interval: s.interval}}
+		}
+		if g.domain != d { // each start brings a new ID, and new counters
+			g.domain, g.last, g.xml, g.state = d, stats{}, "", Running
+		}
+		guests[d.UUID] = g
+	}
+	s.guests = guests
+	return nil
+}
+
+// bulk returns nil if the domains must be read one by one.
+func (s *Source) bulk(ctx context.Context) map[virt.UUID]stats {
+	if s.noBulk || len(s.waiting) > 0 {
+		return nil
+	}
+	all, err := ask(ctx, s, &virt.UUID{}, s.timeout*2/5, func(l *virt.Libvirt) (map[virt.UUID]stats, error) { return readBulk(l) })
+	if s.noBulk = unsupported(err); err != nil {
+		return nil
+	}
+	return all
+}
+
+// detail is what the calls for one domain return.
+type detail struct {
+	xml   string
+	def   definition
+	stats stats
+}
+
+func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]stats) Domain {
+	if !g.active() && g.xml != "" { // nothing changes until it starts
+		return g.describe()
+	}
+	domain, known, useBulk := g.domain, detail{g.xml, g.def, bulk[g.domain.UUID]}, !s.noBulk
+	got, err := ask(ctx, s, &domain.UUID, s.timeout/5, func(l *virt.Libvirt) (detail, error) {
+		return readDetail(l, domain, known, useBulk)
+	})
+	switch {
+	case err == nil:
+		g.xml, g.def = got.xml, got.def
+		return g.advance(got.stats)
+	case known.stats.cpu.parts > 0 && g.xml != "":
+		return g.advance(known.stats)
+	}
+	d := g.describe()
+	if d.Err = err; errors.Is(err, errTimeout) {
+		d.Err = &source.Fault{Problem: "libvirt did not answer for this VM in time", Advice: stuckAdvice}
+	}
+	return d
+}
+
+// readDetail completes what is known of a domain. It may outlive the reading,
+// so it touches nothing of the Source.
+func readDetail(l *virt.Libvirt, domain virt.Domain, d detail, useBulk bool) (detail, error) {
+	xml, err := l.DomainGetXMLDesc(domain, 0)
+	if err != nil {
+		return d, err
+	}
+	if xml != d.xml {
+		if d.def, err = parseDefinition(xml); err != nil {
+			return d, err
+		}
+		d.xml = xml
+	}
+	if domain.ID < 0 {
+		state, reason, err := l.DomainGetState(domain, 0)
+		d.stats = stats{state: total{float64(state), 1}, reason: total{float64(reason), 1}}
+		return d, err
+	}
+	if d.stats.at.IsZero() && useBulk {
+		one, err := readBulk(l, domain)
+		if err != nil {
+			return d, err
+		}
+		d.stats = one[domain.UUID]
+	}
+	if d.stats.cpu.parts == 0 { // some drivers have nothing but the state in bulk
+		d.stats, err = readSingly(l, domain, d.def)
+	}
+	return d, err
+}

@@ -1,0 +1,145 @@
+package servlet
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// assign decides how many requests each servlet has open at the interval's end,
+// and how many of those have stalled.
+func (l *Ledger) assign(now Activity, span float64) {
+	if now.Listed {
+		l.assignListed(now.Requests, span)
+	} else if now.Busy > 0 {
+		share(slices.Collect(maps.Values(l.accounts)), tally{open: now.Busy}, span)
+	}
+	for _, a := range l.accounts {
+		if !math.IsNaN(a.Open) {
+			a.open = min(a.Open, a.due())
+		}
+		if !now.Listed && a.looksStalled(span) {
+			a.stalled = a.open
+		}
+	}
+}
+
+func (l *Ledger) assignListed(requests []Request, span float64) {
+	untraced := map[*app][]Request{}
+	for _, request := range requests {
+		switch a, p := l.trace(request.Path); {
+		case a != nil && a.room() >= 0.5:
+			a.count(request, l.patience(a.usual))
+		case a == nil && p != nil:
+			untraced[p] = append(untraced[p], request)
+		}
+	}
+	for p, requests := range untraced {
+		slowest := 0.0
+		for _, a := range p.accounts {
+			if a.usual > slowest && a.room() > 0 {
+				slowest = a.usual
+			}
+		}
+		var t tally
+		for _, request := range requests {
+			t.count(request, l.patience(slowest))
+		}
+		share(p.accounts, t, span)
+	}
+}
+
+func (t *tally) count(r Request, patience float64) {
+	t.open++
+	if r.Age >= patience {
+		t.stalled, t.age = t.stalled+1, t.age+r.Age
+	}
+}
+
+// patience returns the age in seconds at which a request has stalled.
+func (l *Ledger) patience(usual float64) float64 {
+	if l.options.StallAfter > 0 {
+		return l.options.StallAfter.Seconds()
+	}
+	least := min(5, l.options.Interval.Seconds()/2)
+	if math.IsNaN(usual) {
+		return least
+	}
+	return max(least, 10*usual)
+}
+
+// room returns how many more open requests the servlet could have.
+func (a *account) room() float64 {
+	room := a.due()
+	if a.Open < room {
+		room = a.Open
+	}
+	if room -= a.open; room > 0 {
+		return room
+	}
+	return 0
+}
+
+// share divides open requests that could not be traced among the servlets that
+// may hold them: the stalled ones by how much time is missing from each timer,
+// and the others also by how busy each servlet was.
+func share(accounts []*account, t tally, span float64) {
+	age := t.age / max(t.stalled, 1)
+	spread(accounts, t.stalled, func(a *account) float64 { return a.missing(t.open) + a.before.stalled },
+		func(a *account, n float64) { a.stalled, a.age = a.stalled+n, a.age+n*age })
+	spread(accounts, t.open-t.stalled, func(a *account) float64 {
+		if !a.known {
+			return 0
+		}
+		return a.missing(t.open) + a.seconds/span
+	}, func(*account, float64) {})
+}
+
+// spread opens n requests in proportion to weight. What a servlet has no room
+// for goes to the others.
+func spread(accounts []*account, n float64, weight func(*account) float64, opened func(*account, float64)) {
+	weights := make([]float64, len(accounts))
+	for range 3 {
+		total := 0.0
+		for i, a := range accounts {
+			if weights[i] = 0; a.room() > 0 {
+				weights[i] = weight(a) + 1e-9
+			}
+			total += weights[i]
+		}
+		if n < 1e-6 || total == 0 {
+			return
+		}
+		each := n / total
+		for i, a := range accounts {
+			// A sliver would only take the edge off an availability of 1.
+			if part := min(each*weights[i], a.room()); part >= 0.01 {
+				a.open, n = a.open+part, n-part
+				opened(a, part)
+			}
+		}
+	}
+}
+
+// missing estimates how many of the servlet's requests its timer has not seen
+// end, given that the server has only so many open.
+func (a *account) missing(open float64) float64 {
+	due := a.due()
+	switch {
+	case !a.known || due < 0.5 || a.usual < 0.001:
+		return 0
+	case a.seconds == 0 && due <= open+0.5:
+		return 100 * due // nothing ended, and all of them can be open: as good as certain
+	case math.IsNaN(a.usual):
+		return 0
+	}
+	// A small shortfall is more likely a faster interval, hence the power.
+	return due * math.Pow(max(0, 1-a.seconds/(due*a.usual)), 4)
+}
+
+// looksStalled judges open requests whose ages are unknown: either none has
+// ended for a whole interval, or there are far more than Little's law allows.
+func (a *account) looksStalled(span float64) bool {
+	return a.known && (a.seconds == 0 && a.before.open >= 1 && a.usual < span && a.usual >= 0.001 ||
+		a.open > 3+10*a.arrived/span*a.usual)
+}

@@ -1,0 +1,131 @@
+package tomcat
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"qosd/collector/servlet"
+	"qosd/collector/source"
+)
+
+// stageService is the stage of a RequestProcessor whose request is in a servlet.
+const stageService = "3"
+
+// threads works out what the thread pools do for the applications, leaving out
+// what they do for us.
+type threads struct {
+	ownPath string          // of our requests
+	ownPool string          // the connector that they were last seen on
+	shared  bool            // which was also seen to serve an application
+	unused  map[string]bool // connectors that have never had a request
+}
+
+// load is one reading of the pools.
+type load struct {
+	servlet.Activity
+	queue float64
+	own   bool // one of the threads was serving this very reading
+}
+
+func (t *threads) read(a answers, q *queries) load {
+	l := t.requests(a.beans[&q.requests])
+	var busy, limit, queue float64
+	pools := t.applicationPools(a.beans[&q.pools], a.beans[&q.executors])
+	for _, p := range pools {
+		if p.own {
+			p.busy = max(0, p.busy-1)
+		}
+		busy, limit, queue = busy+p.busy, limit+p.limit, queue+p.queue
+	}
+	if len(pools) == 0 {
+		busy, limit, queue = math.NaN(), math.NaN(), math.NaN()
+	}
+	if math.IsNaN(busy) && l.Listed { // virtual threads are in no pool
+		busy = float64(len(l.Requests))
+	}
+	l.Busy, l.Limit, l.queue = busy, limit, queue
+	return l
+}
+
+// requests lists what is being served, and notes where our own request is.
+func (t *threads) requests(processors []bean) load {
+	l := load{Activity: servlet.Activity{Listed: len(processors) > 0}}
+	var workers []string
+	for _, p := range processors {
+		path, worker := p.text("currentUri"), p.name.Key("worker")
+		switch {
+		case p.text("stage") != stageService:
+		case strings.TrimRight(path, "/") == t.ownPath:
+			if l.own = true; t.ownPool != worker {
+				t.ownPool, t.shared = strings.Clone(worker), false
+			}
+		default:
+			age := source.Within(p.number("requestProcessingTime")/1000, 0, math.Inf(1))
+			l.Requests = append(l.Requests, servlet.Request{Path: path, Age: min(age, source.MaxResponseTime)})
+			if !strings.HasPrefix(path, "/manager/") && !strings.Contains(path, "/jolokia") {
+				workers = append(workers, worker)
+			}
+		}
+	}
+	t.shared = t.shared || slices.Contains(workers, t.ownPool)
+	return l
+}
+
+// noteUnused finds the connectors whose threads are no capacity for anything.
+func (t *threads) noteUnused(connectors []bean) {
+	t.unused = map[string]bool{}
+	for _, c := range connectors {
+		if c.text("requestCount") == "0" {
+			t.unused[strings.Clone(c.name.Key("name"))] = true
+		}
+	}
+}
+
+type pool struct {
+	busy, limit, queue float64
+	own                bool // our request holds one of its threads
+}
+
+// applicationPools returns the executors, and the connectors with a pool of
+// their own. One that carries our requests and no others, and is smaller than
+// another, is there for monitoring.
+func (t *threads) applicationPools(connectors, executors []bean) []pool {
+	count := func(b bean, attribute string) float64 {
+		return source.Within(b.number(attribute), 0, source.MaxThreads)
+	}
+	size := func(b bean) float64 { return source.Within(b.number("maxThreads"), 1, source.MaxThreads) }
+	var pools, unused []pool
+	for _, e := range executors {
+		if e.text("activeCount") != "" && len(connectors) > 0 {
+			pools = append(pools, pool{busy: count(e, "activeCount"), limit: size(e), queue: count(e, "queueSize")})
+		}
+	}
+	shared := len(pools)
+	for _, c := range connectors {
+		name := c.name.Key("name")
+		p := pool{busy: count(c, "currentThreadsBusy"), limit: size(c), own: t.ownPool != "" && name == t.ownPool}
+		if p.busy >= p.limit {
+			// Its queue is not exposed. This bound also counts idle kept-alive
+			// connections, less the one slot that the acceptor holds.
+			p.queue = max(0, count(c, "connectionCount")-1-p.busy)
+		}
+		switch {
+		case math.IsNaN(p.limit) && shared > 0: // -1: an executor serves it
+			pools[0].own = pools[0].own || p.own
+		case t.unused[name] && p.busy == 0:
+			unused = append(unused, p)
+		default:
+			pools = append(pools, p)
+		}
+	}
+	if i := slices.IndexFunc(pools, func(p pool) bool { return p.own }); i >= shared && !t.shared {
+		if slices.ContainsFunc(slices.Concat(pools, unused), func(p pool) bool { return !(p.limit <= pools[i].limit) }) {
+			pools = slices.Delete(pools, i, i+1)
+		}
+	}
+	if len(pools) == 0 {
+		return unused
+	}
+	return pools
+}
