@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// Servlet is one page of the guest's application, /shop. A request with the
-// parameter db, which may be repeated, also queries the Worker on that port.
+// Servlet is one page of the guest's application, /shop. A request with
+// "?db=PORT&micros=N" also keeps the Worker on that port busy for N
+// microseconds. Of several db parameters, the first that answers is used.
 type Servlet struct {
 	Name     string
 	Steps    int           // mean amount of computing; a step takes about a millisecond
@@ -83,4 +84,9 @@ func (t Tomcat) Endpoint(p Protocol) string {
 // WithPassword adds the monitoring account to an http URL.
 func (t Tomcat) WithPassword(address string) string {
 	return "http://" + url.UserPassword(User, t.Password).String() + "@" + address[len("http://"):]
+}
+
+// Source returns the guest's entry in an agent's configuration.
+func (t Tomcat) Source(p Protocol) VM {
+	return VM{Name: t.Name, Protocol: p, URL: t.Endpoint(p), PasswordFile: t.PasswordFile}
 }

@@ -40,7 +40,7 @@ public class Work extends HttpServlet {
     }
     String[] databases = request.getParameterValues("db");
     if (databases != null) {
-      query(databases);
+      query(databases, Integer.parseInt(request.getParameter("micros")));
     }
     long before = THREADS.getCurrentThreadCpuTime();
     for (double left = steps * ThreadLocalRandom.current().nextDouble(0.5, 1.5); left > 0; left--) {
@@ -54,10 +54,10 @@ public class Work extends HttpServlet {
   }
 
   /** Asks the first of the host's ports that answers, as a driver with a failover list does. */
-  private static void query(String[] ports) throws IOException {
+  private static void query(String[] ports, int micros) throws IOException {
     IOException failure = null;
     for (String port : ports) {
-      URL url = new URL("http", "10.0.2.2", Integer.parseInt(port), "/cgi-bin/burn?50000");
+      URL url = new URL("http", "10.0.2.2", Integer.parseInt(port), "/cgi-bin/burn?" + micros);
       try (InputStream reply = url.openStream()) {
         reply.readAllBytes();
         return;

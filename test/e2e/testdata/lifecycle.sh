@@ -1,0 +1,64 @@
+#!/bin/sh
+# Runs in a guest under systemd: installs, configures, reloads, upgrades, removes and purges the package.
+set -eu
+trap '[ $? = 0 ] || journalctl --no-pager --lines 15 --unit qosd' EXIT
+
+step() { echo "== $(cut -d. -f1 /proc/uptime) s: $*"; }
+
+fail() {
+	echo "FAILED: $*"
+	exit 1
+}
+
+# expect PROPERTY VALUE
+expect() {
+	got=$(systemctl show --value --property "$1" qosd)
+	[ "$got" = "$2" ] || fail "$1 is $got, want $2"
+}
+
+# await PATTERN waits for a line of the metrics.
+await() {
+	for _ in $(seq 120); do
+		if busybox wget -qO- http://127.0.0.1:19477/metrics | grep -E "$1" >/dev/null; then return; fi
+		sleep 1
+	done
+	fail "no metric matches $1"
+}
+
+step install
+dpkg --install qosd.deb
+expect ActiveState active
+expect UnitFileState enabled
+pid=$(systemctl show --value --property MainPID qosd)
+[ "$(stat -c %U "/proc/$pid")" = qosd ] || fail "it does not run as qosd"
+await '^qosd_source_up\{.*kind="libvirt".*\} 1'
+await '^qosd_domain_info\{domain="web"'
+
+step configure and reload
+install -m 640 -g qosd tomcat.password /etc/qosd
+cat qosd.yml >/etc/qosd/qosd.yml
+systemctl reload qosd
+await '^qosd_source_up\{.*kind="jolokia".*\} 1'
+expect MainPID "$pid"
+
+step upgrade, under a short watchdog
+mkdir /etc/systemd/system/qosd.service.d
+printf '[Service]\nWatchdogSec=20s\n' >/etc/systemd/system/qosd.service.d/watchdog.conf
+first=$(qosd export | sed -n '2s/,.*//p')
+dpkg --install qosd.deb
+pid=$(systemctl show --value --property MainPID qosd | grep -vx "$pid") || fail "the upgrade did not restart it"
+sleep 25
+await '^qosd_response_time_forecast_seconds\{.*"shop/browse"'
+expect MainPID "$pid"
+[ "$(qosd export | sed -n '2s/,.*//p')" = "${first:?}" ] || fail "the upgrade lost history"
+
+step remove
+cp /usr/bin/qosd .
+dpkg --remove qosd
+expect ActiveState inactive
+cmp qosd.yml /etc/qosd/qosd.yml
+
+step purge
+dpkg --purge qosd
+./qosd export --storage.path /var/lib/qosd | grep "^$first," >/dev/null || fail "the purge lost history"
+step finished
