@@ -40,7 +40,13 @@ cp -r deploy/grafana deploy/prometheus deploy/tomcat examples "$share/qosd"
 find "$share/qosd" \( -name '*.go' -o -name '*_test.yml' -o -type d -empty \) -delete
 
 build "$work/qosd" "$(go env GOHOSTARCH)"
-"$work/qosd" --help-man >"$share/man/man1/qosd.1"
+"$work/qosd" --help-man >"$work/manual"
+{
+	# The generated header holds the whole text of --version, and no summary for apropos.
+	printf '.TH QOSD 1 "" "qosd %s"\n.SH NAME\n' "$release"
+	printf '%s\n' 'qosd \- predict the quality of the services on a hypervisor host'
+	sed -n '/^\.SH "SYNOPSIS"/,$p' "$work/manual"
+} >"$share/man/man1/qosd.1"
 gzip -9n "$share/man/man1/qosd.1"
 "$work/qosd" --completion-script-bash >"$share/bash-completion/completions/qosd"
 "$work/qosd" --completion-script-zsh >"$share/zsh/site-functions/_qosd"
