@@ -15,6 +15,7 @@ type Forest struct {
 	MinLeaf  int  // rows; default 1, or 3 with linear leaves
 	Depth    int  // default 40
 	Linear   bool // grow model trees, as Tree does; otherwise a leaf is a constant and a node takes 8 bytes
+	Greedy   bool // search for the best thresholds; then only Rows and Features make the trees differ
 	Seed     uint64
 }
 
@@ -45,7 +46,10 @@ func (f Forest) Grow(d Data) *Grove {
 	g.tries, out.origin = cmp.Or(f.Features, g.tries), g.origin
 	var p *pruner
 	if f.Linear {
-		p, g.minLeaf = newPruner(d, g), cmp.Or(f.MinLeaf, 3)
+		p, g.minLeaf = newPruner(d, g, 1, 2), cmp.Or(f.MinLeaf, 3)
+	}
+	if f.Greedy {
+		g.useBins(maxBins)
 	}
 	all := indices[int32](len(d.Y))
 	for range cmp.Or(f.Trees, 100) {

@@ -11,11 +11,11 @@ import (
 // its own length scale and, if it is never negative, its own Box-Cox power, so that
 // the process finds for itself which columns matter and which act by their logarithm.
 //
-// Tuning costs Steps·TuneRows³/2. The fit is exact up to Centres rows, at rows³/6;
+// Tuning costs about Steps·TuneRows³/4. The fit is exact up to Centres rows, at rows³/6;
 // beyond that it projects all rows on Centres of them, at rows·Centres².
 // Kernel{Steps: -1, Centres: 16} takes a fraction of a millisecond on 300 rows.
 type Kernel struct {
-	Steps    int // of tuning; default 40, negative for none
+	Steps    int // of tuning; default 24, negative for none
 	TuneRows int // default 250
 	Centres  int // default 600
 
@@ -42,7 +42,7 @@ func (k Kernel) Train(d Data) *Process {
 	} else {
 		p.tuning = newTuning(d)
 	}
-	if steps := countOr(k.Steps, 40); steps > 0 && len(d.Y) > 2 {
+	if steps := countOr(k.Steps, 24); steps > 0 && len(d.Y) > 2 {
 		p.tuning = p.tuning.improve(d.sample(cmp.Or(k.TuneRows, 250)), steps)
 	}
 	centres := d.sample(cmp.Or(k.Centres, 600))

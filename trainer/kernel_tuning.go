@@ -102,13 +102,25 @@ func (t tuning) place(j int, rows [][]float64, u, slope []float64) {
 	floats.Scale(scale, u)
 }
 
-// improve returns the most probable tuning that it meets in so many steps.
+// improve returns a more probable tuning. On many rows it takes most of its
+// steps on half of them, at an eighth of the cost.
 func (t tuning) improve(d Data, steps int) tuning {
 	t = tuning{axes: slices.Clone(t.axes), parameters: slices.Clone(t.parameters)}
+	if len(d.Y) < 120 {
+		t.descend(d, steps, 0.3)
+		return t
+	}
+	t.descend(d.sample(len(d.Y)/2), steps/2, 0.3)
+	t.descend(d, steps-steps/2, 0.15)
+	return t
+}
+
+// descend leaves t at the most probable tuning that it meets in so many steps.
+func (t tuning) descend(d Data, steps int, firstStep float64) {
 	e := newEvidence(d, t)
 	p := len(t.axes)
 	best, least := slices.Clone(t.parameters), math.Inf(1)
-	optimizer := newRPROP(len(best), 0.2, 1)
+	optimizer := newRPROP(len(best), firstStep, 1)
 	for range steps {
 		if cost := e.cost(); cost < least {
 			least = cost
@@ -121,7 +133,6 @@ func (t tuning) improve(d Data, steps int) tuning {
 	}
 	copy(t.parameters, best)
 	e.place()
-	return t
 }
 
 // evidence computes the negative log posterior of a tuning, with the variance of the signal profiled out.

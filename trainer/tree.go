@@ -40,13 +40,11 @@ func (t Tree) Fit(d Data) Model {
 	g := newGrower(d, cmp.Or(t.MinLeaf, max(2, len(d.Y)/1000)), 0)
 	g.useBins(maxBins)
 	rows := indices[int32](len(d.Y))
-	return newPruner(d, g).finish(g.tree(rows, cmp.Or(t.Depth, 24)), rows)
+	return newPruner(d, g, 6.5, 10).finish(g.tree(rows, cmp.Or(t.Depth, 24)), rows)
 }
 
-const (
-	smoothing     = 1.0 // rows' worth of weight that a node's model has in each child
-	extrapolation = 0.1 // how far a leaf may leave its targets' range, as a share of it
-)
+// extrapolation is how far a leaf may leave its targets' range, as a share of its parent's.
+const extrapolation = 0.1
 
 // pruner turns a regression tree into a model tree.
 type pruner struct {
@@ -56,17 +54,20 @@ type pruner struct {
 	fitted []fittedNode // by index of the node
 	sums   []moments    // by depth
 	solver *stepwise
+
+	splitCost float64 // what choosing a feature and a threshold is worth, in parameters
+	smoothing float64 // rows' worth of weight that a node's model has in each child, if its split gains little
 }
 
 type fittedNode struct {
 	weights   []float64 // standardized, with the intercept first
 	rows      int
 	low, high float64
-	leaf      bool
+	remains   float64 // the share of its model's error that its subtree leaves; 1 in a leaf
 }
 
-func newPruner(d Data, g *grower) *pruner {
-	return &pruner{data: standardizeData(d), y: d.Y, grower: g, solver: newStepwise(d.width())}
+func newPruner(d Data, g *grower, splitCost, smoothing float64) *pruner {
+	return &pruner{data: standardizeData(d), y: d.Y, grower: g, solver: newStepwise(d.width()), splitCost: splitCost, smoothing: smoothing}
 }
 
 func (p *pruner) finish(nodes []node, rows []int32) *modelTree {
@@ -105,26 +106,26 @@ func (p *pruner) prune(nodes []node, at, depth int, rows []int32) float64 {
 	}
 	here := p.solver.fit(sums, f.weights)
 	// The split was chosen on these rows too, which flatters the children.
-	below += here * splitCost / float64(max(len(rows), 1))
-	f.leaf = here <= below
+	below += here * p.splitCost / float64(max(len(rows), 1))
+	if f.remains = 1; below < here {
+		f.remains = below / here
+	}
 	return min(here, below)
 }
-
-// splitCost is what choosing a feature and a threshold is worth, in parameters.
-const splitCost = 2
 
 // emit appends the pruned subtree to t, with every model smoothed towards its parent's.
 func (p *pruner) emit(t *modelTree, nodes []node, at int, parent *fittedNode) {
 	f := &p.fitted[at]
 	if parent != nil {
-		share := smoothing / (smoothing + float64(f.rows))
+		pull := p.smoothing * parent.remains * parent.remains
+		share := pull / (pull + float64(f.rows))
 		if f.low == f.high { // a plateau needs no help
 			share = 0
 		}
 		floats.Scale(1-share, f.weights)
 		floats.AddScaled(f.weights, share, parent.weights)
 	}
-	if f.leaf {
+	if f.remains == 1 {
 		t.nodes = append(t.nodes, node{feature: uint16(len(t.leaves))})
 		t.leaves = append(t.leaves, p.leaf(f, cmp.Or(parent, f)))
 		return
