@@ -1,0 +1,46 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+)
+
+// pendingLimit bounds the forecasts that await their outcome at one horizon.
+// Those made moments apart err alike, so a long horizon keeps only every few.
+const pendingLimit = 16
+
+// Pending holds forecasts for one horizon until their time comes. The zero value is empty.
+type Pending[T any] struct{ queue []awaited[T] }
+
+type awaited[T any] struct {
+	due  int64 // Unix nanoseconds
+	note T
+}
+
+// Wants reports whether a forecast made now is far enough from the last one kept to be worth keeping.
+func (p *Pending[T]) Wants(now time.Time, horizon time.Duration) bool {
+	if len(p.queue) == 0 {
+		return true
+	}
+	gap := now.Add(horizon).UnixNano() - p.queue[len(p.queue)-1].due
+	return gap < 0 || gap >= int64(horizon/pendingLimit)
+}
+
+// Add keeps a note of a forecast made now.
+func (p *Pending[T]) Add(now time.Time, horizon time.Duration, note T) {
+	due := now.Add(horizon).UnixNano()
+	if n := len(p.queue); n > 0 && p.queue[n-1].due > due {
+		p.queue = p.queue[:0] // the clock stepped back
+	}
+	p.queue = append(p.queue, awaited[T]{due, note})
+}
+
+// Take returns the note for the interval that ends now, and drops those whose interval was missed.
+func (p *Pending[T]) Take(now time.Time, interval time.Duration) (note T, ok bool) {
+	n := 0
+	for ; n < len(p.queue) && p.queue[n].due < now.Add(interval/2).UnixNano(); n++ {
+		note, ok = p.queue[n].note, p.queue[n].due >= now.Add(-interval/2).UnixNano()
+	}
+	p.queue = slices.Delete(p.queue, 0, n)
+	return note, ok
+}
