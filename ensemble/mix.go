@@ -1,0 +1,94 @@
+package ensemble
+
+import "math"
+
+// SMAPE is the error of one prediction as Chen and Bahsoon define it, |a-p|/(a+p), from 0 to 1.
+func SMAPE(actual, predicted float64) float64 {
+	if actual == predicted {
+		return 0
+	}
+	return math.Abs(actual-predicted) / (math.Abs(actual) + math.Abs(predicted))
+}
+
+// loss is close to the SMAPE of two values whose logarithms differ by d, which is tanh(|d|/2).
+func loss(d float64) float64 { return math.Abs(d) / math.Sqrt(4+d*d) }
+
+// Central returns the point with the least expected SMAPE, given equally likely
+// logarithms of the outcome. That is their median when they are close together.
+// When they fall in distant groups it is the middle of the largest, as SMAPE
+// punishes a miss by ten times hardly more than one by five.
+func Central(values []float64) float64 {
+	best, least := math.NaN(), math.Inf(1)
+	for _, c := range values {
+		sum := 0.0
+		for _, v := range values {
+			sum += loss(v - c)
+		}
+		if sum < least {
+			best, least = c, sum
+		}
+	}
+	return best
+}
+
+// Mix weighs models online by their recent record. A model that has no answer
+// says NaN, and is then neither used nor judged. Its fields are exported so
+// that it can be stored; the zero value trusts all models alike.
+type Mix struct {
+	Regret []float32 // how much better each model would have done than the mix, fading
+	Noise  float32   // the squares of those differences, fading alike
+}
+
+const (
+	mixMemory = 1 - 1.0/300
+)
+
+// Combine returns the weighted answer, and sets weights, which add up to 1. Each
+// prior is a model's weight before it has a record; zero keeps a model out.
+func (m *Mix) Combine(answers, priors, weights []float64) float64 {
+	m.grow(len(answers))
+	rate := 2 / math.Sqrt(float64(m.Noise)+1e-12)
+	lead := math.Inf(-1)
+	for k, a := range answers {
+		if priors[k] > 0 && !math.IsNaN(a) {
+			lead = max(lead, float64(m.Regret[k]))
+		}
+	}
+	total, sum := 0.0, 0.0
+	for k, a := range answers {
+		weights[k] = 0
+		if priors[k] > 0 && !math.IsNaN(a) {
+			weights[k] = priors[k] * math.Exp(rate*(float64(m.Regret[k])-lead))
+			total += weights[k]
+			sum += weights[k] * a
+		}
+	}
+	if total == 0 {
+		return math.NaN()
+	}
+	for k := range weights {
+		weights[k] /= total
+	}
+	return sum / total
+}
+
+// Observe judges the answers that were combined into mixed.
+func (m *Mix) Observe(answers, priors []float64, mixed, outcome float64) {
+	m.grow(len(answers))
+	own, noise, total := loss(mixed-outcome), 0.0, 0.0
+	for k, a := range answers {
+		if priors[k] > 0 && !math.IsNaN(a) {
+			r := own - loss(a-outcome)
+			m.Regret[k] = mixMemory*m.Regret[k] + float32(r)
+			noise += r * r
+			total++
+		}
+	}
+	m.Noise = mixMemory*mixMemory*m.Noise + float32(noise/max(total, 1))
+}
+
+func (m *Mix) grow(models int) {
+	if len(m.Regret) != models {
+		*m = Mix{Regret: make([]float32, models)}
+	}
+}
