@@ -1,75 +1,197 @@
 // Package engine turns samples into answers. It reads no clock and does no
 // I/O, and it bounds its work by counts, so a replay repeats what the daemon did.
+//
+// Each QoS of each service is a target. A target asks two questions, what was to
+// be expected of this interval and what comes next, and each question has its
+// own inputs, its own set of competing models, and its own band.
 package engine
 
 import (
-	"math"
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
+	"qosd/internal/advice"
 	"qosd/internal/snapshot"
+	"qosd/queueing"
 	"qosd/series"
 )
 
 // Options configure an Engine. The zero value of each selects its default.
 type Options struct {
 	Interval  time.Duration   // between samples; 30 s
-	History   time.Duration   // the most that models train on; 24 h
+	History   time.Duration   // the most that models train on; 2,880 intervals
 	Model     string          // the model that answers; "auto"
 	Budget    float64         // training work an interval, as a multiple of the default
 	Declared  series.Declared // the operator's own QoS metrics
-	Metrics   []string        // the QoS metrics to model; all
+	Metrics   []string        // the metrics to model; every QoS
 	AllInputs bool            // every series is a candidate input, as in a trace
+	Baselines bool            // also run C-ARMAX and C-ANN, which never answer under "auto"
 }
+
+const (
+	defaultRows = 2880
+	leastRows   = 64
+	// lingering is how many intervals a service is still shown after its last value.
+	lingering = 10
+)
 
 // Engine holds the window and every target's models. It is not safe for concurrent use.
 type Engine struct {
-	options Options
-	window  *series.Window
+	options  Options
+	roster   roster
+	horizons []time.Duration // the next interval, then the longer ones
+	window   *series.Window
+	advisor  *advice.Advisor
+	advice   *advice.Host
+
+	targets map[series.Name]*target
+	loads   map[series.Name]*load
+	guests  []*guest // sorted by name
+	vms     map[string]series.VM
+
+	loadsVersion, guestsVersion int // of the window, when each was last brought into line with it
+	training                    snapshot.Training
+	savedAt                     int64   // the time of the last sample that the restored models had seen
+	credit                      float64 // training work carried over, or owed
 }
 
 // New returns an engine that has seen nothing.
 func New(o Options) (*Engine, error) {
-	if o.Interval == 0 {
-		o.Interval = 30 * time.Second
+	o.Interval, o.Budget = cmp.Or(o.Interval, 30*time.Second), cmp.Or(o.Budget, 1)
+	roster, err := newRoster(cmp.Or(o.Model, Auto), o.Baselines)
+	if err != nil {
+		return nil, err
 	}
-	if o.History == 0 {
-		o.History = 24 * time.Hour
+	e := &Engine{
+		options: o, roster: roster, horizons: []time.Duration{o.Interval},
+		window:  series.NewWindow(max(leastRows, cmp.Or(int(o.History/o.Interval), defaultRows))),
+		advisor: advice.NewAdvisor(),
+		targets: map[series.Name]*target{}, loads: map[series.Name]*load{}, vms: map[string]series.VM{},
 	}
-	return &Engine{options: o, window: series.NewWindow(int(o.History / o.Interval))}, nil
+	for _, h := range []time.Duration{5 * time.Minute, 15 * time.Minute, time.Hour} {
+		if h >= o.Interval {
+			e.horizons = append(e.horizons, h)
+		}
+	}
+	return e, nil
 }
 
 // Load adds a sample of past history, oldest first, without answering for it.
 // It is far cheaper than Step.
-func (e *Engine) Load(s series.Sample) { e.window.Append(s) }
+func (e *Engine) Load(s series.Sample) {
+	e.add(s)
+	for _, l := range e.loads {
+		// A restored forecaster has seen the history up to the time that it was saved.
+		if s.Time.Unix() > l.rate.Time {
+			l.observe(e.window)
+		}
+	}
+}
 
 // Step answers for a new sample and forecasts from it. It is quick: publish its
 // result, then call Train.
 func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
-	e.window.Append(s)
-	out := &snapshot.Snapshot{Sample: s, Interval: e.options.Interval, Declared: e.options.Declared}
-	for _, name := range e.window.Names() {
-		if e.options.Declared.Role(name.Metric()) != series.QoS || name.Service() == "" {
-			continue
+	e.add(s)
+	e.findTargets()
+	clear(e.vms)
+	for _, vm := range s.VMs {
+		e.vms[vm.Name] = vm
+	}
+	// The queueing models that explain this interval were calibrated before it.
+	before := e.advice
+	e.advice = e.advisor.Update(e.window, s.VMs)
+	out := &snapshot.Snapshot{
+		Sample: s, Interval: e.options.Interval, Declared: e.options.Declared,
+		Targets: make([]snapshot.Target, 0, len(e.targets)), Advice: e.advice, Training: e.training,
+	}
+	for _, g := range e.guests {
+		g.step(e, before.Queue(g.name), e.advice.Queue(g.name))
+		for _, t := range g.targets {
+			if t.present() {
+				out.Targets = append(out.Targets, t.step(e, s))
+			}
 		}
-		last, next := snapshot.Answer{Estimate: snapshot.Unknown(), Model: "last-value"}, snapshot.Unknown()
-		last.Value, next.Value = e.window.Column(name).At(e.window.Len()-2), s.Value(name)
-		out.Targets = append(out.Targets, snapshot.Target{
-			Name: name, State: snapshot.Learning, Actual: s.Value(name), Objective: math.NaN(),
-			Expected: last, Forecast: last, Outlook: []snapshot.Outlook{{Estimate: next, MissProbability: math.NaN()}},
-		})
 	}
 	return out
 }
 
-// Train spends one interval's training budget where it helps most.
-func (e *Engine) Train() {}
-
 // RenameVM carries a VM's history and models over to its new name.
-func (e *Engine) RenameVM(from, to string) { e.window.RenameVM(from, to) }
+func (e *Engine) RenameVM(from, to string) {
+	e.window.RenameVM(from, to)
+	renameKeys(e.targets, from, to)
+	renameKeys(e.loads, from, to)
+	for _, t := range e.targets {
+		t.renameInputs(from, to)
+	}
+}
 
-// State encodes what the models have learned beyond the history itself.
-func (e *Engine) State() ([]byte, error) { return nil, nil }
+func renameKeys[T load | target](m map[series.Name]*T, from, to string) {
+	for _, name := range slices.Collect(maps.Keys(m)) {
+		if name.VM() == from && from != to {
+			m[name.WithVM(to)] = m[name]
+			delete(m, name)
+		}
+	}
+}
 
-// Restore takes up a State, before any history is loaded. After an error the
-// engine is as new, and learns again from the history.
-func (e *Engine) Restore([]byte) error { return nil }
+func (e *Engine) add(s series.Sample) {
+	e.window.Append(s)
+	if e.loadsVersion == e.window.Version() {
+		return
+	}
+	e.loadsVersion = e.window.Version()
+	for _, name := range e.window.Names() {
+		if name.Metric() == series.Workload && e.loads[name] == nil {
+			e.loads[name] = e.newLoad()
+		}
+	}
+	for name, l := range e.loads {
+		l.column = e.window.Column(name)
+	}
+}
+
+// findTargets brings the targets and their guests into line with the series in the window.
+func (e *Engine) findTargets() {
+	if e.guestsVersion == e.window.Version() {
+		return
+	}
+	e.guestsVersion = e.window.Version()
+	maps.DeleteFunc(e.loads, func(_ series.Name, l *load) bool { return l.column == nil })
+	maps.DeleteFunc(e.targets, func(name series.Name, _ *target) bool { return e.window.Column(name) == nil || !e.models(name) })
+	known := map[string]*guest{}
+	for _, g := range e.guests {
+		known[g.name] = g
+	}
+	e.guests = nil
+	var g *guest
+	for _, name := range e.window.Names() {
+		if g == nil || g.name != name.VM() {
+			g = &guest{name: name.VM(), ahead: make([]queueing.Solution, len(e.horizons))}
+			if old := known[g.name]; old != nil {
+				g.traffic = old.traffic
+			}
+			e.guests = append(e.guests, g)
+		}
+		g.columns = append(g.columns, e.window.Column(name))
+		if l := e.loads[name]; l != nil {
+			g.loads = append(g.loads, l)
+		}
+		if e.models(name) {
+			if e.targets[name] == nil {
+				e.targets[name] = &target{}
+			}
+			e.targets[name].bind(e, g, name)
+			g.targets = append(g.targets, e.targets[name])
+		}
+	}
+}
+
+// models reports whether a series is a target.
+func (e *Engine) models(name series.Name) bool {
+	if len(e.options.Metrics) > 0 {
+		return slices.Contains(e.options.Metrics, name.Metric())
+	}
+	return e.options.Declared.Role(name.Metric()) == series.QoS
+}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"qosd/internal/advice"
 	"qosd/series"
 )
 
@@ -15,6 +16,7 @@ type Snapshot struct {
 	Interval time.Duration
 	Declared series.Declared
 	Targets  []Target // sorted by name
+	Advice   *advice.Host
 	Training Training
 }
 
