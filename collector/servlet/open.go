@@ -35,8 +35,16 @@ func (l *Ledger) assignListed(requests []Request, span float64) {
 		}
 	}
 	for p, requests := range untraced {
-		slowest := 0.0
-		for _, a := range p.accounts {
+		// A servlet whose path is known is the last to be suspected.
+		suspects := slices.DeleteFunc(slices.Clone(p.accounts), func(a *account) bool { return a.identified })
+		room, slowest := 0.0, 0.0
+		for _, a := range suspects {
+			room += a.room()
+		}
+		if room < float64(len(requests))-0.5 {
+			suspects = p.accounts
+		}
+		for _, a := range suspects {
 			if a.usual > slowest && a.room() > 0 {
 				slowest = a.usual
 			}
@@ -45,7 +53,7 @@ func (l *Ledger) assignListed(requests []Request, span float64) {
 		for _, request := range requests {
 			t.count(request, l.patience(slowest))
 		}
-		share(p.accounts, t, span)
+		share(suspects, t, span)
 	}
 }
 
@@ -85,7 +93,7 @@ func (a *account) room() float64 {
 // and the others also by how busy each servlet was.
 func share(accounts []*account, t tally, span float64) {
 	age := t.age / max(t.stalled, 1)
-	spread(accounts, t.stalled, func(a *account) float64 { return a.missing(t.open) + a.before.stalled },
+	spread(accounts, t.stalled, func(a *account) float64 { return a.missing(t.open) + a.before.stalled + a.before.open/2 },
 		func(a *account, n float64) { a.stalled, a.age = a.stalled+n, a.age+n*age })
 	spread(accounts, t.open-t.stalled, func(a *account) float64 {
 		if !a.known {

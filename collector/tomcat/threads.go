@@ -84,12 +84,13 @@ func (t *threads) noteUnused(connectors []bean) {
 
 type pool struct {
 	busy, limit, queue float64
+	domain             string
 	own                bool // our request holds one of its threads
 }
 
 // applicationPools returns the executors, and the connectors with a pool of
-// their own. One that carries our requests and no others, and is smaller than
-// another, is there for monitoring.
+// their own. One that carries our requests and no others is there for
+// monitoring, if another is larger or belongs to another engine.
 func (t *threads) applicationPools(connectors, executors []bean) []pool {
 	count := func(b bean, attribute string) float64 {
 		return source.Within(b.number(attribute), 0, source.MaxThreads)
@@ -98,13 +99,13 @@ func (t *threads) applicationPools(connectors, executors []bean) []pool {
 	var pools, unused []pool
 	for _, e := range executors {
 		if e.text("activeCount") != "" && len(connectors) > 0 {
-			pools = append(pools, pool{busy: count(e, "activeCount"), limit: size(e), queue: count(e, "queueSize")})
+			pools = append(pools, pool{busy: count(e, "activeCount"), limit: size(e), queue: count(e, "queueSize"), domain: e.name.Domain})
 		}
 	}
 	shared := len(pools)
 	for _, c := range connectors {
 		name := c.name.Key("name")
-		p := pool{busy: count(c, "currentThreadsBusy"), limit: size(c), own: t.ownPool != "" && name == t.ownPool}
+		p := pool{busy: count(c, "currentThreadsBusy"), limit: size(c), domain: c.name.Domain, own: t.ownPool != "" && name == t.ownPool}
 		if p.busy >= p.limit {
 			// Its queue is not exposed. This bound also counts idle kept-alive
 			// connections, less the one slot that the acceptor holds.
@@ -120,8 +121,9 @@ func (t *threads) applicationPools(connectors, executors []bean) []pool {
 		}
 	}
 	if i := slices.IndexFunc(pools, func(p pool) bool { return p.own }); i >= shared && !t.shared {
-		if slices.ContainsFunc(slices.Concat(pools, unused), func(p pool) bool { return !(p.limit <= pools[i].limit) }) {
-			pools = slices.Delete(pools, i, i+1)
+		own, others := pools[i], slices.Delete(slices.Clone(pools), i, i+1)
+		if slices.ContainsFunc(slices.Concat(others, unused), func(p pool) bool { return p.domain != own.domain || !(p.limit <= own.limit) }) {
+			pools = others
 		}
 	}
 	if len(pools) == 0 {
