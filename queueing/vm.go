@@ -1,47 +1,135 @@
 package queueing
 
-import "qosd/series"
+import (
+	"slices"
+	"strings"
+)
 
 // VM is the calibrated model of one VM. It is immutable.
 type VM struct {
-	Name     string
-	Services []Service // sorted by name
+	Name         string
+	Services     []Service // sorted by name
+	Dependencies []Dependency
+
+	Idle     float64  // cores in use without any requests
+	Capacity Capacity // how the CPU's capacity is known
+	CPULimit float64  // the last seen, or the one inferred; zero if unknown
+	Threads  float64  // the last size of the pool seen; zero if unknown
+
+	// Scale multiplies CPU demands. It is 1 unless response times show that the
+	// VM fills up sooner or later than its use of CPU says.
+	Scale float64
+
+	// Contention multiplies the waits that exponential service times would
+	// give: about 0.5 for constant ones, and above 1 for bursty work.
+	Contention float64
+
+	// InOrder says that a request waits for the mean request, as in a first-come,
+	// first-served queue, and not in proportion to its own demand.
+	InOrder bool
+
+	IncludesWait bool    // the response time series counts the wait for a thread
+	Patience     float64 // seconds that a request waits at saturation
+
+	Fit Fit
 }
 
-// Service is one class of requests.
-type Service struct{ Name string }
+// Capacity says where the model's idea of a VM's CPU capacity comes from.
+type Capacity uint8
 
-// Index returns the position of a service in Services, or -1.
-func (m *VM) Index(_ string) int { return -1 }
+// The sources of a capacity.
+const (
+	Unknown  Capacity = iota // there is no limit or no CPU series, and response time never rose with load
+	Measured                 // from the CPU and its limit
+	Inferred                 // from the way response time rises with load
+)
+
+// Service is one class of requests. Times are in seconds.
+type Service struct {
+	Name         string
+	Demand       float64 // CPU for each request
+	Base         float64 // the response time without any queueing
+	Timed        bool    // it has response times; if not, it is only load on the others
+	Contention   float64 // VM.Contention as this service meets it on the CPUs
+	Yield        float64 // completions for each arrival, short of overload
+	Availability float64 // short of overload
+
+	ContentionError float64 // the standard error of Contention, as a share of it
+}
+
+// Dependency is another VM whose CPU the requests use.
+type Dependency struct {
+	Name     string
+	Demand   []float64 // seconds of its CPU for each request, in the order of VM.Services
+	CPULimit float64   // the last seen; zero if unknown, and then it causes no waits
+	Other    float64   // the cores that it usually spends on other work
+	Inferred bool      // it was not declared, but its CPU follows this VM's workload
+}
+
+// Fit describes the measurements behind a model.
+type Fit struct {
+	Rows    int        // intervals used: those since the VM's behaviour last changed
+	Changed bool       // earlier ones were left out
+	HasCPU  bool       // demands come from a CPU series
+	Levels  []Level    // the intervals, grouped
+	Peak    Conditions // of the busiest stretch of the whole window
+
+	MinWork, MaxWork float64 // the range of VM.Work seen
+	CapacityError    float64 // the standard error of the load at saturation, as a share of it
+}
+
+// Level is the mean of some intervals of like load and limits.
+type Level struct {
+	Conditions
+	Felt []float64 // each service's response time, with the wait for a thread if that was measured; NaN if unknown
+	Rows []float64 // how many intervals each of those rests on
+
+	scatter float64 // of the logarithm of the intervals' mean response times
+}
 
 // Conditions are what the model is solved for.
 type Conditions struct {
-	Workload []float64 // arrivals a second, in the order of VM.Services
-	CPULimit float64   // vCPUs; zero if unknown
-	Threads  float64   // the size of the pool; zero if unknown
-	Steal    float64   // seconds waited for the host for each second of CPU
-	CPU      float64   // cores measured in use; if zero, they follow from the workload
+	Workload     []float64 // arrivals a second, in the order of VM.Services
+	CPULimit     float64   // vCPUs; zero if unknown
+	Threads      float64   // the size of the pool; zero if unknown
+	Steal        float64   // seconds waited for the host for each second of CPU
+	CPU          float64   // cores measured in use; if zero, they follow from the workload
+	Dependencies []Remote  // in the order of VM.Dependencies
 }
 
-// QoS is what the model predicts for one service.
-type QoS struct {
-	ResponseTime float64 // as the service's own series measures it; NaN if it has none
-	Felt         float64 // the response time with the wait for a thread
-	Throughput   float64
-	Availability float64
+// Remote is the condition of a VM that is depended on.
+type Remote struct {
+	CPULimit, Steal float64 // as in Conditions
+	Other           float64 // cores that it spends on other work
 }
 
-// Solution is the model's answer. Reusing one spares Solve all allocation.
-type Solution struct{ Services []QoS }
+// Scaled returns a copy with every workload multiplied by a factor, and no measured CPU.
+func (c *Conditions) Scaled(factor float64) Conditions {
+	out := *c
+	out.CPU, out.Workload, out.Dependencies = 0, slices.Clone(c.Workload), slices.Clone(c.Dependencies)
+	for i := range out.Workload {
+		out.Workload[i] *= factor
+	}
+	return out
+}
 
-// Solve predicts every service under the given conditions.
-func (m *VM) Solve(_ *Conditions, _ *Solution) {}
+// Index returns the position of a service in Services, or -1.
+func (m *VM) Index(service string) int {
+	i, ok := slices.BinarySearchFunc(m.Services, service, func(s Service, name string) int {
+		return strings.Compare(s.Name, name)
+	})
+	if !ok {
+		return -1
+	}
+	return i
+}
 
-// Reader takes a model's conditions from a window. It is valid until the window's Version changes.
-type Reader struct{}
-
-// Reader returns a reader of the model's series in w.
-func (m *VM) Reader(_ *series.Window) *Reader { return &Reader{} }
-
-// Read sets c to the mean conditions of the rows from first to last, inclusive, reusing its slices.
-func (r *Reader) Read(_, _ int, _ *Conditions) {}
+// Work returns the cores that a workload needs, Idle apart. Without a CPU
+// series it is only proportional to them.
+func (m *VM) Work(workload []float64) float64 {
+	var cores float64
+	for i := range m.Services {
+		cores += workload[i] * m.Services[i].Demand
+	}
+	return cores
+}

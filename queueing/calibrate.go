@@ -1,0 +1,130 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+
+	"qosd/series"
+)
+
+// MinRows is the number of intervals that a calibration needs.
+const MinRows = 10
+
+// fullCPU is the utilisation from which measured CPU no longer shows the demand.
+const fullCPU = 0.97
+
+// Calibrate fits the model of one VM to a window. It returns nil until the VM
+// has MinRows intervals of workload, with traffic in some. The descriptions in
+// vms supply dependencies, and may be partial or absent.
+//
+// The cost is linear in the rows: a few milliseconds for 26 services and 2,880 rows.
+func Calibrate(w *series.Window, vm string, vms []series.VM) *VM {
+	m := &VM{Name: vm, Scale: 1, Contention: 1}
+	for _, name := range Services(w, vm) {
+		m.Services = append(m.Services, Service{Name: name})
+	}
+	if len(m.Services) == 0 || w.Len() < MinRows {
+		return nil
+	}
+	m.CPULimit, m.Threads = lastLimit(machineOf(w, vm).limit), lastLimit(poolColumn(w, vm))
+	h := readHistory(w, m)
+	if len(h.intervals) < MinRows {
+		return nil
+	}
+	whole := h.intervals
+	groups := h.fitLatest(m)
+	h.fitDependencies(m, vms)
+	h.reader = m.Reader(w)
+	for _, members := range groups {
+		m.Fit.Levels = append(m.Fit.Levels, h.level(members))
+	}
+	h.fitOutcomes(m)
+	h.fitResponse(m)
+	m.Fit.Peak = h.peak(m, whole)
+	return m
+}
+
+// fitLatest fits the CPU demands, narrows the history to the VM's latest
+// behaviour, and returns its intervals in groups.
+func (h *history) fitLatest(m *VM) [][]int {
+	const maxChanges = 3
+	for changes := 0; ; changes++ {
+		h.fitDemands(m)
+		work := h.collect(func(t *interval) (float64, bool) { return m.Work(t.workload), true })
+		m.Fit.Rows, m.Fit.MinWork, m.Fit.MaxWork = len(work), slices.Min(work), secondHighest(work)
+		groups := h.group(m)
+		start := h.lastChange(m, len(groups))
+		if start == 0 || changes == maxChanges {
+			return groups
+		}
+		h.intervals, m.Fit.Changed = h.intervals[start:], true
+	}
+}
+
+func (t *interval) full() bool { return t.cpuLimit > 0 && t.cpu*(1+t.steal) >= fullCPU*t.cpuLimit }
+
+// fitDemands takes demands from the intervals in which all the load was served,
+// or from all if there are too few. Without a CPU series they follow response times.
+func (h *history) fitDemands(m *VM) {
+	var workloads [][]float64
+	var cpu []float64
+	for _, strict := range []bool{true, false} {
+		workloads, cpu = make([][]float64, 0, len(h.intervals)), make([]float64, 0, len(h.intervals))
+		var busy int
+		for i := range h.intervals {
+			if t := &h.intervals[i]; t.cpu > 0 && (!strict || !t.shedding && !t.full()) {
+				workloads, cpu = append(workloads, t.workload), append(cpu, t.cpu)
+				busy += int(min(1, math.Ceil(t.rate)))
+			}
+		}
+		if m.Fit.HasCPU = len(cpu) >= MinRows/2 && busy > 0; m.Fit.HasCPU {
+			break
+		}
+	}
+	l := law{demands: h.typical}
+	if m.Fit.HasCPU {
+		l = fitLaw(workloads, cpu, h.typical)
+	}
+	m.Idle, m.Fit.CapacityError = l.idle, l.err
+	for i := range m.Services {
+		m.Services[i].Demand = l.demands[i]
+	}
+}
+
+// fitOutcomes finds how many requests complete and succeed short of overload,
+// and how long they wait in it.
+func (h *history) fitOutcomes(m *VM) {
+	// The latest intervals are enough for a ratio.
+	recent := h.intervals[max(0, len(h.intervals)-300):]
+	completions, availabilities := h.columns(m, series.Throughput), h.columns(m, series.Availability)
+	for i := range m.Services {
+		var arrived, completed, judged, available float64
+		for _, t := range recent {
+			if t.shedding {
+				continue
+			}
+			rate := t.workload[i]
+			if v := completions[i].At(t.row); v >= 0 {
+				arrived, completed = arrived+rate, completed+min(v, 2*rate+1)
+			}
+			if v := availabilities[i].At(t.row); v > 0 {
+				judged, available = judged+rate, available+rate*v
+			}
+		}
+		m.Services[i].Yield, m.Services[i].Availability = share(completed, arrived), share(available, judged)
+	}
+	const usualTimeout = 10 // seconds
+	quiet := quantile(h.collect(func(t *interval) (float64, bool) { return t.felt, t.felt > 0 }), 0.1)
+	shed := h.collect(func(t *interval) (float64, bool) { return t.felt, t.shedding })
+	if m.Patience = quantile(shed, 0.5); len(shed) < 3 || m.Patience <= 20*quiet {
+		m.Patience = max(usualTimeout, 50*quiet)
+	}
+}
+
+// share returns part over whole, at most 1, and 1 if there is no whole.
+func share(part, whole float64) float64 {
+	if whole <= 0 {
+		return 1
+	}
+	return min(1, part/whole)
+}

@@ -1,0 +1,163 @@
+package queueing
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// The penalties, in units of chi-square, for what is less likely beforehand.
+const (
+	inOrderPenalty  = 2  // guests time-slice their threads
+	noWaitPenalty   = 4  // a trace that lacks the wait for a thread mostly counts it
+	risePenalty     = 10 // for any capacity, where none is given
+	rescalePenalty  = 4  // for a CPU series that is not in cores
+	overrulePenalty = 25 // for a capacity other than the measured one
+)
+
+// shape is the part of a model that regression cannot fit.
+type shape struct {
+	vCPUs, scale          float64 // vCPUs is zero where the window has the limit
+	inOrder, includesWait bool
+}
+
+// candidate is a model fitted under one shape.
+type candidate struct {
+	shape
+	score    float64 // lower is better
+	extra    float64 // the penalty within the score
+	misfit   float64 // the typical error of the logarithm of a level's response time
+	pooled   bool    // requests waited for threads at some level
+	model    VM
+	capacity float64 // the Work at saturation
+}
+
+// search tries shapes and keeps the best.
+type search struct {
+	fitter
+	best  candidate
+	tried []candidate
+}
+
+// fitResponse fits the model's response times to the levels.
+func (h *history) fitResponse(m *VM) {
+	s := search{fitter: newFitter(m, h), best: candidate{score: math.Inf(1)}}
+	plain := shape{scale: 1, includesWait: h.queueWait == nil}
+	if !m.Fit.HasCPU {
+		plain.scale = 0
+	}
+	s.try(plain, 0)
+	if m.Fit.HasCPU && m.CPULimit > 0 {
+		s.vary()
+		if s.systematic() {
+			s.rescale(s.best.shape, s.best.extra+overrulePenalty)
+		}
+	} else {
+		s.infer(plain)
+		s.vary()
+	}
+	*m = s.best.model
+	switch {
+	case s.best.scale == 0 || m.CPULimit == 0:
+		m.Capacity = Unknown
+	case s.best.scale == 1 && s.best.vCPUs == 0:
+		m.Capacity = Measured
+	default:
+		m.Capacity, m.Fit.CapacityError = Inferred, math.Hypot(m.Fit.CapacityError, s.capacityError())
+	}
+	for i := range m.Fit.Levels {
+		m.Fit.Levels[i].CPULimit = cmp.Or(m.Fit.Levels[i].CPULimit, m.CPULimit)
+	}
+}
+
+func (s *search) try(sh shape, penalty float64) float64 {
+	c := s.fit(sh)
+	c.score += penalty
+	c.extra = penalty
+	if c.score < s.best.score || len(s.tried) == 0 {
+		s.best = c
+	}
+	s.tried = append(s.tried, c)
+	return c.score
+}
+
+// vary tries the other order of service, and the other meaning of the response time series.
+func (s *search) vary() {
+	if other := s.best.shape; len(s.timed) > 1 {
+		other.inOrder = true
+		s.try(other, s.best.extra+inOrderPenalty)
+	}
+	if other := s.best.shape; s.best.pooled && other.includesWait {
+		other.includesWait = false
+		s.try(other, s.best.extra+noWaitPenalty)
+	}
+}
+
+// systematic reports whether the levels stray from the best model by more than their noise explains.
+func (s *search) systematic() bool {
+	var noise []float64
+	for _, l := range s.base.Fit.Levels {
+		if l.scatter > 0 {
+			noise = append(noise, l.scatter/math.Sqrt(slices.Max(l.Rows)))
+		}
+	}
+	return 2*len(noise) > len(s.base.Fit.Levels) && s.best.misfit > max(0.03, 1.5*quantile(noise, 0.5))
+}
+
+// infer looks for the capacity that explains how response time rises with load.
+func (s *search) infer(plain shape) {
+	if len(s.timed) == 0 || s.base.Fit.MaxWork <= 0 {
+		return
+	}
+	if s.base.CPULimit > 0 {
+		s.rescale(plain, risePenalty)
+		return
+	}
+	sh := plain
+	if s.base.Fit.HasCPU {
+		for _, sh.vCPUs = range []float64{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64} {
+			if peak := s.base.Idle + s.base.Fit.MaxWork; sh.vCPUs > peak/1.5 && sh.vCPUs <= max(1, 5*peak) {
+				s.try(sh, risePenalty)
+			}
+		}
+	}
+	for _, sh.vCPUs = range []float64{1, 2, 4} {
+		s.rescale(sh, risePenalty+rescalePenalty+math.Log2(sh.vCPUs))
+	}
+}
+
+// rescale searches for the best scale of the CPU demands, by way of the
+// utilisation that it implies at the highest load seen.
+func (s *search) rescale(sh shape, penalty float64) {
+	var busiest float64
+	for _, l := range s.base.Fit.Levels {
+		busiest = max(busiest, (s.base.Idle+s.base.Work(l.Workload))*(1+l.Steal)/cmp.Or(sh.vCPUs, l.CPULimit))
+	}
+	best, bestScore := 0.0, math.Inf(1)
+	probe := func(utilisation float64) {
+		sh.scale = utilisation / busiest
+		if score := s.try(sh, penalty); score < bestScore {
+			best, bestScore = utilisation, score
+		}
+	}
+	for _, utilisation := range []float64{0.2, 0.4, 0.6, 0.8, 1, 1.4} {
+		probe(utilisation)
+	}
+	for step := 0.1; step > 0.01; step /= 2 {
+		centre := best
+		if probe(centre - step); best == centre {
+			probe(centre + step)
+		}
+	}
+}
+
+// capacityError returns how far the capacities of the plausible candidates lie from the best one's.
+func (s *search) capacityError() float64 {
+	spread := 0.03
+	for _, c := range s.tried {
+		if c.score < s.best.score+6 && c.capacity > 0 && !math.IsInf(c.capacity, 1) {
+			spread = max(spread, math.Abs(math.Log(c.capacity/s.best.capacity))/2)
+		}
+	}
+	return spread
+}

@@ -1,0 +1,187 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+)
+
+// ThreadPool is the Bottleneck of a VM that runs out of threads first.
+const ThreadPool = -1
+
+// QoS is what the model predicts for one service.
+type QoS struct {
+	ResponseTime float64 // as the service's own series measures it; NaN if it has none
+	Felt         float64 // the response time with the wait for a thread
+	Unloaded     float64 // the response time if nothing queued
+	Throughput   float64
+	Availability float64
+}
+
+// Solution is the model's answer. Reusing one spares Solve all allocation.
+type Solution struct {
+	Services    []QoS
+	ThreadWait  float64 // seconds, the same for every service
+	Utilisation float64 // load over capacity, above 1 in overload; zero if no capacity is known
+
+	// Bottleneck is the resource that fills up first as the load grows: 0 for the
+	// VM's CPU, 1+i for that of dependency i, or ThreadPool.
+	Bottleneck int
+
+	stations []station
+	pool     pool
+}
+
+// delays are the waits of the mean request, in seconds, with a Contention of 1.
+type delays struct {
+	open   float64 // at the stations, if threads were unlimited
+	inside float64 // at the stations
+	thread float64 // for a thread
+}
+
+// Solve predicts every service under the given conditions. Answers are finite:
+// waits level off near Patience, and what cannot be served counts as unavailable.
+func (m *VM) Solve(c *Conditions, out *Solution) {
+	rate := m.load(c, out)
+	out.Services = slices.Grow(out.Services[:0], len(m.Services))[:len(m.Services)]
+	var hold, total float64
+	for i := range m.Services {
+		unloaded := m.Services[i].Base
+		for j := range out.stations {
+			if s := &out.stations[j]; s.steal > 0 {
+				unloaded += s.steal * min(m.demand(j, i)*s.speed/(1+s.steal), m.Services[i].Base)
+			}
+		}
+		out.Services[i].Unloaded = unloaded
+		hold += c.Workload[i] * unloaded
+		total += c.Workload[i]
+	}
+	if total > 0 {
+		hold /= total
+	}
+	d := m.queue(rate, hold, c.Threads, out)
+	served := 1 / max(1, out.Utilisation)
+	backlog := 2 - served // keeps waits rising past saturation
+	out.ThreadWait = min(m.Contention*d.thread, m.Patience) * backlog
+	for i := range m.Services {
+		s, q := &m.Services[i], &out.Services[i]
+		felt, timed := m.waits(i, out.stations, d)
+		q.Felt = q.Unloaded + min(felt, m.Patience)*backlog
+		q.ResponseTime = q.Felt
+		if !s.Timed {
+			q.ResponseTime = math.NaN()
+		} else if !m.IncludesWait && d.thread > 0 {
+			q.ResponseTime = min(q.Felt, q.Unloaded+timed)
+		}
+		q.Throughput, q.Availability = c.Workload[i]*s.Yield*served, s.Availability*served
+	}
+}
+
+// demand returns what one request of a service needs at a station, before Scale and steal.
+func (m *VM) demand(station, service int) float64 {
+	if station == 0 {
+		return m.Services[service].Demand
+	}
+	return m.Dependencies[station-1].Demand[service]
+}
+
+// load sets up the stations, and returns the arrival rate that they see.
+func (m *VM) load(c *Conditions, out *Solution) float64 {
+	out.stations = append(out.stations[:0], newStation(c.CPULimit, m.Idle, c.Steal, m.Scale))
+	for _, r := range c.Dependencies {
+		out.stations = append(out.stations, newStation(r.CPULimit, r.Other, r.Steal, 1))
+	}
+	var rate float64
+	for _, w := range c.Workload {
+		rate += w
+	}
+	if rate == 0 {
+		return 0
+	}
+	for j := range out.stations {
+		s := &out.stations[j]
+		for i, w := range c.Workload {
+			s.demand += w * m.demand(j, i)
+		}
+		s.demand *= s.speed / rate
+	}
+	cpu := out.stations[0]
+	if c.CPU <= 0 || cpu.demand == 0 || !m.Fit.HasCPU {
+		return rate
+	}
+	// A full CPU does not show how much more was asked of it.
+	implied, full := max(0, c.CPU-m.Idle)*cpu.speed/cpu.demand, fullCPU*cpu.servers/cpu.demand
+	if implied < full {
+		return implied
+	}
+	return max(full, rate)
+}
+
+func newStation(limit, other, steal, scale float64) station {
+	const leastShare = 0.02 // of a CPU that other work leaves to the requests
+	s := station{servers: math.Inf(1), speed: scale * (1 + steal), steal: steal}
+	if limit > 0 {
+		limit = min(limit, MaxVCPUs)
+		s.servers = max(limit-other*s.speed, leastShare*limit)
+	}
+	return s
+}
+
+// queue solves the stations and the pool, and finds the bottleneck.
+func (m *VM) queue(rate, hold, threads float64, out *Solution) delays {
+	var d delays
+	var demand float64
+	out.Utilisation, out.Bottleneck = 0, 0
+	for j := range out.stations {
+		s := &out.stations[j]
+		if s.demand > 0 {
+			s.stretch = min(stretch(s.servers, rate*s.demand), m.Patience/(m.Contention*s.demand))
+		}
+		d.open += s.stretch * s.demand
+		demand += s.demand
+		if u := rate * s.demand / s.servers; u > out.Utilisation {
+			out.Utilisation, out.Bottleneck = u, j
+		}
+	}
+	d.inside = d.open
+	if threads <= 0 || threads > MaxThreads {
+		return d
+	}
+	threads, hold = max(1, math.Floor(threads)), max(hold, demand)
+	if u := rate * hold / threads; u > out.Utilisation*(1+1e-9) {
+		out.Utilisation, out.Bottleneck = u, ThreadPool
+	}
+	if f, ok := out.pool.solve(rate, hold-demand, out.stations, int(threads)); ok {
+		out.Utilisation = max(out.Utilisation, rate/f.capacity)
+		d.inside, d.thread = f.inside, f.wait
+	}
+	return d
+}
+
+// waits returns how long one service waits in all, and how long inside its thread.
+//
+// A small pool moves waiting from the CPUs to the queue for threads, which can
+// favour a heavy service over light ones. The model gives no credit for that. It
+// takes the lesser of two upper bounds, and neither falls when the pool shrinks:
+// the service's wait with unlimited threads plus the wait for a thread, and the
+// mean request's whole wait plus what this service would suffer beyond the mean.
+func (m *VM) waits(service int, stations []station, d delays) (felt, timed float64) {
+	const leastDemand = 0.02 // as a share of the mean: even the lightest request is held up
+	var open, excess float64
+	for j := range stations {
+		s := &stations[j]
+		exposure := s.demand
+		if !m.InOrder {
+			exposure = max(m.demand(j, service)*s.speed, leastDemand*s.demand)
+		}
+		exposure *= m.Services[service].Contention
+		open += exposure * s.stretch
+		excess += max(0, exposure-m.Contention*s.demand) * s.stretch
+	}
+	if d.thread == 0 {
+		return open, open
+	}
+	if d.open > 0 {
+		timed = open * min(1, d.inside/d.open)
+	}
+	return min(open+m.Contention*d.thread, m.Contention*(d.inside+d.thread)+excess), timed
+}
