@@ -31,6 +31,7 @@ func Calibrate(w *series.Window, vm string, vms []series.VM) *VM {
 	if len(h.intervals) < MinRows {
 		return nil
 	}
+	m.Fit.HasLimit, m.Fit.HasWait = m.CPULimit > 0, h.queueWait != nil
 	whole := h.intervals
 	groups := h.fitLatest(m)
 	h.fitDependencies(m, vms)

@@ -42,12 +42,12 @@ type search struct {
 // fitResponse fits the model's response times to the levels.
 func (h *history) fitResponse(m *VM) {
 	s := search{fitter: newFitter(m, h), best: candidate{score: math.Inf(1)}}
-	plain := shape{scale: 1, includesWait: h.queueWait == nil}
+	plain := shape{scale: 1, includesWait: !m.Fit.HasWait}
 	if !m.Fit.HasCPU {
 		plain.scale = 0
 	}
 	s.try(plain, 0)
-	if m.Fit.HasCPU && m.CPULimit > 0 {
+	if m.Fit.HasCPU && m.Fit.HasLimit {
 		s.vary()
 		if s.systematic() {
 			s.rescale(s.best.shape, s.best.extra+overrulePenalty)
@@ -109,7 +109,7 @@ func (s *search) infer(plain shape) {
 	if len(s.timed) == 0 || s.base.Fit.MaxWork <= 0 {
 		return
 	}
-	if s.base.CPULimit > 0 {
+	if s.base.Fit.HasLimit {
 		s.rescale(plain, risePenalty)
 		return
 	}

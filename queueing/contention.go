@@ -12,10 +12,12 @@ const (
 	minContention, maxContention = 0.3, 20
 	contentionSpread             = 0.7
 
-	serviceSpread = 0.5  // of one service's Contention around the VM's, as a share of that
-	steadyLimit   = 0.92 // above this utilisation an interval is too short to show the steady state
+	serviceSpread = 0.5 // of one service's Contention around the VM's, as a share of that
 	leastNoise    = 0.004
 )
+
+// SteadyLimit is the utilisation above which an interval is too short to show the steady state.
+const SteadyLimit = 0.92
 
 // point is one service at one level. Its response time is modelled as
 // base + stolen + the service's contention x delay + the VM's contention x wait.
@@ -33,12 +35,11 @@ type fitter struct {
 	typical  []float64
 	timed    []int     // services
 	points   [][]point // for each of those
-	waitSeen bool      // the levels' response times have the measured wait for a thread added
 	solution Solution
 }
 
 func newFitter(m *VM, h *history) fitter {
-	f := fitter{base: m, typical: h.typical, waitSeen: h.queueWait != nil}
+	f := fitter{base: m, typical: h.typical}
 	for s := range m.Services {
 		var points []point
 		for i, l := range m.Fit.Levels {
@@ -104,11 +105,11 @@ func (f *fitter) predict(m *VM) (pooled bool) {
 			p, q := &f.points[k][next[k]], f.solution.Services[s]
 			next[k]++
 			p.stolen, p.delay, p.wait = q.Unloaded-m.Services[s].Base, q.ResponseTime-q.Unloaded, 0
-			if f.waitSeen || m.IncludesWait {
+			if m.Fit.HasWait || m.IncludesWait {
 				p.wait = min(f.solution.ThreadWait, q.Felt-q.Unloaded)
 				p.delay = q.Felt - q.Unloaded - p.wait
 			}
-			p.steady = f.solution.Utilisation < steadyLimit
+			p.steady = f.solution.Utilisation < SteadyLimit
 			pooled = pooled || p.steady && f.solution.ThreadWait > 0.01*q.Felt
 		}
 	}

@@ -70,7 +70,7 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 func (h *history) ratesOf(vm string) []float64 {
 	rates := make([]float64, len(h.intervals))
 	for _, service := range Services(h.window, vm) {
-		column := workloadColumn(h.window, vm, service)
+		column := WorkloadColumn(h.window, vm, service)
 		for i := range rates {
 			if v := column.At(h.intervals[i].row); v > 0 {
 				rates[i] += v

@@ -41,7 +41,7 @@ func machineOf(w *series.Window, vm string) machine {
 func (m *VM) Reader(w *series.Window) *Reader {
 	r := &Reader{model: m, own: machineOf(w, m.Name), threads: poolColumn(w, m.Name)}
 	for _, s := range m.Services {
-		r.workloads = append(r.workloads, workloadColumn(w, m.Name, s.Name))
+		r.workloads = append(r.workloads, WorkloadColumn(w, m.Name, s.Name))
 	}
 	for _, d := range m.Dependencies {
 		r.remotes = append(r.remotes, machineOf(w, d.Name))
@@ -49,8 +49,8 @@ func (m *VM) Reader(w *series.Window) *Reader {
 	return r
 }
 
-// namesOf returns the series of one VM.
-func namesOf(w *series.Window, vm string) []series.Name {
+// NamesOf returns the series of one VM.
+func NamesOf(w *series.Window, vm string) []series.Name {
 	// Sorted names that begin "vm/" come before "vm0", since '0' follows '/'.
 	first, _ := slices.BinarySearch(w.Names(), series.Name(vm+"/"))
 	end, _ := slices.BinarySearch(w.Names(), series.Name(vm+"0"))
@@ -60,7 +60,7 @@ func namesOf(w *series.Window, vm string) []series.Name {
 // Services returns, in order, the services of a VM that have a workload or a throughput.
 func Services(w *series.Window, vm string) []string {
 	var names []string
-	for _, n := range namesOf(w, vm) {
+	for _, n := range NamesOf(w, vm) {
 		if metric := n.Metric(); (metric == series.Workload || metric == series.Throughput) && n.Service() != "" {
 			names = append(names, n.Service())
 		}
@@ -69,8 +69,8 @@ func Services(w *series.Window, vm string) []string {
 	return slices.Compact(names)
 }
 
-// workloadColumn returns a service's arrivals or, failing those, its completions.
-func workloadColumn(w *series.Window, vm, service string) *series.Column {
+// WorkloadColumn returns a service's arrivals or, failing those, its completions.
+func WorkloadColumn(w *series.Window, vm, service string) *series.Column {
 	if c := w.Column(series.Join(vm, service, series.Workload)); c != nil {
 		return c
 	}
@@ -83,7 +83,7 @@ func poolColumn(w *series.Window, vm string) *series.Column {
 		return c
 	}
 	var found *series.Column
-	for _, n := range namesOf(w, vm) {
+	for _, n := range NamesOf(w, vm) {
 		if strings.HasSuffix(string(n), "/"+series.ThreadsLimit) {
 			if found != nil {
 				return nil

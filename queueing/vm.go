@@ -70,9 +70,10 @@ type Dependency struct {
 type Fit struct {
 	Rows    int        // intervals used: those since the VM's behaviour last changed
 	Changed bool       // earlier ones were left out
-	HasCPU  bool       // demands come from a CPU series
 	Levels  []Level    // the intervals, grouped
 	Peak    Conditions // of the busiest stretch of the whole window
+
+	HasCPU, HasLimit, HasWait bool // the window has the VM's cpu, cpu_limit and queue_wait
 
 	MinWork, MaxWork float64 // the range of VM.Work seen
 	CapacityError    float64 // the standard error of the load at saturation, as a share of it

@@ -1,13 +1,51 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 
 	"github.com/alecthomas/kingpin/v2"
+
+	"qosd/internal/advice"
+	"qosd/internal/render"
+	"qosd/series"
 )
 
-func headroomCommand(*kingpin.CmdClause) action {
-	return func(context.Context, io.Writer, io.Writer) error { return errors.ErrUnsupported }
+func headroomCommand(cmd *kingpin.CmdClause) action {
+	a := adviserFlags(cmd)
+	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		return question[[]advice.Headroom]{
+			endpoint: "headroom",
+			local:    func(h *advice.Host) ([]advice.Headroom, error) { return h.Headroom(), nil },
+			print:    printHeadroom,
+		}.answer(ctx, a, stdout, stderr)
+	}
+}
+
+func printHeadroom(w io.Writer, rows []advice.Headroom) error {
+	if len(rows) == 0 {
+		_, err := io.WriteString(w, "No service has been measured yet.\n")
+		return err
+	}
+	table := render.NewTable("VM", "SERVICE", "LOAD", "MAX LOAD", "HEADROOM", "BOUND BY", "RUNS OUT FIRST", "NOTE").AlignRight(2, 3, 4)
+	var notes []string
+	for _, r := range rows {
+		service, load := cmp.Or(r.Service, "(all)"), render.Value(series.Workload, r.Workload)
+		switch {
+		case r.Known:
+			if r.Extrapolated && r.Note == "" {
+				r.Note = "extrapolated"
+			}
+			table.Row(r.VM, service, load, render.Value(series.Workload, r.MaxWorkload), render.Number(r.Factor)+"x",
+				r.Limit, cmp.Or(r.Resource, render.Unknown), r.Note)
+		case r.Service == "":
+			table.Row(r.VM, service, load, render.Unknown, render.Unknown, render.Unknown, render.Unknown, "see below")
+			notes = append(notes, r.VM+": "+r.Note)
+		}
+	}
+	if err := table.Write(w); err != nil {
+		return err
+	}
+	return printNotes(w, notes)
 }

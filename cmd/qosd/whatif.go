@@ -2,12 +2,90 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
+	"net/url"
+	"strconv"
 
 	"github.com/alecthomas/kingpin/v2"
+
+	"qosd/internal/advice"
+	"qosd/internal/render"
+	"qosd/series"
 )
 
-func whatIfCommand(*kingpin.CmdClause) action {
-	return func(context.Context, io.Writer, io.Writer) error { return errors.ErrUnsupported }
+func whatIfCommand(cmd *kingpin.CmdClause) action {
+	service := cmd.Flag("service", "The service to predict.").PlaceHolder("VM/SERVICE").Required().String()
+	factor := cmd.Flag("workload-factor", "Multiply the recent load on the service's whole VM by this.").Default("1").Float64()
+	sets := cmd.Flag("set", "Give a limit or a workload another value, such as app/cpu_limit=4. Repeatable.").PlaceHolder("SERIES=VALUE").Strings()
+	a := adviserFlags(cmd)
+	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		if !(*factor > 0) {
+			return fmt.Errorf("--workload-factor must be above 0, not %v", *factor)
+		}
+		q := advice.Question{Service: *service, WorkloadFactor: *factor, Set: map[string]float64{}}
+		for _, set := range *sets {
+			name, text := cutLast(set)
+			value, err := strconv.ParseFloat(text, 64)
+			if name == "" || err != nil {
+				return fmt.Errorf("--set %q is not SERIES=NUMBER, such as app/cpu_limit=4 (memory is in bytes)", set)
+			}
+			q.Set[name] = value
+		}
+		return question[advice.Answer]{
+			endpoint: "whatif",
+			query:    url.Values{"service": {*service}, "workload_factor": {fmt.Sprint(*factor)}, "set": *sets},
+			local:    func(h *advice.Host) (advice.Answer, error) { return h.WhatIf(q) },
+			print:    printWhatIf,
+		}.answer(ctx, a, stdout, stderr)
+	}
+}
+
+func printWhatIf(w io.Writer, a advice.Answer) error {
+	table := render.NewTable(a.Service, "NOW", "WHAT IF (90% BAND)")
+	row := func(label string, show func(advice.Prediction) string) {
+		table.Row(label, show(a.Baseline), show(a.Prediction))
+	}
+	estimate := func(label, metric string, now, then advice.Estimate) {
+		table.Row(label, render.Value(metric, now.Value), showEstimate(metric, then))
+	}
+	row("workload", func(p advice.Prediction) string { return render.Value(series.Workload, p.Workload) })
+	estimate("response time", series.ResponseTime, a.Baseline.ResponseTime, a.ResponseTime)
+	if a.ThreadWait > 0.01*a.ResponseTime.Value || a.Baseline.ThreadWait > 0.01*a.Baseline.ResponseTime.Value {
+		row("  waiting for a thread", func(p advice.Prediction) string { return render.Value(series.ResponseTime, p.ThreadWait) })
+	}
+	estimate("throughput", series.Throughput, a.Baseline.Throughput, a.Throughput)
+	estimate("availability", series.Availability, a.Baseline.Availability, a.Availability)
+	row("busiest resource", func(p advice.Prediction) string {
+		if p.Bottleneck == "" {
+			return render.Unknown
+		}
+		return p.Bottleneck + " " + render.Percent(p.Utilisation)
+	})
+	if err := table.Write(w); err != nil {
+		return err
+	}
+	var verdicts []string
+	if a.Objective > 0 {
+		verdicts = append(verdicts, fmt.Sprintf("The objective of %s %s.", render.Value(series.ResponseTime, a.Objective), verdict(a.ResponseTime, a.Objective)))
+	}
+	if a.Saturated {
+		verdicts = append(verdicts, "Saturated.")
+	}
+	if a.Extrapolated {
+		verdicts = append(verdicts, "Extrapolated: the question lies outside the loads and limits that were seen.")
+	}
+	return printNotes(w, append(verdicts, a.Notes...))
+}
+
+func verdict(e advice.Estimate, objective float64) string {
+	switch {
+	case e.High <= objective:
+		return "would be met"
+	case e.Value <= objective:
+		return "would probably be met"
+	case e.Low <= objective:
+		return "would probably be missed"
+	}
+	return "would be missed"
 }

@@ -3,36 +3,211 @@
 package advice
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
 	"qosd/queueing"
 	"qosd/series"
 )
 
+const (
+	recentRows = 10 // the intervals whose mean is the recent load
+	maxAge     = 40 // intervals between the calibrations of a VM with a long history
+
+	// One Update makes at most this many first calibrations, and refreshes at most one VM in so many.
+	maxFirst     = 32
+	refreshShare = 10
+)
+
 // Advisor keeps a calibrated model of each VM. It is not safe for concurrent use.
-type Advisor struct{}
+type Advisor struct {
+	window  *series.Window
+	version int
+	entries []*entry // sorted by name
+}
+
+// entry is a VM that has services.
+type entry struct {
+	name      string
+	services  []string
+	dependsOn []string
+	changed   int // the window's total when services or dependsOn last changed
+	tried     int // and at the last calibration
+	model     *model
+	reader    *queueing.Reader
+}
 
 // NewAdvisor returns an advisor that has seen nothing.
 func NewAdvisor() *Advisor { return &Advisor{} }
 
 // Update recalibrates the models that are most overdue, and returns the host as
 // of the window's last row. The descriptions in vms may be partial or absent.
-func (a *Advisor) Update(_ *series.Window, _ []series.VM) *Host { return &Host{} }
+func (a *Advisor) Update(w *series.Window, vms []series.VM) *Host {
+	return a.update(w, vms, maxFirst)
+}
+
+// Assess calibrates every VM of a window at once, as for a trace.
+func Assess(w *series.Window, vms []series.VM) *Host {
+	return NewAdvisor().update(w, vms, len(w.Names()))
+}
+
+func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
+	if a.window != w || a.version != w.Version() {
+		a.discover(w)
+	}
+	h := &Host{guests: make([]guest, len(a.entries))}
+	var due []*entry
+	for i, e := range a.entries {
+		g := &h.guests[i]
+		if j := slices.IndexFunc(vms, func(vm series.VM) bool { return vm.Name == e.name }); j >= 0 {
+			g.VM = vms[j]
+		}
+		if !slices.Equal(g.DependsOn, e.dependsOn) {
+			e.dependsOn, e.changed = g.DependsOn, w.Total()
+		}
+		if e.overdue(w) >= 0 {
+			due = append(due, e)
+		}
+	}
+	calibrate(due, w, vms, first, 1+len(a.entries)/refreshShare)
+	for i, e := range a.entries {
+		g := &h.guests[i]
+		g.Name, g.services, g.model = e.name, e.services, e.model
+		if e.model != nil {
+			e.reader.Read(w.Len()-recentRows, w.Len()-1, &g.recent)
+			g.recent.CPU = 0
+		}
+	}
+	return h
+}
+
+// discover follows the VMs and services as they come and go.
+func (a *Advisor) discover(w *series.Window) {
+	known := map[string]*entry{}
+	if a.window == w {
+		for _, e := range a.entries {
+			known[e.name] = e
+		}
+	}
+	a.window, a.version, a.entries = w, w.Version(), nil
+	for _, name := range queueing.VMNames(w) {
+		services := queueing.Services(w, name)
+		if len(services) == 0 {
+			continue
+		}
+		e := cmp.Or(known[name], &entry{name: name, services: services})
+		if !slices.Equal(services, e.services) {
+			e.services, e.changed = services, w.Total()
+		}
+		if e.model != nil {
+			e.reader = e.model.Reader(w)
+		}
+		a.entries = append(a.entries, e)
+	}
+}
+
+// overdue returns by how many intervals a calibration is late; negative if it is not due.
+// A model is renewed whenever the history that matters has grown by a quarter.
+func (e *entry) overdue(w *series.Window) int {
+	age := w.Total() - e.tried
+	if e.model != nil {
+		return age - min(max(min(e.model.Fit.Rows, e.tried-e.changed)/4, 1), maxAge)
+	}
+	for _, service := range e.services {
+		if queueing.WorkloadColumn(w, e.name, service).At(w.Len()-1) > 0 {
+			return age - 1
+		}
+	}
+	if e.tried == 0 {
+		return 0
+	}
+	return age - maxAge // an idle VM has nothing new to teach
+}
+
+func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes int) {
+	slices.SortStableFunc(due, func(a, b *entry) int { return b.overdue(w) - a.overdue(w) })
+	for _, e := range due {
+		budget := &refreshes
+		if e.model == nil {
+			budget = &first
+		}
+		if *budget == 0 {
+			continue
+		}
+		*budget--
+		e.tried = w.Total()
+		if vm := queueing.Calibrate(w, e.name, vms); vm != nil {
+			e.model, e.reader = newModel(vm, w), vm.Reader(w)
+		}
+	}
+}
 
 // Host answers questions about one moment. It is immutable and safe for
 // concurrent use, and a nil Host knows nothing.
-type Host struct{}
+type Host struct {
+	guests []guest // sorted by name
+
+	once     sync.Once
+	headroom []Headroom
+}
+
+// guest is one VM at that moment.
+type guest struct {
+	series.VM
+	services []string
+	model    *model // nil while it is still learning
+	recent   queueing.Conditions
+}
+
+func (h *Host) guest(name string) *guest {
+	if h == nil {
+		return nil
+	}
+	i, ok := slices.BinarySearchFunc(h.guests, name, func(g guest, name string) int { return strings.Compare(g.Name, name) })
+	if !ok {
+		return nil
+	}
+	return &h.guests[i]
+}
 
 // Queue returns the model of a VM, or nil if it has none yet.
-func (h *Host) Queue(_ string) *queueing.VM { return nil }
+func (h *Host) Queue(vm string) *queueing.VM {
+	if g := h.guest(vm); g != nil && g.model != nil {
+		return g.model.VM
+	}
+	return nil
+}
 
-// WhatIf predicts a service at another load or with other limits.
-func (h *Host) WhatIf(_ Question) (Answer, error) { return Answer{}, ErrLearning }
+// find returns a VM that has services, or an error that lists those that do.
+func (h *Host) find(vm string) (*guest, error) {
+	if h == nil {
+		return nil, fmt.Errorf("%w: nothing has been measured yet", ErrLearning)
+	}
+	if g := h.guest(vm); g != nil {
+		return g, nil
+	}
+	names := make([]string, len(h.guests))
+	for i := range h.guests {
+		names[i] = h.guests[i].Name
+	}
+	return nil, fmt.Errorf("VM %q %w; those with a workload or throughput series are: %s", vm, ErrUnknown, list(names))
+}
 
-// Curve predicts a service over a range of loads, with the question's limits.
-func (h *Host) Curve(_ Question) (Curve, error) { return Curve{}, ErrLearning }
-
-// Headroom lists each VM, followed by its services, in order of name. The
-// caller must not change the result.
-func (h *Host) Headroom() []Headroom { return nil }
-
-// Recommend sizes one VM, or every VM that has services if vm is empty.
-func (h *Host) Recommend(_ string) ([]Recommendation, error) { return nil, ErrLearning }
+// list quotes the first few names.
+func list(names []string) string {
+	const most = 8
+	if len(names) == 0 {
+		return "none"
+	}
+	var quoted []string
+	for _, name := range names[:min(most, len(names))] {
+		quoted = append(quoted, fmt.Sprintf("%q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

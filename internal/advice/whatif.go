@@ -1,0 +1,181 @@
+package advice
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"qosd/queueing"
+	"qosd/series"
+)
+
+// MaxWorkloadFactor is the most that a question may multiply the load by.
+const MaxWorkloadFactor = 1e6
+
+// scenario is a question in the model's terms.
+type scenario struct {
+	*guest
+	service    int
+	conditions queueing.Conditions // before the workload factor
+	notes      []string
+	outside    bool // it moves a limit that the model leaves out past the values seen
+}
+
+// WhatIf predicts a service at another load or with other limits.
+func (h *Host) WhatIf(q Question) (Answer, error) {
+	s, err := h.scenario(q)
+	if err != nil {
+		return Answer{}, err
+	}
+	a := Answer{
+		Service:    q.Service,
+		Prediction: s.predict(q.factor()),
+		Baseline:   s.solve(s.recent).predict(s.service),
+		Limits:     s.limits(),
+		Objective:  s.objective(s.service),
+	}
+	if a.Saturated {
+		a.Notes = append(a.Notes, fmt.Sprintf("The load needs %.0f%% of the capacity, and %s runs out first. "+
+			"Queues would grow until clients give up, so the response time is only an order of magnitude.", 100*a.Utilisation, a.Bottleneck))
+	}
+	if a.Workload == 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("The service has had no requests in the last %d intervals. Set %s/%s to ask about a load.", recentRows, q.Service, series.Workload))
+	}
+	a.Notes = slices.Concat(a.Notes, s.notes, s.model.caveats())
+	return a, nil
+}
+
+// Curve predicts a service over a range of loads, with the question's limits.
+func (h *Host) Curve(q Question) (Curve, error) {
+	const points = 40
+	s, err := h.scenario(q)
+	if err != nil {
+		return Curve{}, err
+	}
+	c := Curve{Service: q.Service, Objective: s.objective(s.service), Measured: []Observation{}}
+	top := s.model.saturatingFactor(&s.conditions)
+	if top == 0 || s.model.Capacity == queueing.Unknown {
+		top = max(3, q.factor())
+	}
+	for i := 1; i <= points; i++ {
+		factor := top * float64(i) / points
+		c.Points = append(c.Points, CurvePoint{factor, s.predict(factor)})
+	}
+	for _, l := range s.model.Fit.Levels {
+		if l.Rows[s.service] > 0 {
+			c.Measured = append(c.Measured, Observation{l.Workload[s.service], l.Felt[s.service]})
+		}
+	}
+	return c, nil
+}
+
+func (q Question) factor() float64 {
+	if q.WorkloadFactor == 0 {
+		return 1
+	}
+	return q.WorkloadFactor
+}
+
+func (s *scenario) predict(factor float64) Prediction {
+	p := s.solve(s.conditions.Scaled(factor)).predict(s.service)
+	p.Extrapolated = p.Extrapolated || s.outside
+	return p
+}
+
+// objective returns a service's objective for its response time, or zero.
+func (g *guest) objective(service int) float64 {
+	threshold, _ := g.Objective(g.model.Services[service].Name, series.ResponseTime)
+	return threshold
+}
+
+func (h *Host) scenario(q Question) (*scenario, error) {
+	vm, service, _ := strings.Cut(q.Service, "/")
+	if service == "" {
+		return nil, fmt.Errorf("service %q is not of the form VM/SERVICE", q.Service)
+	}
+	if f := q.factor(); !(f > 0 && f <= MaxWorkloadFactor) {
+		return nil, fmt.Errorf("the workload factor must be above 0 and at most %.0f, not %v", MaxWorkloadFactor, f)
+	}
+	g, err := h.find(vm)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(g.services, service) {
+		return nil, fmt.Errorf("service %q %w; those of %q with a workload or throughput series are: %s", q.Service, ErrUnknown, vm, list(g.services))
+	}
+	if g.model == nil || g.model.Index(service) < 0 {
+		return nil, fmt.Errorf("%w: %q needs %d intervals with traffic", ErrLearning, q.Service, queueing.MinRows)
+	}
+	s := &scenario{guest: g, service: g.model.Index(service), conditions: g.recent.Scaled(1)}
+	if !g.model.Services[s.service].Timed {
+		return nil, fmt.Errorf("%w: %q has a workload, but no response time was measured", ErrLearning, q.Service)
+	}
+	for _, name := range slices.Sorted(maps.Keys(q.Set)) {
+		if err := s.set(series.Name(name), q.Set[name]); err != nil {
+			return nil, fmt.Errorf("cannot set %q: %w", name, err)
+		}
+	}
+	return s, nil
+}
+
+// limits returns the present values of the limits that change an answer.
+func (g *guest) limits() map[string]float64 {
+	limits := map[string]float64{}
+	add := func(vm, metric string, v float64) {
+		if v > 0 {
+			limits[string(series.Join(vm, "", metric))] = v
+		}
+	}
+	if g.model.countsVCPUs() {
+		add(g.Name, series.CPULimit, g.recent.CPULimit)
+	}
+	add(g.Name, series.ThreadsLimit, g.recent.Threads)
+	for i, d := range g.model.Dependencies {
+		add(d.Name, series.CPULimit, g.recent.Dependencies[i].CPULimit)
+	}
+	return limits
+}
+
+// countsVCPUs reports whether the model can tell what a number of vCPUs is worth.
+func (m *model) countsVCPUs() bool {
+	return m.Fit.HasLimit && m.Capacity != queueing.Unknown || m.Fit.HasCPU && m.Scale == 1
+}
+
+// caveats says what the model had to do without.
+func (m *model) caveats() []string {
+	var notes []string
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	switch {
+	case m.Capacity == queueing.Unknown:
+		note("%s, so the data cannot say where the CPU saturates. The answer holds only if it does not.", m.blindness())
+	case m.Capacity == queueing.Inferred && m.Fit.HasCPU && m.Fit.HasLimit:
+		note("Response times show that the VM fills up at %.0f%% of its CPU limit, and the answer follows them.", 100/m.Scale)
+	case m.Capacity == queueing.Inferred:
+		note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
+	}
+	for _, d := range m.Dependencies {
+		if d.Inferred {
+			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name)
+		}
+		if d.CPULimit == 0 {
+			note("There is no %s series, so the data cannot say when %s saturates.", series.Join(d.Name, "", series.CPULimit), d.Name)
+		}
+	}
+	if m.Fit.Changed {
+		note("The VM's behaviour changed, so the model rests on the %d intervals since.", m.Fit.Rows)
+	}
+	return notes
+}
+
+// missing names the series that would give the CPU's capacity.
+func (m *model) missing() series.Name {
+	if m.Fit.HasCPU {
+		return series.Join(m.Name, "", series.CPULimit)
+	}
+	return series.Join(m.Name, "", series.CPU)
+}
+
+func (m *model) blindness() string {
+	return fmt.Sprintf("There is no %s series and response time did not rise with load", m.missing())
+}

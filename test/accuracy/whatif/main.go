@@ -1,0 +1,131 @@
+// Command whatif measures what-if answers and recommendations against
+// simulated truth, and prints the tables of docs/whatif.md.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"qosd/internal/render"
+	"qosd/series"
+)
+
+// options set the size of the study.
+type options struct {
+	seeds, intervals int
+	seconds          float64
+}
+
+func main() {
+	var o options
+	flag.IntVar(&o.seeds, "seeds", 3, "runs of each simulation")
+	flag.IntVar(&o.intervals, "intervals", 240, "intervals of 30 s to train on")
+	flag.Float64Var(&o.seconds, "seconds", 6000, "seconds simulated for each truth")
+	flag.Parse()
+	for _, report := range []func(io.Writer, options) error{reportBuiltIn, reportSizing, reportVariants} {
+		if err := report(os.Stdout, o); err != nil {
+			fmt.Fprintln(os.Stderr, "whatif:", err)
+			os.Exit(1)
+		}
+		fmt.Println()
+	}
+}
+
+// errorTable shows the worst error over services and seeds.
+type errorTable struct {
+	*render.Table
+	all result
+}
+
+func newErrorTable(title string) *errorTable {
+	header := []string{title}
+	for _, t := range trials() {
+		header = append(header, t.name)
+	}
+	return &errorTable{Table: render.NewTable(header...).AlignRight(1, 2, 3)}
+}
+
+func (t *errorTable) row(name string, seeds int, run func(seed uint64) ([]result, error)) error {
+	totals := make([]result, len(trials()))
+	for seed := range uint64(seeds) {
+		results, err := run(seed + 1)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		for i, r := range results {
+			totals[i], t.all = totals[i].add(r), t.all.add(r)
+		}
+	}
+	cells := []string{name}
+	for _, r := range totals {
+		if r.cases == 0 {
+			cells = append(cells, render.Unknown)
+		} else {
+			cells = append(cells, fmt.Sprintf("%+.0f%%", 100*r.worst))
+		}
+	}
+	t.Row(cells...)
+	return nil
+}
+
+func (t *errorTable) write(w io.Writer) error {
+	if err := t.Write(w); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "Bands held the truth in %d of %d cases, and were %s of the value wide on average.\n",
+		t.all.covered, t.all.cases, render.Percent(t.all.width/float64(t.all.cases)))
+	return err
+}
+
+// builtInVMs is how many of the demo's VMs are studied. The next one runs out of threads before its CPU reaches 80%.
+const builtInVMs = 3
+
+func reportBuiltIn(w io.Writer, o options) error {
+	table := newErrorTable("worst error, built-in simulator")
+	for index := range builtInVMs {
+		err := table.row(newBuiltIn(0, index, 0).vm.Name, o.seeds, func(seed uint64) ([]result, error) {
+			return newBuiltIn(seed, index, o.seconds).study(o.intervals)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return table.write(w)
+}
+
+func reportSizing(w io.Writer, o options) error {
+	table := render.NewTable("sizing", "objective", "seed", "vCPUs", "threads", "worst over objective", "with a vCPU fewer").AlignRight(1, 2, 3, 4, 5, 6)
+	for index := range builtInVMs {
+		for seed := range uint64(o.seeds) {
+			b := newBuiltIn(seed+1, index, o.seconds)
+			history := train(b, o.intervals)
+			for _, slack := range []float64{1.15, 2} {
+				s, err := b.size(history, slack)
+				if err != nil {
+					return err
+				}
+				table.Row(s.VM, fmt.Sprintf("%gx", slack), fmt.Sprint(seed+1), fmt.Sprint(s.Recommended.VCPUs), fmt.Sprint(s.Recommended.Threads),
+					fmt.Sprintf("%.2f", s.applied), fmt.Sprintf("%.2f", s.smaller))
+			}
+		}
+	}
+	return table.Write(w)
+}
+
+func reportVariants(w io.Writer, o options) error {
+	table := newErrorTable("worst error, other assumptions")
+	for _, v := range variants() {
+		err := table.row(v.name, o.seeds, func(seed uint64) ([]result, error) {
+			v := v
+			v.seconds = o.seconds
+			v.seed(seed)
+			return study(&v, series.VM{Name: "app"}, float64(v.cores), train(&v, o.intervals))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return table.write(w)
+}

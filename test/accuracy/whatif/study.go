@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"qosd/internal/advice"
+	"qosd/series"
+)
+
+const (
+	lowest, highest = 0.15, 0.55 // the utilisations trained on
+	final           = 0.35       // that of the last intervals, which questions start from
+)
+
+// subject is a simulated VM that can be trained on and then measured.
+type subject interface {
+	// rateAt returns the arrivals a second at a utilisation of the VM's first vCPUs.
+	rateAt(utilisation float64) float64
+	// sample simulates an interval at such a utilisation.
+	sample(utilisation float64) series.Sample
+	// truth returns each service's long-run response time, with the wait for a thread.
+	truth(rate float64, size advice.Size) map[string]float64
+}
+
+// trial is a question whose answer can be measured.
+type trial struct {
+	name               string
+	utilisation, vCPUs float64 // of the first vCPUs, and as a multiple of them
+}
+
+func trials() []trial {
+	return []trial{{"at 80%", 0.8, 1}, {"half the vCPUs", final, 0.5}, {"twice the vCPUs", highest, 2}}
+}
+
+// result is the outcome of a trial over a VM's services.
+type result struct {
+	worst          float64 // the signed relative error that is largest in size
+	covered, cases int     // truths inside the band, and in all
+	width          float64 // the sum of the bands' widths, each over its value
+}
+
+// train records two sweeps of load, and a few steady intervals at the end.
+func train(s subject, intervals int) *series.Window {
+	const steady = 10
+	w := series.NewWindow(intervals)
+	for i := range intervals - steady {
+		w.Append(s.sample(lowest + (highest-lowest)*(1-math.Cos(4*math.Pi*float64(i)/float64(intervals-steady)))/2))
+	}
+	for range steady {
+		w.Append(s.sample(final))
+	}
+	return w
+}
+
+// run asks a trial's question about every service of a VM, and measures the answers.
+func (t trial) run(s subject, host *advice.Host, vm string, vCPUs float64) (result, error) {
+	var recent float64
+	for _, row := range host.Headroom() {
+		if row.VM == vm && row.Service == "" {
+			recent = row.Workload
+		}
+	}
+	rate := s.rateAt(t.utilisation)
+	q := advice.Question{WorkloadFactor: rate / recent}
+	if t.vCPUs != 1 {
+		q.Set = map[string]float64{string(series.Join(vm, "", series.CPULimit)): vCPUs * t.vCPUs}
+	}
+	var r result
+	for service, truth := range s.truth(rate, advice.Size{VCPUs: vCPUs * t.vCPUs}) {
+		q.Service = vm + "/" + service
+		answer, err := host.WhatIf(q)
+		if err != nil {
+			return r, fmt.Errorf("%s: %w", t.name, err)
+		}
+		e := answer.ResponseTime
+		r = r.add(result{worst: e.Value/truth - 1, cases: 1, width: (e.High - e.Low) / e.Value})
+		if e.Low <= truth && truth <= e.High {
+			r.covered++
+		}
+	}
+	return r, nil
+}
+
+func (r result) add(other result) result {
+	if math.Abs(other.worst) > math.Abs(r.worst) {
+		r.worst = other.worst
+	}
+	return result{r.worst, r.covered + other.covered, r.cases + other.cases, r.width + other.width}
+}
+
+// study calibrates on a subject's history and runs every trial that its size allows.
+func study(s subject, vm series.VM, vCPUs float64, w *series.Window) ([]result, error) {
+	host := advice.Assess(w, []series.VM{vm})
+	results := make([]result, len(trials()))
+	for i, t := range trials() {
+		if vCPUs*t.vCPUs < 1 {
+			continue
+		}
+		var err error
+		if results[i], err = t.run(s, host, vm.Name, vCPUs); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
