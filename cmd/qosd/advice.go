@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +15,6 @@ import (
 
 	"qosd/internal/advice"
 	"qosd/internal/client"
-	"qosd/internal/config"
 	"qosd/internal/render"
 	"qosd/queueing"
 	"qosd/series"
@@ -75,11 +73,11 @@ func (q question[T]) ask(ctx context.Context, a *adviser, stderr io.Writer) (res
 
 // assess calibrates every VM of the trace.
 func (a *adviser) assess(stderr io.Writer) (*advice.Host, error) {
-	settings, err := config.Load(*a.configFile)
+	settings, err := traceConfig(*a.configFile)
 	if err != nil {
 		return nil, err
 	}
-	trace, err := openTrace(*a.trace, stderr)
+	trace, err := readTrace(*a.trace, stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -151,17 +149,4 @@ func printNotes(w io.Writer, notes []string) error {
 // showEstimate prints a value and its band.
 func showEstimate(metric string, e advice.Estimate) string {
 	return fmt.Sprintf("%s (%s to %s)", render.Value(metric, e.Value), render.Value(metric, e.Low), render.Value(metric, e.High))
-}
-
-func openTrace(path string, stderr io.Writer) (*series.Trace, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	trace, err := series.ReadTrace(f)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return trace, nil
 }

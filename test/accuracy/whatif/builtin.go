@@ -33,7 +33,9 @@ func (b *builtIn) fresh(interval time.Duration) *sim.Host {
 	return h
 }
 
-func (b *builtIn) rateAt(utilisation float64) float64 { return b.host.WorkloadAt(b.vm.Name, utilisation) }
+func (b *builtIn) rateAt(utilisation float64) float64 {
+	return b.host.WorkloadAt(b.vm.Name, utilisation)
+}
 
 func (b *builtIn) sample(utilisation float64) series.Sample {
 	b.host.Hold(b.vm.Name, b.rateAt(utilisation))

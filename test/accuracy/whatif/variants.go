@@ -22,7 +22,9 @@ type variant struct {
 }
 
 func variants() []variant {
-	one := func(cpu, database, pause float64) []class { return []class{{"web", 1, [3]float64{cpu, database, pause}}} }
+	one := func(cpu, database, pause float64) []class {
+		return []class{{"web", 1, [3]float64{cpu, database, pause}}}
+	}
 	mix := []class{{"light", 0.6, [3]float64{0.008, 0, 0.02}}, {"heavy", 0.15, [3]float64{0.09, 0, 0.005}}, {"slow", 0.25, [3]float64{0.015, 0, 0.15}}}
 	limit, cpu := []string{series.CPULimit}, []string{series.CPU}
 	return []variant{

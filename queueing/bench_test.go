@@ -1,0 +1,42 @@
+package queueing
+
+import (
+	"testing"
+
+	"qosd/internal/sim"
+	"qosd/series"
+)
+
+func simulatedDay(o sim.Options) (*series.Window, []series.VM) {
+	host, w := sim.New(o), series.NewWindow(2880)
+	for range 2880 {
+		w.Append(host.Step())
+	}
+	return w, host.VMs()
+}
+
+func BenchmarkCalibrate(b *testing.B) {
+	w, vms := simulatedDay(sim.Options{Services: 26})
+	for _, vm := range vms[:4] {
+		b.Run(vm.Name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				Calibrate(w, vm.Name, vms)
+			}
+		})
+	}
+}
+
+func BenchmarkSolve(b *testing.B) {
+	w, vms := simulatedDay(sim.Options{Services: 26})
+	for _, vm := range vms[:4] {
+		b.Run(vm.Name, func(b *testing.B) {
+			m := Calibrate(w, vm.Name, vms)
+			var s Solution
+			b.ReportAllocs()
+			for b.Loop() {
+				m.Solve(&m.Fit.Peak, &s)
+			}
+		})
+	}
+}
