@@ -15,6 +15,7 @@ import (
 
 	"qosd/internal/advice"
 	"qosd/internal/client"
+	"qosd/internal/config"
 	"qosd/internal/render"
 	"qosd/queueing"
 	"qosd/series"
@@ -73,7 +74,7 @@ func (q question[T]) ask(ctx context.Context, a *adviser, stderr io.Writer) (res
 
 // assess calibrates every VM of the trace.
 func (a *adviser) assess(stderr io.Writer) (*advice.Host, error) {
-	settings, err := traceConfig(*a.configFile)
+	settings, err := config.Load(*a.configFile)
 	if err != nil {
 		return nil, err
 	}
