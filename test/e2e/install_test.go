@@ -35,7 +35,6 @@ func (w *world) testExposure(t *testing.T) {
 func (w *world) testSystemd(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "qosd.yml")
 	check(t, os.WriteFile(config, fmt.Appendf(nil, `
-interval: 2s
 gauge_readings: 1
 credentials:
   tomcat: {username: qosd, password_file: tomcat.password}

@@ -44,6 +44,7 @@ expect MainPID "$pid"
 step upgrade, under a short watchdog
 mkdir /etc/systemd/system/qosd.service.d
 printf '[Service]\nWatchdogSec=20s\n' >/etc/systemd/system/qosd.service.d/watchdog.conf
+echo 'interval: 2s' | tee -a qosd.yml >>/etc/qosd/qosd.yml
 first=$(qosd export | sed -n '2s/,.*//p')
 dpkg --install qosd.deb
 pid=$(systemctl show --value --property MainPID qosd | grep -vx "$pid") || fail "the upgrade did not restart it"
