@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
+	"qosd/collector/peer"
+	"qosd/internal/advice"
 	"qosd/internal/web/api"
 )
 
@@ -16,6 +19,10 @@ func (s *Server) apiHandler() http.Handler {
 	queries.Handle(api.Prefix+"service", query(s, detail))
 	queries.Handle(api.Prefix+"history", query(s, s.past))
 	queries.Handle(api.Prefix+"sources", query(s, sources))
+	queries.Handle(api.Prefix+"whatif", query(s, whatIf))
+	queries.Handle(api.Prefix+"curve", query(s, curve))
+	queries.Handle(api.Prefix+"headroom", query(s, headroom))
+	queries.Handle(api.Prefix+"recommend", query(s, recommend))
 	queries.HandleFunc(api.Prefix, func(w http.ResponseWriter, _ *http.Request) {
 		fail(w, http.StatusNotFound, "no such endpoint")
 	})
@@ -29,11 +36,20 @@ func (s *Server) apiHandler() http.Handler {
 	mux.Handle(api.Prefix, limit(maxQueries, queries))
 	mux.Handle(api.Prefix+"export", limited)
 	mux.Handle(api.Prefix+"backup", limited)
+	mux.Handle(peer.Path, limit(maxPeers, http.HandlerFunc(s.servePrimitives)))
 	return mux
 }
 
-// errNotFound marks a question about something that the snapshot does not have.
-var errNotFound = errors.New("not found")
+func (s *Server) servePrimitives(w http.ResponseWriter, _ *http.Request) {
+	sample := s.observed.Load()
+	if sample == nil {
+		failEarly(w)
+		return
+	}
+	reply(w, peer.NewPrimitives(*sample, time.Now()))
+}
+
+var errNoService = errors.New("name a service, as in ?service=VM/SERVICE")
 
 // query serves the answer to a question about the latest snapshot. An error is the asker's.
 func query[T any](s *Server, answer func(*published, url.Values) (T, error)) http.Handler {
@@ -49,8 +65,10 @@ func query[T any](s *Server, answer func(*published, url.Values) (T, error)) htt
 			return
 		}
 		switch document, err := answer(p, values); {
-		case errors.Is(err, errNotFound):
+		case errors.Is(err, advice.ErrUnknown):
 			fail(w, http.StatusNotFound, err.Error())
+		case errors.Is(err, advice.ErrLearning):
+			fail(w, http.StatusConflict, err.Error())
 		case err != nil:
 			fail(w, http.StatusBadRequest, err.Error())
 		default:
@@ -113,12 +131,12 @@ func detail(p *published, values url.Values) (api.Detail, error) {
 func (p *published) group(values url.Values) (api.Group, error) {
 	id := values.Get("service")
 	if id == "" {
-		return api.Group{}, errors.New("name a service, as in ?service=VM/SERVICE")
+		return api.Group{}, errNoService
 	}
 	for _, g := range api.Groups(p.Snapshot) {
 		if g.ID() == id {
 			return g, nil
 		}
 	}
-	return api.Group{}, fmt.Errorf("service %q %w", id, errNotFound)
+	return api.Group{}, fmt.Errorf("service %q %w", id, advice.ErrUnknown)
 }

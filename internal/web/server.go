@@ -60,10 +60,11 @@ func (o *Options) Flags(cmd *kingpin.CmdClause) {
 type Server struct {
 	options  Options
 	latest   atomic.Pointer[published]
-	observed atomic.Pointer[observed]
+	observed atomic.Pointer[series.Sample]
 
 	mu      sync.RWMutex
 	history history.History
+	loaded  time.Time // of the last sample that Load kept
 }
 
 // published is a snapshot with what is made from it, once, when first asked for.
@@ -71,11 +72,6 @@ type published struct {
 	*snapshot.Snapshot
 	at      time.Time
 	metrics func() ([]byte, error)
-}
-
-type observed struct {
-	series.Sample
-	at time.Time
 }
 
 // New returns a server that has no snapshot yet.
@@ -112,12 +108,17 @@ func (s *Server) Publish(snap *snapshot.Snapshot) {
 func (s *Server) Load(sample series.Sample, declared series.Declared) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.history.Load(sample, declared)
+	// Most of the old samples would be thinned out, so a restart does not wait for them.
+	const inFull, step = 2 * time.Hour, 5 * time.Minute
+	if time.Since(sample.Time) < inFull || sample.Time.Sub(s.loaded) >= step {
+		s.history.Load(sample, declared)
+		s.loaded = sample.Time
+	}
 }
 
 // Observe offers a sample to peers as soon as it is taken, however busy the models are.
 func (s *Server) Observe(sample series.Sample) {
-	s.observed.Store(&observed{sample, time.Now()})
+	s.observed.Store(&sample)
 }
 
 // stale reports whether samples have stopped coming. It counts from when the
@@ -135,6 +136,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST /-/reload", limit(1, http.HandlerFunc(s.serveReload)))
 	mux.Handle("GET "+s.options.MetricsPath, limit(maxScrapes, http.HandlerFunc(s.serveMetrics)))
 	mux.Handle("GET "+api.Prefix, s.apiHandler())
+	s.handlePage(mux)
 	// The fastest level takes a third of the CPU of the default one, for a fifth more bytes.
 	compress, _ := gzhttp.NewWrapper(gzhttp.CompressionLevel(1), gzhttp.EnableZstd(false)) // fails only on a bad option
 	return guard(s.options.AllowedHosts, compress(mux))

@@ -14,6 +14,7 @@ type Detail struct {
 	QoS        []Target               `json:"qos"`        // response time first
 	Primitives map[series.Name]Number `json:"primitives"` // of the service and of its VM
 	DependsOn  []string               `json:"depends_on"`
+	WhatIf     bool                   `json:"what_if"` // its VM has a queueing model to ask
 }
 
 // Target is a snapshot.Target.
@@ -80,6 +81,7 @@ func NewDetail(s *snapshot.Snapshot, g Group) Detail {
 		Host: NewHost(s), Service: newService(s, g), Primitives: map[series.Name]Number{},
 		QoS:       each(g.Targets, func(t *snapshot.Target) Target { return newTarget(s, t) }),
 		DependsOn: append([]string{}, describe(s, g.VM).DependsOn...),
+		WhatIf:    s.Advice.Queue(g.VM) != nil,
 	}
 	for name, v := range s.Sample.Values {
 		if owner := name.Owner(); (owner == d.ID || owner == g.VM) && s.Declared.Role(name.Metric()) != series.QoS {

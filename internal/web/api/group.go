@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"qosd/internal/advice"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -14,6 +15,7 @@ import (
 type Group struct {
 	VM, Service string
 	Targets     []*snapshot.Target // never empty
+	Headroom    *advice.Headroom   // nil if the queueing model has none
 }
 
 // Groups returns every service of a snapshot, in the order of their first targets.
@@ -29,6 +31,12 @@ func Groups(s *snapshot.Snapshot) []Group {
 			groups = append(groups, Group{VM: t.Name.VM(), Service: t.Name.Service()})
 		}
 		groups[at].Targets = append(groups[at].Targets, t)
+	}
+	headroom := s.Advice.Headroom()
+	for i, h := range headroom {
+		if at, ok := index[h.VM+"/"+h.Service]; ok {
+			groups[at].Headroom = &headroom[i]
+		}
 	}
 	order := map[string]int{series.ResponseTime: -3, series.Throughput: -2, series.Availability: -1}
 	for _, g := range groups {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"qosd/internal/advice"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -37,6 +38,8 @@ type Service struct {
 	Service   string    `json:"service"`
 	Condition Condition `json:"condition"`
 	Workload  Number    `json:"workload"`
+
+	Headroom *advice.Headroom `json:"headroom,omitempty"`
 }
 
 // Summary is one service in a Status.
@@ -115,7 +118,7 @@ func NewHost(s *snapshot.Snapshot) Host {
 func newService(s *snapshot.Snapshot, g Group) Service {
 	return Service{
 		ID: g.ID(), VM: g.VM, Title: describe(s, g.VM).Title, Service: g.Service, Condition: g.condition(s),
-		Workload: Number(s.Sample.Value(g.Name(series.Workload))),
+		Workload: Number(s.Sample.Value(g.Name(series.Workload))), Headroom: g.Headroom,
 	}
 }
 

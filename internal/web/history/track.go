@@ -65,7 +65,11 @@ func (t *track) expire(now moment, span time.Duration) {
 		return
 	}
 	start := now - moment(span/time.Second)
-	t.older = slices.DeleteFunc(t.older, func(p point) bool { return p.at < start })
+	if n := slices.IndexFunc(t.older, func(p point) bool { return p.at >= start }); n >= 0 {
+		t.older = slices.Delete(t.older, 0, n)
+	} else {
+		t.older = t.older[:0]
+	}
 	t.episodes = slices.DeleteFunc(t.episodes, func(e episode) bool { return e.end < start })
 }
 
@@ -76,7 +80,7 @@ func (t *track) archive(p point, limit int) {
 	}
 	t.older = appendWithin(t.older, p, limit+1)
 	for len(t.older) > limit {
-		t.step *= 2
+		t.step = max(5, 2*t.step) // this leads to 320 s, at which a day is 270 points
 		kept := t.older[:1]
 		for _, p := range t.older[1:] {
 			if !t.merge(&kept[len(kept)-1], p) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"qosd/internal/advice"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -75,7 +76,23 @@ func (b *builder) primitives() {
 	}
 }
 
+// headroom exports the headroom of a service or, with the prefix "domain_", of a VM.
+func (b *builder) headroom(prefix string, h advice.Headroom, l labels) {
+	if !h.Known {
+		return
+	}
+	b.gauge(family{prefix + "headroom_ratio", "Multiple of the recent load at which an objective is missed or the VM saturates, with what runs out first."},
+		b.with(l, "limit", h.Limit, "resource", h.Resource), h.Factor)
+	b.gauge(family{prefix + "max_workload_requests_per_second", "Rate of arriving requests at which an objective is missed or the VM saturates."},
+		l, h.MaxWorkload)
+}
+
 func (b *builder) guests() {
+	for _, h := range b.snapshot.Advice.Headroom() {
+		if h.Service == "" {
+			b.headroom("domain_", h, b.with(nil, "domain", h.VM))
+		}
+	}
 	seen := map[string]bool{}
 	for _, vm := range b.snapshot.Sample.VMs {
 		if !vm.Remote && !seen[vm.Name] {

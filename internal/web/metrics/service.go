@@ -60,6 +60,9 @@ func (b *builder) service(g api.Group) {
 		}
 	}
 	b.risks(g, l)
+	if g.Headroom != nil {
+		b.headroom("", *g.Headroom, l)
+	}
 }
 
 // values exports a target's measurement and answers: with bands and every horizon if detailed.

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"encoding/json"
+	"math"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"qosd/internal/snapshot"
+	"qosd/internal/web/webtest"
+	"qosd/series"
+)
+
+func TestServicesAreOrderedWorstFirst(t *testing.T) {
+	want := []string{
+		"a/outage down", "a/very slow missed", "a/slow missed", "a/starved missed", "a/odd anomaly", "a/soon at_risk",
+		"blind/unseen no_data", "a/fine ok", "a/young learning", "a/quiet idle",
+	}
+	s := webtest.Named(0, "a/outage", "a/very slow", "a/slow", "a/starved", "a/odd", "a/soon", "blind/unseen", "a/fine", "a/young", "a/quiet")
+	target := func(name series.Name) *snapshot.Target { return webtest.Target(s, name) }
+	target("a/outage/availability").Actual = 0
+	target("a/very slow/response_time").Actual = 9
+	target("a/slow/response_time").Actual = 1
+	target("a/starved/throughput").Objective = 30
+	target("a/odd/throughput").Anomaly = true
+	target("a/soon/response_time").Outlook[3].MissProbability = 0.6
+	target("a/young/response_time").State = snapshot.Learning
+	target("a/quiet/response_time").Actual = math.NaN()
+	for _, metric := range []string{series.ResponseTime, series.Throughput, series.Availability} {
+		target(series.Join("blind", "unseen", metric)).Actual = math.NaN()
+	}
+	s.Sample.Sources = append(s.Sample.Sources, series.Source{VM: "blind"})
+
+	var got []string
+	for _, service := range NewStatus(s).Services {
+		got = append(got, service.ID+" "+string(service.Condition))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	if first := NewSources(s).Sources[0]; first.Up {
+		t.Errorf("the first source is %+v, want the one that is down", first)
+	}
+}
+
+func TestUnknownNumbersAreNull(t *testing.T) {
+	text, err := json.Marshal([]Number{0, 1.0 / 3, Number(math.NaN()), Number(math.Inf(1))})
+	if err != nil || string(text) != "[0,0.3333333,null,null]" {
+		t.Fatalf("got %s, %v", text, err)
+	}
+	var back []Number
+	if err := json.Unmarshal(text, &back); err != nil || back[0] != 0 || back[2].Known() {
+		t.Errorf("read back %v, %v", back, err)
+	}
+}
+
+func TestRound(t *testing.T) {
+	for v, want := range map[float64]float64{0: 0, 0.0123456: 0.01235, -1.23456: -1.235, 123456.7: 123457, 1e-300: 1e-300, 1e300: 1e300} {
+		if got := Round(v, 4); got != want {
+			t.Errorf("Round(%v, 4) = %v, want %v", v, got, want)
+		}
+	}
+}

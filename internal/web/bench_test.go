@@ -1,0 +1,83 @@
+package web
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"testing"
+	"time"
+
+	"qosd/internal/snapshot"
+	"qosd/internal/web/webtest"
+)
+
+// The reference host has 20 VMs of 26 services.
+const referenceVMs, referenceServices = 20, 26
+
+// discard is a ResponseWriter that costs nothing.
+type discard struct {
+	http.ResponseWriter
+	bytes int
+}
+
+func (d *discard) Write(p []byte) (int, error) {
+	d.bytes += len(p)
+	return io.Discard.Write(p)
+}
+
+func BenchmarkRequest(b *testing.B) {
+	snap := webtest.Snapshot(referenceVMs, referenceServices, 0)
+	for _, c := range []struct {
+		name, path string
+		first      bool // the first request after a Publish
+	}{{"first scrape", "/metrics", true}, {"later scrape", "/metrics", false}, {"status", "/api/v1/status", false}} {
+		b.Run(c.name, func(b *testing.B) {
+			s := New(Options{})
+			s.Publish(snap)
+			handler, r := s.Handler(), httptest.NewRequest(http.MethodGet, c.path, nil)
+			r.Header.Set("Accept-Encoding", "gzip")
+			for b.Loop() {
+				if c.first {
+					s.Publish(snap)
+				}
+				w := &discard{ResponseWriter: httptest.NewRecorder()}
+				handler.ServeHTTP(w, r)
+				b.ReportMetric(float64(w.bytes)/1024, "KiB-sent")
+			}
+		})
+	}
+}
+
+// BenchmarkPublish also reports the size of the history after a day in which
+// every target keeps having anomalies and changing its drivers.
+func BenchmarkPublish(b *testing.B) {
+	snap, step := webtest.Snapshot(referenceVMs, referenceServices, 0), 0
+	before, s := heapInUse(), New(Options{})
+	publish := func() {
+		step++
+		snap.Sample.Time = snap.Sample.Time.Add(webtest.Interval)
+		for i := range snap.Targets {
+			t := &snap.Targets[i]
+			if t.Anomaly, t.Causes = step%50 == 0, nil; t.Anomaly {
+				t.Causes, t.Drivers[0].Share = make([]snapshot.Cause, 3), 0.5-t.Drivers[0].Share
+			}
+		}
+		s.Publish(snap)
+	}
+	for range 25 * time.Hour / webtest.Interval {
+		publish()
+	}
+	for b.Loop() {
+		publish()
+	}
+	b.ReportMetric((heapInUse()-before)/(1<<20), "MiB-kept")
+	runtime.KeepAlive(s)
+}
+
+func heapInUse() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}

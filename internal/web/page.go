@@ -1,0 +1,73 @@
+package web
+
+import (
+	"embed"
+	"html/template"
+	"io"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+)
+
+//go:embed static
+var static embed.FS
+
+//go:embed page.html
+var pageTemplate string
+
+// page fills page.html, for the daemon or for a report.
+type page struct {
+	Files map[string]template.URL // where each static file is, by its path under static/
+
+	// Only the daemon's page has these.
+	Preload     []template.URL
+	MetricsPath string
+
+	// Only a report has these.
+	Policy    string
+	ImportMap template.HTML
+	Report    *reportData
+	Licence   string
+}
+
+func (p page) write(w io.Writer) error {
+	t, err := template.New("page").Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, p)
+}
+
+// staticFiles returns the path under static/ of every file there.
+func staticFiles() []string {
+	top, _ := fs.Glob(static, "static/*.*") // fails only on a bad pattern
+	vendored, _ := fs.Glob(static, "static/third_party/*/*")
+	names := append(top, vendored...)
+	for i, name := range names {
+		names[i] = strings.TrimPrefix(name, "static/")
+	}
+	return names
+}
+
+// isModule reports whether a static file is one of the page's own scripts.
+func isModule(name string) bool { return path.Ext(name) == ".js" && path.Dir(name) == "." }
+
+// handlePage serves the page. Its links are relative, so that it also works
+// under a reverse proxy's prefix.
+func (s *Server) handlePage(mux *http.ServeMux) {
+	p := page{Files: map[string]template.URL{}, MetricsPath: "." + s.options.MetricsPath}
+	for _, name := range staticFiles() {
+		p.Files[name] = template.URL("static/" + name)
+		if isModule(name) {
+			p.Preload = append(p.Preload, p.Files[name])
+		}
+		mux.Handle("GET /static/"+name, http.FileServerFS(static))
+	}
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		if err := p.write(w); err != nil {
+			s.options.Logger.Debug("The page was cut short", "err", err)
+		}
+	})
+}
