@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,6 +14,8 @@ import (
 
 	"qosd/internal/client"
 	"qosd/internal/render"
+	"qosd/internal/replay"
+	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/series"
 )
@@ -21,8 +24,18 @@ func statusCommand(cmd *kingpin.CmdClause) action {
 	daemon := client.Flags(cmd)
 	format := render.FormatFlag(cmd)
 	metric := cmd.Flag("metric", "The QoS that the table shows. By default it is each service's first, which is response time.").PlaceHolder("NAME").String()
-	return func(ctx context.Context, stdout, _ io.Writer) error {
-		status, err := client.Get[api.Status](ctx, daemon, "status", nil)
+	trace := cmd.Flag("trace", "Replay this trace and show its last interval, instead of asking the daemon.").PlaceHolder("TRACE.csv").String()
+	configFile := cmd.Flag("config.file", "With --trace, take objectives, dependencies and declared QoS from this file.").PlaceHolder("FILE").String()
+	return func(ctx context.Context, stdout, stderr io.Writer) (err error) {
+		var status api.Status
+		switch {
+		case *trace != "":
+			status, err = traceStatus(ctx, *trace, *configFile, stderr)
+		case *configFile != "":
+			err = errors.New("--config.file needs --trace; the daemon uses its own configuration")
+		default:
+			status, err = client.Get[api.Status](ctx, daemon, "status", nil)
+		}
 		if err != nil {
 			return err
 		}
@@ -31,6 +44,24 @@ func statusCommand(cmd *kingpin.CmdClause) action {
 		}
 		return printStatus(stdout, status, *metric)
 	}
+}
+
+func traceStatus(ctx context.Context, path, configFile string, stderr io.Writer) (api.Status, error) {
+	config, err := traceConfig(configFile)
+	if err != nil {
+		return api.Status{}, err
+	}
+	trace, err := readTrace(path, stderr)
+	if err != nil {
+		return api.Status{}, err
+	}
+	last, done, progress := &snapshot.Snapshot{}, 0, newProgress(stderr, trace.Len())
+	err = replay.Run(ctx, trace, replay.Options{Config: config}, func(s *snapshot.Snapshot) error {
+		last, done = s, done+1
+		progress(done)
+		return nil
+	})
+	return api.NewStatus(last), err
 }
 
 func printStatus(w io.Writer, status api.Status, metric string) error {

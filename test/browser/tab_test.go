@@ -1,0 +1,118 @@
+//go:build browser
+
+// Package browser tests the page and the report in headless Chromium.
+package browser
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// tab is a browser tab that fails its test at the first step that goes wrong.
+type tab struct {
+	testing.TB
+	ctx context.Context
+}
+
+// newTab starts a browser. Any console message fails the test, unless
+// wantFailedRequests is set and it only reports a request that failed.
+func newTab(t testing.TB, wantFailedRequests bool) tab {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatalf("these tests need Chromium: %v", err)
+	}
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1400, 1000), chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // Chromium does not start as root with its sandbox
+	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	messages := chromedp.Console(ctx)
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		for m, err := range messages {
+			if err != nil {
+				return
+			}
+			if !wantFailedRequests || m.Source != "network" {
+				t.Errorf("console: %v", m)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		reading.Wait()
+	})
+	return tab{t, ctx}
+}
+
+func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func evaluate[T any](b tab, expression string) T {
+	b.Helper()
+	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	if err != nil {
+		b.Fatalf("%s: %v", expression, err)
+	}
+	return result
+}
+
+// until waits for an expression to be true. It polls from outside, since the
+// page's policy forbids the eval that polling from inside would need.
+func (b tab) until(expression string) {
+	b.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !evaluate[bool](b, "Boolean("+expression+")"); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatalf("never true: %s\n%s", expression, evaluate[string](b, "document.body.innerText"))
+		}
+	}
+}
+
+func (b tab) shows(text string) {
+	b.Helper()
+	b.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
+}
+
+// draws waits for a chart to have pixels in a colour of the style sheet.
+func (b tab) draws(chart, colour string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`(() => {
+		const canvas = document.querySelector('%s canvas');
+		if (!canvas?.width) return false;
+		const hex = getComputedStyle(document.body).getPropertyValue("--%s");
+		const want = [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16));
+		const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+		let found = 0;
+		for (let i = 0; i < data.length; i += 4) found += data[i + 3] > 100 && want.every((v, c) => Math.abs(data[i + c] - v) < 8);
+		return found > 20;
+	})()`, chart, colour))
+}
+
+// set changes a form control as a user would.
+func (b tab) set(selector, value string) {
+	b.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`{
+		const input = document.querySelector(%q);
+		input.value = %q;
+		input.dispatchEvent(new Event("input", { bubbles: true }));
+	}`, selector, value)))
+}
