@@ -96,7 +96,7 @@ func (c *Client) open(ctx context.Context, endpoint string, query url.Values) (i
 	if err != nil {
 		return nil, err
 	}
-	client, err := c.httpClient()
+	client, err := HTTP(c.ConfigFile)
 	if err != nil {
 		return nil, fmt.Errorf("--http.config.file: %w", err)
 	}
@@ -134,10 +134,12 @@ func (c *Client) base() (*url.URL, error) {
 	return base, nil
 }
 
-func (c *Client) httpClient() (*http.Client, error) {
+// HTTP returns a client with the TLS and authentication of a file in
+// Prometheus's HTTP client format, or a plain one if the path is empty.
+func HTTP(path string) (*http.Client, error) {
 	settings := config.DefaultHTTPClientConfig
-	if c.ConfigFile != "" {
-		text, err := os.ReadFile(c.ConfigFile)
+	if path != "" {
+		text, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
@@ -146,9 +148,9 @@ func (c *Client) httpClient() (*http.Client, error) {
 			return nil, err
 		}
 		settings = *loaded
-		settings.SetDirectory(filepath.Dir(c.ConfigFile))
+		settings.SetDirectory(filepath.Dir(path))
 	}
-	// The daemon never redirects, and credentials are for it alone.
+	// Credentials are for the server that the user named, and no other.
 	settings.FollowRedirects = false
 	return config.NewClientFromConfig(settings, "qosd", config.WithKeepAlivesDisabled())
 }

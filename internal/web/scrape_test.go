@@ -156,7 +156,7 @@ func TestAStaleSampleIsNotExported(t *testing.T) {
 		for _, fresh := range []bool{true, false} {
 			time.Sleep(2 * webtest.Interval)
 			text := request(server, "GET", "/metrics").Body.String()
-			if strings.Contains(text, "qosd_response_time_seconds") != fresh || strings.Contains(text, "qosd_sample_fresh 1") != fresh {
+			if strings.Contains(text, "qosd_response_time_seconds") != fresh || strings.Contains(text, "\nqosd_sample_fresh 1") != fresh {
 				t.Errorf("want fresh = %v:\n%s", fresh, text)
 			}
 			if stale := strings.Contains(request(server, "GET", "/api/v1/status").Body.String(), `"stale":true`); stale == fresh {
@@ -179,7 +179,7 @@ func exported(t *testing.T, detail metrics.Detail) map[string]bool {
 
 func TestEveryMetricIsDocumented(t *testing.T) {
 	manual := read(t, "../../docs/metrics.md")
-	ofQoS := regexp.MustCompile(`^qosd_(?:response_time|throughput|availability|declared_qos)(_expected|_forecast|_objective)(_low|_high)?.*`)
+	ofQoS := regexp.MustCompile(`^qosd_(?:response_time|throughput|availability|declared_qos)(_expected|_forecast|_objective)?(_low|_high)?.*`)
 	for name := range exported(t, metrics.Full) {
 		if name = ofQoS.ReplaceAllString(name, "qosd_QOS$1${2}_UNIT"); strings.HasPrefix(name, "qosd_") && !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("docs/metrics.md lacks %s", name)
