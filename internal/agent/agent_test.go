@@ -134,7 +134,7 @@ func TestReloadAppliesAGoodFileAndNothingOfABadOne(t *testing.T) {
 	samples[15].Values["web/cart/lag"] = 3
 	r.feed(samples[15])
 	r.wantAbout("expected", "web", 0.25)
-	r.want(`qosd_targets{state="learning"}`, 1)
+	r.want("qosd_declared_qos{", 3)
 }
 
 func TestSystemdHearsOfReadinessLifeAndStopping(t *testing.T) {
