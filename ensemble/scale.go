@@ -8,10 +8,12 @@ import (
 
 // Scale is the scale on which learners see the target. The zero value leaves it as it is.
 type Scale struct {
-	log     bool
-	shift   float64
-	floor   float64 // smaller values count as this
-	ceiling float64 // on the scale: exponentials of wild extrapolations stop here
+	log   bool
+	shift float64
+	floor float64 // smaller values count as this
+
+	bounded   bool
+	low, high float64
 }
 
 // LogScale returns the logarithmic scale for these values, shifted if some are
@@ -27,11 +29,20 @@ func LogScale(values []float64) (Scale, bool) {
 	if low < 0 || high == 0 {
 		return Scale{}, false
 	}
-	s := Scale{log: true, floor: low / 1000, ceiling: math.Log(1000 * high)}
+	s := Scale{log: true, floor: low / 1000}
 	if low == 0 {
 		s.shift = max(smallest, high/1e6)
 	}
-	return s, true
+	return s.Within(0, 1000*high), true // the exponential of a wild extrapolation must stay finite
+}
+
+// Within returns the same scale with its predictions kept between two bounds, which may be infinite.
+func (s Scale) Within(low, high float64) Scale {
+	if s.bounded {
+		low, high = max(low, s.low), min(high, s.high)
+	}
+	s.bounded, s.low, s.high = true, low, high
+	return s
 }
 
 // To puts a value on the scale.
@@ -44,10 +55,13 @@ func (s Scale) To(v float64) float64 {
 
 // From undoes To.
 func (s Scale) From(v float64) float64 {
-	if !s.log {
-		return v
+	if s.log {
+		v = math.Exp(v) - s.shift
 	}
-	return max(math.Exp(min(v, s.ceiling))-s.shift, 0)
+	if s.bounded {
+		v = min(max(v, s.low), s.high)
+	}
+	return v
 }
 
 // model answers in the data's units with a model that was trained on the scale.

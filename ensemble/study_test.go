@@ -134,7 +134,7 @@ func TestEnsemblesCopeWithFewRowsAndZeros(t *testing.T) {
 			s := NewStudy(counting(rows), v)
 			ridge := s.Learn(trainer.Ridge{})
 			for i, c := range []Candidate{
-				ridge, s.KNN(KNN{}, ridge), s.HyBoost(trainer.Ridge{}, trainer.Tree{}),
+				ridge, s.Blend(ridge, s.Analytical()), s.KNN(KNN{}, ridge), s.HyBoost(trainer.Ridge{}, trainer.Tree{}),
 				s.Probing(Probing{Regressor: trainer.Ridge{}}), s.Probing(Probing{General: &ridge}),
 			} {
 				if y := c.Model()([]float64{2}, 0) + c.Error; math.IsNaN(y) || math.IsInf(y, 0) {

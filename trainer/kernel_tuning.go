@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 // axis maps a column to the space in which the kernel measures distance.
@@ -69,7 +70,13 @@ func newTuning(d Data) tuning {
 	sample := d.sample(128)
 	buf := make([]float64, 2*len(sample.X))
 	for j := range p {
-		t.place(j, sample.X, buf[:len(sample.X)], buf[len(sample.X):])
+		// A long tail makes a column look useless until it is bent, so such a column starts bent.
+		u, slope := buf[:len(sample.X)], buf[len(sample.X):]
+		t.place(j, sample.X, u, slope)
+		for t.axes[j].bends && t.parameters[p+j] > 0 && stat.Skew(u, nil) > 1 {
+			t.parameters[p+j] -= powerPrior / 2
+			t.place(j, sample.X, u, slope)
+		}
 	}
 	return t
 }

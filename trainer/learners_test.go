@@ -123,3 +123,19 @@ func BenchmarkOnline(b *testing.B) {
 		})
 	}
 }
+
+func TestRobustLearnersShrugOffOutliers(t *testing.T) {
+	line := func(x []float64) float64 { return 1 + 2*x[0] - x[1] }
+	train, test := table(1, 200, 2, 0.05, line), table(2, 100, 2, 0, line)
+	for i := 0; i < 200; i += 20 {
+		train.Y[i] += 20
+	}
+	for name, pair := range map[string][2]Learner{
+		"ridge": {Ridge{}, Ridge{Reweights: -1}},
+		"ann":   {ANN{Robust: true}, ANN{}},
+	} {
+		if robust, plain := rmseOn(pair[0].Fit(train), test), rmseOn(pair[1].Fit(train), test); robust > plain/8 {
+			t.Errorf("%s: RMSE = %g, and %g with squared loss", name, robust, plain)
+		}
+	}
+}

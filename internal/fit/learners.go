@@ -1,0 +1,96 @@
+package fit
+
+import (
+	"qosd/ensemble"
+	"qosd/trainer"
+)
+
+// validationFor holds out fewer fifths of a larger table, where one is measure enough.
+func validationFor(rows int) ensemble.Validation {
+	return ensemble.Validation{Folds: 5, Rounds: min(max(6000/rows, 1), 5)}
+}
+
+// large is the number of rows above which the learners take their settings for large tables.
+const large = 2000
+
+// learners holds the settings for one table. Each model may have several, among which validation chooses.
+type learners struct {
+	ridge, tree, ann  trainer.Learner
+	forests, boosts   []setting
+	kernel, corrector trainer.Learner // the corrector is a cheaper kernel, for HyBoost
+}
+
+// setting is a learner with the words that tell it from the others of its model.
+type setting struct {
+	name string
+	trainer.Learner
+}
+
+func learnersFor(p *Problem) learners {
+	rows, width := len(p.Y), p.width()
+	plain, everything := newView(p.X, width), newView(p.X, len(p.X[0]))
+	untouched := make(view, width) // the kernel finds its own scales
+	// Trees try every input at a split only while those are few.
+	features := min(width, 12+width/4)
+	extraTrees := trainer.Forest{Trees: 60, Rows: 20_000, Features: features, MinLeaf: 1 + rows/20_000}
+	l := learners{
+		ridge: plain.through(trainer.Ridge{}),
+		tree:  plain.through(trainer.Tree{}),
+		ann: plain.through(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{
+			Epochs: 120, Decay: 0.3, MaxHidden: 10,
+		}})),
+		forests: []setting{
+			{"constant leaves", plain.through(extraTrees)},
+			{"linear leaves", plain.through(committee(trainer.Forest{Trees: 20, Features: features, Linear: true}))},
+			{"linear leaves, best splits", plain.through(committee(trainer.Forest{Trees: 20, Linear: true, Greedy: true}))},
+		},
+		boosts:    []setting{{"depth 2", plain.through(trainer.Boost{Depth: 2, Rounds: 300, Rate: 0.12})}},
+		kernel:    untouched.through(kernel(rows)),
+		corrector: untouched.through(trainer.Kernel{TuneRows: 150, Centres: 400}),
+	}
+	if rows > large {
+		l.boosts = []setting{
+			{"depth 3", plain.through(trainer.Boost{Depth: 3, Rounds: 600, Rate: 0.15, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 30})},
+			{"depth 7", plain.through(trainer.Boost{Depth: 7, Rounds: 400, Rate: 0.06, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 20})},
+		}
+	}
+	if p.Analytical != nil {
+		extraTrees.Features++
+		l.forests = append(l.forests, setting{"analytical answer as an input", everything.through(extraTrees)})
+	}
+	return l
+}
+
+// kernel tunes on fewer rows in validation than in the final fit, which is made only once.
+func kernel(rows int) trainer.Learner {
+	return learnerFunc(func(d trainer.Data) trainer.Model {
+		switch {
+		case rows > large:
+			return trainer.Kernel{TuneRows: 700}.Fit(d)
+		case len(d.Y) == rows:
+			return trainer.Kernel{TuneRows: 500, Centres: large}.Fit(d)
+		}
+		return trainer.Kernel{TuneRows: max(200, rows/5), Centres: large}.Fit(d)
+	})
+}
+
+// committee grows model trees on a sample of the rows each, with leaves that grow with the table.
+func committee(f trainer.Forest) trainer.Learner {
+	return learnerFunc(func(d trainer.Data) trainer.Model {
+		f := f
+		if f.Rows = len(d.Y); f.Greedy {
+			f.Rows = (2*len(d.Y) + 2) / 3
+		}
+		f.Rows = min(f.Rows, 15_000)
+		f.MinLeaf = 3 + f.Rows/1000
+		return f.Fit(d)
+	})
+}
+
+// sampled gives a learner at most so many rows, in an order that mixes them, since
+// the ANN's search compares two halves and a table is often sorted.
+func sampled(limit int, l trainer.Learner) trainer.Learner {
+	return learnerFunc(func(d trainer.Data) trainer.Model {
+		return l.Fit(d.Rows(shuffled(len(d.Y))[:min(limit, len(d.Y))]))
+	})
+}
