@@ -74,7 +74,7 @@ func start(t *testing.T) *world {
 	w.load = rig.StartLoad(ctx, w.streams()...)
 	t.Cleanup(w.load.Stop)
 	check(t, w.startAgents())
-	w.prometheus, err = w.StartPrometheus(ctx, []string{w.path("deploy/prometheus/rules.yml")}, w.jolokia, w.jmxproxy, w.other)
+	w.prometheus, err = w.StartPrometheus(ctx, []string{w.path(alerts)}, w.jolokia, w.jmxproxy, w.other)
 	check(t, err)
 	return w
 }
@@ -166,6 +166,9 @@ func (w *world) run(t *testing.T, program string, args ...string) string {
 // awaitData waits until each query returns something.
 func (w *world) awaitData(t *testing.T, queries ...string) {
 	t.Helper()
+	if len(queries) == 0 {
+		t.Fatal("there are no queries to run")
+	}
 	check(t, rig.Await(w.ctx, func(ctx context.Context) error { return w.haveData(ctx, queries) }))
 }
 
