@@ -67,7 +67,8 @@ func tour(b tab) {
 	b.shows("Simulated")
 	b.shows(hostile)
 	b.until(`document.querySelector("tbody tr").innerText.includes("Anomaly")`)
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("onerror"))
+	// Unlike a keyboard, chromedp types the slash even though the page has used it.
+	b.do(chromedp.KeyEvent("/" + kb.Backspace + "onerror"))
 	b.until(`document.querySelectorAll("tbody tr").length === 1`)
 	b.do(chromedp.KeyEvent(kb.Enter))
 

@@ -85,7 +85,7 @@ func (g Group) condition(s *snapshot.Snapshot) Condition {
 			return Down
 		}
 		measured = measured || !math.IsNaN(t.Actual)
-		missed = missed || excess(s.Declared, t, t.Objective) > 0
+		missed = missed || excess(s.Declared, t, t.Actual, t.Objective) > 0
 	}
 	switch lead := g.Targets[0]; {
 	case missed:
@@ -119,10 +119,10 @@ func (g Group) risk() float64 {
 	return risk
 }
 
-// excess returns how far a measurement is on the bad side of a reference, from
+// excess returns how far a value is on the bad side of a reference, from
 // -1 to 1. It is NaN if either is unknown or both are zero.
-func excess(d series.Declared, t *snapshot.Target, reference float64) float64 {
-	e := (t.Actual - reference) / (math.Abs(t.Actual) + math.Abs(reference))
+func excess(d series.Declared, t *snapshot.Target, value, reference float64) float64 {
+	e := (value - reference) / (math.Abs(value) + math.Abs(reference))
 	if d.Direction(t.Name.Metric()) == series.LowerIsWorse {
 		return -e
 	}
@@ -136,9 +136,9 @@ func (g Group) severity(d series.Declared, c Condition) float64 {
 		e := math.NaN()
 		switch {
 		case c == Missed:
-			e = excess(d, t, t.Objective)
-		case t.Anomaly || t == g.Targets[0]:
-			e = excess(d, t, t.Expected.Value)
+			e = excess(d, t, t.Actual, t.Objective)
+		case c == Anomaly && t.Anomaly:
+			e = excess(d, t, t.Actual, t.Expected.Value)
 		}
 		if e > worst {
 			worst = e
@@ -147,5 +147,13 @@ func (g Group) severity(d series.Declared, c Condition) float64 {
 	if c == Missed || c == Anomaly {
 		return worst
 	}
-	return worst + 4*g.risk()
+	// Where nothing is wrong, the order should hold still, so noisy measurements have no say.
+	lead := g.Targets[0]
+	if e := excess(d, lead, lead.Expected.Value, lead.Objective); !math.IsNaN(e) {
+		return 4*g.risk() + e
+	}
+	if e := excess(d, lead, lead.Expected.Value, 1); !math.IsNaN(e) {
+		return 4*g.risk() + e - 2
+	}
+	return 4*g.risk() - 3
 }

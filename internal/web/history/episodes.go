@@ -12,7 +12,8 @@ import (
 // episode is a run of bad intervals, with the values of the worst.
 type episode struct {
 	start, end, worst  moment
-	anomaly, open      bool
+	anomaly            bool
+	calm               uint8 // good intervals since its end, up to calmToEnd
 	measured, expected float64
 	causes             []snapshot.Cause
 }
@@ -20,25 +21,28 @@ type episode struct {
 // episodes are in order of time.
 type episodes []episode
 
-const causesKept = 3
+const (
+	causesKept = 3
+	calmToEnd  = 4 // good intervals in a row that end an episode, so that one incident is not listed as many
+)
 
 func (list *episodes) add(now moment, t *snapshot.Target, direction series.Direction, limits Limits) {
 	var last *episode
-	if n := len(*list); n > 0 && (*list)[n-1].open {
+	if n := len(*list); n > 0 && (*list)[n-1].calm < calmToEnd {
 		last = &(*list)[n-1]
 	}
 	if !t.Anomaly && len(t.Causes) == 0 {
 		if last != nil {
-			last.open = false
+			last.calm++
 		}
 		return
 	}
 	if last == nil {
 		list.makeRoom(limits.Episodes)
-		*list = appendWithin(*list, episode{start: now, open: true}, limits.Episodes)
+		*list = appendWithin(*list, episode{start: now}, limits.Episodes)
 		last = &(*list)[len(*list)-1]
 	}
-	last.end, last.anomaly = now, last.anomaly || t.Anomaly
+	last.end, last.calm, last.anomaly = now, 0, last.anomaly || t.Anomaly
 	worse := t.Actual > last.measured
 	if direction == series.LowerIsWorse {
 		worse = t.Actual < last.measured

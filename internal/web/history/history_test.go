@@ -81,7 +81,7 @@ func TestTimeStillRisesAfterTheClockStepsBack(t *testing.T) {
 
 func TestAnEpisodeKeepsItsWorstIntervalAndOutlastsMildOnes(t *testing.T) {
 	track := record(newHistory(), 0, 40, func(step int, t *snapshot.Target) {
-		if t.Anomaly = step >= 2 && step <= 4; t.Anomaly || step%5 == 1 && step > 5 {
+		if t.Anomaly = step >= 2 && step <= 4; t.Anomaly || step%6 == 0 && step > 6 {
 			t.Actual = 5 - math.Abs(float64(step-3))
 			t.Causes = []snapshot.Cause{{Primitive: "noisy/cpu", Value: float64(step), Usual: 1, Factor: 2}}
 		}

@@ -28,15 +28,16 @@ const size = (s) => [s.vcpus && format.count(Number(s.vcpus.toFixed(2)), "vCPU")
 
 function verdict(r) {
   if (!r.feasible) return badge("quiet", "No advice");
-  const change = (r.recommended.vcpus ?? 0) - (r.current.vcpus ?? 0) || (r.recommended.threads ?? 0) - (r.current.threads ?? 0);
-  if (change === 0) return badge("good", "Right size");
-  return change > 0 ? badge("warn", "Needs more") : badge("info", "Can shrink");
+  const [vcpus, threads] = ["vcpus", "threads"].map((key) => (r.recommended[key] ?? 0) - (r.current[key] ?? 0));
+  if (vcpus > 0 || threads > 0) return badge("warn", vcpus > 0 ? "Needs more vCPUs" : "Needs more threads");
+  if (vcpus < 0) return badge("info", "vCPUs to spare");
+  return badge("good", threads < 0 ? "Threads to spare" : "Right size");
 }
 
 function sizing(r, services) {
   const time = (prediction) => format.value("response_time", prediction.response_time.value);
   const columns = [
-    { title: "Service at peak load", cell: (c) => serviceLink(c.service, name(c.service)) },
+    { title: "Service at peak load", cell: (c) => serviceLink(`${r.vm}/${c.service}`, name(c.service)) },
     { title: "Objective", kind: "number", cell: (c) => format.value("response_time", c.objective) },
     { title: "Present size", kind: "number", cell: (c) => time(c.before) },
     r.feasible && { title: "Advised size", kind: "number", cell: (c) => time(c.after) },
@@ -60,9 +61,9 @@ export function serviceCapacity(detail, { list, why }) {
   return [
     el("p", null, headroomSentence(detail.headroom)),
     r ? [
-      el("p", null, verdict(r), " At its peak of ", format.value("workload", r.peak_workload), ", ", name(r.vm),
+      el("p", null, verdict(r), " At the VM's peak of ", format.value("workload", r.peak_workload), ", ", name(r.vm),
         r.feasible ? [" needs ", el("b", null, size(r.recommended)), `. It has ${size(r.current)}.`] : ` has ${size(r.current)}.`),
-      sizing(r, (r.services ?? []).filter((c) => c.service === detail.id)),
+      sizing(r, (r.services ?? []).filter((c) => c.service === detail.service)),
     ] : el("p", null, muted(`There is no sizing advice${why ? `: ${why}` : " yet"}.`)),
   ];
 }

@@ -40,7 +40,7 @@ export function serviceView(id) {
       el("section.card.timeline", null, chart.element),
       el("div.pair", null,
         card("Drivers", "The inputs that go with it. This is association, not cause.", drivers.element),
-        card("Why intervals were bad", "Anomalies, and the inputs that moved the expected value.", episodes),
+        card("Bad intervals, and why", "Anomalies, and the inputs that moved the expected value.", episodes),
       ),
       card("What if", "Response time at a steady load, from the queueing model of the VM.", whatIf.element),
       el("div.pair", null,

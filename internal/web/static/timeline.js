@@ -72,7 +72,7 @@ function yScale(rows, target, state) {
   const [low, middle, high] = [values[0] ?? 0, values[values.length >> 1], values.at(-1) ?? 1];
   if (target.metric === "availability") return scale(Math.max(0, Math.min(low, target.objective ?? 1, 0.99) - 0.002), 1, false);
   const bandTop = known((row) => [row[`${state.past}_high`], row.ahead?.high]).at(-1) ?? high;
-  const top = Math.max(high, Math.min(bandTop, 1.5 * high), target.objective <= 3 * high ? target.objective : 0);
+  const top = Math.max(high, Math.min(bandTop, 1.5 * high), target.objective <= 1.7 * high ? target.objective : 0);
   const positive = values.find((v) => v > 0);
   const logarithmic = positive && (state.scale ? state.scale === "log" : low > 0 && high > 12 * middle);
   return logarithmic ? scale(positive / 1.3, top, true) : scale(Math.min(0, low), top, false);
