@@ -7,16 +7,16 @@ import (
 	"qosd/series"
 )
 
-func simulatedDay(o sim.Options) (*series.Window, []series.VM) {
-	host, w := sim.New(o), series.NewWindow(2880)
-	for range 2880 {
+func simulated(o sim.Options, rows int) (*series.Window, []series.VM) {
+	host, w := sim.New(o), series.NewWindow(rows)
+	for range rows {
 		w.Append(host.Step())
 	}
 	return w, host.VMs()
 }
 
 func BenchmarkCalibrate(b *testing.B) {
-	w, vms := simulatedDay(sim.Options{Services: 26})
+	w, vms := simulated(sim.Options{Services: 26}, 2880)
 	for _, vm := range vms[:4] {
 		b.Run(vm.Name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -28,7 +28,7 @@ func BenchmarkCalibrate(b *testing.B) {
 }
 
 func BenchmarkSolve(b *testing.B) {
-	w, vms := simulatedDay(sim.Options{Services: 26})
+	w, vms := simulated(sim.Options{Services: 26}, 2880)
 	for _, vm := range vms[:4] {
 		b.Run(vm.Name, func(b *testing.B) {
 			m := Calibrate(w, vm.Name, vms)

@@ -9,6 +9,8 @@ import (
 // The penalties, in units of chi-square, for what is less likely beforehand.
 const (
 	inOrderPenalty  = 2  // guests time-slice their threads
+	sharingPenalty  = 7  // and balance them over their vCPUs
+	overlapPenalty  = 2  // but a request that is quicker than its CPU time may well use several
 	noWaitPenalty   = 4  // a trace that lacks the wait for a thread mostly counts it
 	risePenalty     = 10 // for any capacity, where none is given
 	rescalePenalty  = 4  // for a CPU series that is not in cores
@@ -18,6 +20,7 @@ const (
 // shape is the part of a model that regression cannot fit.
 type shape struct {
 	vCPUs, scale          float64 // vCPUs is zero where the window has the limit
+	sharing               Sharing
 	inOrder, includesWait bool
 }
 
@@ -26,7 +29,7 @@ type candidate struct {
 	shape
 	score    float64 // lower is better
 	extra    float64 // the penalty within the score
-	misfit   float64 // the typical error of the logarithm of a level's response time
+	misfit   float64 // the median relative error of a level's mean response time
 	pooled   bool    // requests waited for threads at some level
 	model    VM
 	capacity float64 // the Work at saturation
@@ -81,16 +84,43 @@ func (s *search) try(sh shape, penalty float64) float64 {
 	return c.score
 }
 
-// vary tries the other order of service, and the other meaning of the response time series.
+// vary tries, one after another, the other order of service, the other ways of
+// sharing vCPUs, and the other meaning of the response time series.
 func (s *search) vary() {
+	if s.best.scale == 0 || s.best.model.CPULimit == 0 {
+		return
+	}
 	if other := s.best.shape; len(s.timed) > 1 {
 		other.inOrder = true
 		s.try(other, s.best.extra+inOrderPenalty)
+	}
+	if other, extra := s.best.shape, s.best.extra; s.best.model.CPULimit > 1 && s.base.Fit.HasLimit {
+		parallelPenalty := float64(sharingPenalty)
+		if s.overlaps() {
+			parallelPenalty = overlapPenalty
+		}
+		other.sharing = Pinned
+		s.try(other, extra+sharingPenalty)
+		other.sharing = Parallel
+		s.try(other, extra+parallelPenalty)
 	}
 	if other := s.best.shape; s.best.pooled && other.includesWait {
 		other.includesWait = false
 		s.try(other, s.best.extra+noWaitPenalty)
 	}
+}
+
+// overlaps reports whether requests take clearly less time than they take CPU.
+func (s *search) overlaps() bool {
+	m := &s.best.model
+	var elapsed, cpu float64
+	for _, l := range m.Fit.Levels {
+		for _, i := range s.timed {
+			elapsed += l.Workload[i] * m.Services[i].Base
+			cpu += l.Workload[i] * m.Services[i].Demand * m.Scale
+		}
+	}
+	return elapsed < 0.75*cpu
 }
 
 // systematic reports whether the levels stray from the best model by more than their noise explains.
@@ -101,7 +131,7 @@ func (s *search) systematic() bool {
 			noise = append(noise, l.scatter/math.Sqrt(slices.Max(l.Rows)))
 		}
 	}
-	return 2*len(noise) > len(s.base.Fit.Levels) && s.best.misfit > max(0.03, 1.5*quantile(noise, 0.5))
+	return 2*len(noise) > len(s.base.Fit.Levels) && s.best.misfit > max(0.02, 1.5*quantile(noise, 0.5))
 }
 
 // infer looks for the capacity that explains how response time rises with load.

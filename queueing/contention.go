@@ -11,6 +11,7 @@ const (
 	// These are its bounds, and how far it is expected to stray from 1.
 	minContention, maxContention = 0.3, 20
 	contentionSpread             = 0.7
+	maxBurstiness                = 3
 
 	serviceSpread = 0.5 // of one service's Contention around the VM's, as a share of that
 	leastNoise    = 0.004
@@ -59,6 +60,7 @@ func (f *fitter) fit(sh shape) candidate {
 	m := &c.model
 	m.Services = slices.Clone(m.Services)
 	m.CPULimit, m.Scale, m.InOrder, m.IncludesWait = cmp.Or(sh.vCPUs, m.CPULimit), sh.scale, sh.inOrder, sh.includesWait
+	m.Sharing = sh.sharing
 	c.capacity = m.CPULimit/sh.scale - m.Idle
 	for i := range m.Services {
 		s := &m.Services[i]
@@ -67,8 +69,11 @@ func (f *fitter) fit(sh shape) candidate {
 			s.Base = s.Demand * sh.scale
 		}
 	}
-	// How long threads are held decides the waits, and the reverse.
-	for round := 0; round == 0 || c.pooled && round < 3; round++ {
+	// The waits depend on how long threads are held and how bursty the work is, which are fitted to the waits.
+	for round := 0; round == 0 || round < 3 && (c.pooled || m.bursty()); round++ {
+		if m.bursty() {
+			m.Burstiness = min(2*m.Contention-2, maxBurstiness)
+		}
 		c.pooled = f.predict(m)
 		f.weigh(m, false)
 		f.regress(m)
@@ -80,11 +85,22 @@ func (f *fitter) fit(sh shape) candidate {
 			m.Services[i].Contention = m.Contention
 		}
 	}
-	loss := f.loss(m)
-	surprise := math.Log(m.Contention) / contentionSpread
-	c.misfit = math.Sqrt(loss)
-	c.score = float64(len(m.Fit.Levels))*math.Log(loss+leastNoise*leastNoise) + surprise*surprise
+	loss, misfit := f.loss(m)
+	c.misfit = misfit
+	c.score = float64(len(m.Fit.Levels))*math.Log(loss+leastNoise*leastNoise) + f.surprise(m)
 	return c
+}
+
+// bursty reports whether the waits are clearly longer than exponential service times would give on several vCPUs.
+func (m *VM) bursty() bool { return m.Contention > 1.3 && m.CPULimit > 1 && m.Sharing == Balanced }
+
+// surprise returns how unlikely the fitted contentions were beforehand, as a chi-square.
+func (f *fitter) surprise(m *VM) float64 {
+	sum := math.Pow(math.Log(m.Contention)/contentionSpread, 2)
+	for _, s := range f.timed {
+		sum += math.Pow(math.Log(m.Services[s].Contention/m.Contention)/serviceSpread, 2) / math.Sqrt(float64(len(f.timed)))
+	}
+	return sum
 }
 
 // predict sets the points' regressors, and reports whether threads were waited for.
@@ -137,7 +153,7 @@ func (f *fitter) weigh(m *VM, fitted bool) {
 				expected = p.fitted(m, s)
 				errors = append(errors, math.Abs(deviation(p.felt, expected))*math.Sqrt(p.rows))
 			}
-			calm := min(1, 2.5*s.Base/expected)
+			calm := min(1, 2.5*f.typical[f.timed[k]]/expected)
 			if p.weight = p.rows * calm * calm / (expected * expected); !p.steady {
 				p.weight = 0
 			}
@@ -225,23 +241,34 @@ func (f *fitter) regress(m *VM) {
 		}
 		s.ContentionError = min(math.Sqrt(variance)/s.Contention, contentionSpread)
 		if l.n > 0 {
-			s.Base = max(l.y-s.Contention*l.x, f.typical[f.timed[k]]/20)
+			s.Base = max(l.y-s.Contention*l.x, f.typical[f.timed[k]]/100)
 		}
 	}
 }
 
-// loss returns the mean of a robust square of the points' relative errors.
-func (f *fitter) loss(m *VM) float64 {
+// loss returns the mean of a robust square of the points' relative errors,
+// and the median over the levels of the error of all the services together.
+func (f *fitter) loss(m *VM) (loss, misfit float64) {
 	const knee = 0.2 // beyond this, an error counts linearly
 	var sum, weight float64
+	measured, fitted := make([]float64, len(m.Fit.Levels)), make([]float64, len(m.Fit.Levels))
 	for k, points := range f.points {
 		s := &m.Services[f.timed[k]]
 		for i := range points {
 			p := &points[i]
-			e := math.Abs(deviation(p.felt, p.fitted(m, s)))
-			w := p.rows * m.Fit.Levels[p.level].Workload[f.timed[k]] * min(1, 4*f.typical[f.timed[k]]/p.felt)
+			expected, rate := p.fitted(m, s), m.Fit.Levels[p.level].Workload[f.timed[k]]
+			measured[p.level] += rate * p.felt
+			fitted[p.level] += rate * expected
+			e := math.Abs(deviation(p.felt, expected))
+			w := p.rows * rate * min(1, 4*f.typical[f.timed[k]]/p.felt)
 			sum, weight = sum+w*e*min(e, knee), weight+w
 		}
 	}
-	return sum / cmp.Or(weight, 1)
+	errors := make([]float64, 0, len(measured))
+	for i, v := range measured {
+		if v > 0 {
+			errors = append(errors, math.Abs(deviation(v, fitted[i])))
+		}
+	}
+	return sum / cmp.Or(weight, 1), quantile(errors, 0.5)
 }

@@ -45,14 +45,8 @@ func (m *VM) Solve(c *Conditions, out *Solution) {
 	out.Services = slices.Grow(out.Services[:0], len(m.Services))[:len(m.Services)]
 	var hold, total float64
 	for i := range m.Services {
-		unloaded := m.Services[i].Base
-		for j := range out.stations {
-			if s := &out.stations[j]; s.steal > 0 {
-				unloaded += s.steal * min(m.demand(j, i)*s.speed/(1+s.steal), m.Services[i].Base)
-			}
-		}
-		out.Services[i].Unloaded = unloaded
-		hold += c.Workload[i] * unloaded
+		out.Services[i].Unloaded = m.unloaded(i, out.stations)
+		hold += c.Workload[i] * out.Services[i].Unloaded
 		total += c.Workload[i]
 	}
 	if total > 0 {
@@ -76,6 +70,20 @@ func (m *VM) Solve(c *Conditions, out *Solution) {
 	}
 }
 
+// unloaded returns a service's response time without queueing, but with steal.
+func (m *VM) unloaded(service int, stations []station) float64 {
+	base := m.Services[service].Base
+	total := base
+	for j := range stations {
+		if s := &stations[j]; j == 0 && m.Sharing == Parallel {
+			total += m.demand(j, service) * s.speed
+		} else if s.steal > 0 {
+			total += s.steal * min(m.demand(j, service)*s.speed/(1+s.steal), base)
+		}
+	}
+	return total
+}
+
 // demand returns what one request of a service needs at a station, before Scale and steal.
 func (m *VM) demand(station, service int) float64 {
 	if station == 0 {
@@ -86,7 +94,7 @@ func (m *VM) demand(station, service int) float64 {
 
 // load sets up the stations, and returns the arrival rate that they see.
 func (m *VM) load(c *Conditions, out *Solution) float64 {
-	out.stations = append(out.stations[:0], newStation(c.CPULimit, m.Idle, c.Steal, m.Scale))
+	out.stations = append(out.stations[:0], m.ownStation(c))
 	for _, r := range c.Dependencies {
 		out.stations = append(out.stations, newStation(r.CPULimit, r.Other, r.Steal, 1))
 	}
@@ -116,6 +124,17 @@ func (m *VM) load(c *Conditions, out *Solution) float64 {
 	return max(full, rate)
 }
 
+func (m *VM) ownStation(c *Conditions) station {
+	s := newStation(c.CPULimit, m.Idle, c.Steal, m.Scale)
+	if c.CPULimit > 0 {
+		s.pinned = m.Sharing == Pinned && s.servers > 1
+		if width := min(c.CPULimit, MaxVCPUs); m.Sharing == Parallel {
+			s.servers, s.speed = s.servers/width, s.speed/width
+		}
+	}
+	return s
+}
+
 func newStation(limit, other, steal, scale float64) station {
 	const leastShare = 0.02 // of a CPU that other work leaves to the requests
 	s := station{servers: math.Inf(1), speed: scale * (1 + steal), steal: steal}
@@ -134,7 +153,8 @@ func (m *VM) queue(rate, hold, threads float64, out *Solution) delays {
 	for j := range out.stations {
 		s := &out.stations[j]
 		if s.demand > 0 {
-			s.stretch = min(stretch(s.servers, rate*s.demand), m.Patience/(m.Contention*s.demand))
+			s.stretch = min(s.stretchAt(rate*s.demand), m.Patience/(m.Contention*s.demand))
+			s.hidden = s.hiddenAt(rate*s.demand, m.Burstiness)
 		}
 		d.open += s.stretch * s.demand
 		demand += s.demand
@@ -174,7 +194,7 @@ func (m *VM) waits(service int, stations []station, d delays) (felt, timed float
 			exposure = max(m.demand(j, service)*s.speed, leastDemand*s.demand)
 		}
 		exposure *= m.Services[service].Contention
-		open += exposure * s.stretch
+		open += exposure * s.stretch * (1 - s.hidden)
 		excess += max(0, exposure-m.Contention*s.demand) * s.stretch
 	}
 	if d.thread == 0 {

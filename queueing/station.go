@@ -1,6 +1,9 @@
 package queueing
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Past these sizes a station has no more servers, and a pool is no limit.
 const (
@@ -11,23 +14,29 @@ const (
 // station is a set of CPUs that serves n requests at a rate of min(n, servers).
 // That is M/M/c, and also processor sharing with any service times. The number
 // of servers need not be whole.
+//
+// If requests are pinned to servers at random, the rate is n x servers / (n + servers - 1).
 type station struct {
 	servers float64 // left over by other work; +Inf if unknown
 	demand  float64 // seconds, of the mean request
 	speed   float64 // multiplies a service's demand into seconds here
 	steal   float64
+	pinned  bool    // only with more than one server
 	stretch float64 // the wait over the demand
+	hidden  float64 // the share of that which spare servers hide
 }
 
-// stretch returns the mean wait over the mean demand at a station with the given
-// servers and offered load, +Inf in overload. For whole c it is C(c,a)/(c-a),
-// where C is Erlang's formula.
-func stretch(c, a float64) float64 {
+// stretchAt returns the mean wait over the mean demand under an offered load a,
+// +Inf in overload. For c whole servers it is C(c,a)/(c-a), where C is Erlang's formula.
+func (s *station) stretchAt(a float64) float64 {
+	c := s.servers
 	switch {
 	case math.IsInf(c, 1):
 		return 0
 	case a >= c:
 		return math.Inf(1)
+	case s.pinned:
+		return a / (c - a)
 	}
 	full := math.Ceil(c) - 1 // the most requests that all run at full speed
 	b := 1.0                 // Erlang's loss formula for that many servers
@@ -36,6 +45,18 @@ func stretch(c, a float64) float64 {
 	}
 	rho := a / c
 	return b / (1 - rho + b*rho) * (full - c + 1/(1-rho)) / c
+}
+
+// hiddenAt returns the share by which the wait for bursty work falls short of its
+// heavy-traffic value, since short requests pass a long one on the other servers.
+// It is Kimura's approximation of M/G/c, over Cosmetatos's of M/D/c.
+func (s *station) hiddenAt(a, burstiness float64) float64 {
+	c := s.servers
+	if burstiness == 0 || s.pinned || c <= 1 || a >= c || math.IsInf(c, 1) {
+		return 0
+	}
+	f := (c - a) * (c - 1) * (math.Sqrt(4+5*c) - 2) / (16 * a * c)
+	return 1 - 1/(1+burstiness/(1+1/f))
 }
 
 // pool solves the stations behind a thread pool. The threads in use form a closed
@@ -53,7 +74,8 @@ type flow struct {
 }
 
 // solve returns false if the pool is too large to matter. A request holds its
-// thread for the demands of the stations and a pause. It costs threads x servers.
+// thread for the demands of the stations and a pause. The cost is threads x
+// servers, or the square of the threads for a pinned station.
 func (p *pool) solve(rate, pause float64, stations []station, threads int) (flow, bool) {
 	hold, reference := pause, rate
 	for _, s := range stations {
@@ -66,14 +88,20 @@ func (p *pool) solve(rate, pause float64, stations []station, threads int) (flow
 	// Weights are taken at a rate that can be served, so that they cannot overflow.
 	reference = min(reference, float64(threads)/hold)
 	for _, s := range stations {
-		if s.servers >= float64(threads) {
-			pause += s.demand // nobody can wait there
+		if !s.queues(threads) {
+			pause += s.demand
 		}
 	}
 	p.weights = poisson(p.weights, threads+1, reference*pause)
 	for _, s := range stations {
-		if s.servers < float64(threads) {
-			p.convolve(reference*s.demand, s.servers)
+		switch a := reference * s.demand; {
+		case !s.queues(threads):
+		case s.pinned:
+			p.head = negativeBinomial(p.head, threads+1, s.servers, a/s.servers)
+			p.convolve(0)
+		default:
+			p.head = poisson(p.head, int(math.Ceil(s.servers)), a)
+			p.convolve(a / s.servers)
 		}
 	}
 	top := p.weights[threads]
@@ -96,6 +124,11 @@ func (p *pool) solve(rate, pause float64, stations []station, threads int) (flow
 	return f, true
 }
 
+// queues reports whether so many requests can get in each other's way at the station.
+func (s *station) queues(requests int) bool {
+	return s.demand > 0 && (s.pinned || s.servers < float64(requests))
+}
+
 // reach returns a number of requests in progress that is passed with a probability below about 1e-13.
 func reach(rate, hold float64, stations []station) float64 {
 	n := rate*hold + 8*math.Sqrt(rate*hold) + 8
@@ -104,17 +137,21 @@ func reach(rate, hold float64, stations []station) float64 {
 		if rho >= 1 {
 			return math.Inf(1)
 		}
-		n -= 30 / math.Log(rho)
+		tail := 30.0
+		if s.pinned {
+			tail += s.servers + 8*math.Sqrt(s.servers)
+		}
+		n -= tail / math.Log(rho)
 	}
 	return n
 }
 
-// convolve adds a station with offered load a to the network, as in Buzen's algorithm.
-func (p *pool) convolve(a, servers float64) {
-	p.head = poisson(p.head, int(math.Ceil(servers)), a)
-	last, rho := len(p.head)-1, a/servers
+// convolve adds a station to the network, as in Buzen's algorithm. Its weights
+// are those of head, and after those each is rho times the one before.
+func (p *pool) convolve(rho float64) {
+	last := len(p.head) - 1
 	p.next = p.next[:0]
-	var tail float64 // from the last of head on, a station's weights are geometric
+	var tail float64
 	for n := range p.weights {
 		if n >= last {
 			tail = rho*tail + p.head[last]*p.weights[n-last]
@@ -131,7 +168,8 @@ func (p *pool) convolve(a, servers float64) {
 // poisson returns the first n of a^j/j!, scaled so that the largest is 1, reusing buffer.
 func poisson(buffer []float64, n int, a float64) []float64 {
 	const negligible = 1e-60
-	w := append(buffer[:0], make([]float64, n)...)
+	w := slices.Grow(buffer[:0], n)[:n]
+	clear(w)
 	mode := int(min(a, float64(n-1)))
 	w[mode] = 1
 	for j := mode; j > 0 && w[j] > negligible; j-- {
@@ -139,6 +177,20 @@ func poisson(buffer []float64, n int, a float64) []float64 {
 	}
 	for j := mode; j < n-1 && w[j] > negligible; j++ {
 		w[j+1] = w[j] * a / float64(j+1)
+	}
+	return w
+}
+
+// negativeBinomial returns the first n weights of c servers that each have a
+// queue and a utilisation of rho, scaled so that the largest is 1, reusing buffer.
+func negativeBinomial(buffer []float64, n int, c, rho float64) []float64 {
+	w := append(buffer[:0], 0)
+	for j := 1.0; len(w) < n; j++ {
+		w = append(w, w[len(w)-1]+math.Log(rho*(c+j-1)/j))
+	}
+	largest := slices.Max(w)
+	for j := range w {
+		w[j] = math.Exp(w[j] - largest)
 	}
 	return w
 }

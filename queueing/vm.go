@@ -24,9 +24,15 @@ type VM struct {
 	// give: about 0.5 for constant ones, and above 1 for bursty work.
 	Contention float64
 
+	// Burstiness is how far the squared coefficient of variation of the work is
+	// above 1. Spare vCPUs hide some of the waits that it causes.
+	Burstiness float64
+
 	// InOrder says that a request waits for the mean request, as in a first-come,
 	// first-served queue, and not in proportion to its own demand.
 	InOrder bool
+
+	Sharing Sharing
 
 	IncludesWait bool    // the response time series counts the wait for a thread
 	Patience     float64 // seconds that a request waits at saturation
@@ -42,6 +48,16 @@ const (
 	Unknown  Capacity = iota // there is no limit or no CPU series, and response time never rose with load
 	Measured                 // from the CPU and its limit
 	Inferred                 // from the way response time rises with load
+)
+
+// Sharing says how requests use a VM's vCPUs, which shapes the curve of response time against load.
+type Sharing uint8
+
+// The ways of sharing. With one vCPU they are the same.
+const (
+	Balanced Sharing = iota // a request runs on any free vCPU
+	Pinned                  // it keeps to one, as with an event loop for each
+	Parallel                // it spreads over all of them, so that its own CPU time is not part of its Base
 )
 
 // Service is one class of requests. Times are in seconds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -34,8 +35,8 @@ func printHeadroom(w io.Writer, rows []advice.Headroom) error {
 		service, load := cmp.Or(r.Service, "(all)"), render.Value(series.Workload, r.Workload)
 		switch {
 		case r.Known:
-			if r.Extrapolated && r.Note == "" {
-				r.Note = "extrapolated"
+			if r.Extrapolated {
+				r.Note = strings.TrimSpace("Extrapolated. " + r.Note)
 			}
 			table.Row(r.VM, service, load, render.Value(series.Workload, r.MaxWorkload), render.Number(r.Factor)+"x",
 				r.Limit, cmp.Or(r.Resource, render.Unknown), r.Note)

@@ -34,8 +34,9 @@ type entry struct {
 	name      string
 	services  []string
 	dependsOn []string
-	changed   int // the window's total when services or dependsOn last changed
-	tried     int // and at the last calibration
+	stale     bool // it has not been calibrated with these dependencies
+	changed   int  // the window's total when the services last changed
+	tried     int  // and at the last calibration
 	model     *model
 	reader    *queueing.Reader
 }
@@ -66,7 +67,7 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 			g.VM = vms[j]
 		}
 		if !slices.Equal(g.DependsOn, e.dependsOn) {
-			e.dependsOn, e.changed = g.DependsOn, w.Total()
+			e.dependsOn, e.stale = g.DependsOn, true
 		}
 		if e.overdue(w) >= 0 {
 			due = append(due, e)
@@ -98,7 +99,7 @@ func (a *Advisor) discover(w *series.Window) {
 		if len(services) == 0 {
 			continue
 		}
-		e := cmp.Or(known[name], &entry{name: name, services: services})
+		e := cmp.Or(known[name], &entry{name: name, services: services, stale: true})
 		if !slices.Equal(services, e.services) {
 			e.services, e.changed = services, w.Total()
 		}
@@ -113,6 +114,9 @@ func (a *Advisor) discover(w *series.Window) {
 // A model is renewed whenever the history that matters has grown by a quarter.
 func (e *entry) overdue(w *series.Window) int {
 	age := w.Total() - e.tried
+	if e.stale {
+		return age
+	}
 	if e.model != nil {
 		return age - min(max(min(e.model.Fit.Rows, e.tried-e.changed)/4, 1), maxAge)
 	}
@@ -120,9 +124,6 @@ func (e *entry) overdue(w *series.Window) int {
 		if queueing.WorkloadColumn(w, e.name, service).At(w.Len()-1) > 0 {
 			return age - 1
 		}
-	}
-	if e.tried == 0 {
-		return 0
 	}
 	return age - maxAge // an idle VM has nothing new to teach
 }
@@ -138,7 +139,7 @@ func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes
 			continue
 		}
 		*budget--
-		e.tried = w.Total()
+		e.tried, e.stale = w.Total(), false
 		if vm := queueing.Calibrate(w, e.name, vms); vm != nil {
 			e.model, e.reader = newModel(vm, w), vm.Reader(w)
 		}

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 
 	"gonum.org/v1/gonum/floats"
@@ -42,15 +43,17 @@ func (g *guest) headroom() []Headroom {
 		note = "The recent requests cost no CPU that could be measured."
 	default:
 		g.findLimits(services, top)
+		if g.model.Capacity == queueing.Inferred {
+			note = "The capacity is inferred from response times."
+		}
 	}
 	*whole = Headroom{Note: note}
 	for i := range services {
 		r := &services[i]
 		r.VM, r.Service, r.Workload = g.Name, g.model.Services[i].Name, g.recent.Workload[i]
 		r.MaxWorkload = r.Factor * r.Workload
-		if !r.Known {
-			r.Note = note
-		} else if r.Workload > 0 && (!whole.Known || r.Factor < whole.Factor) {
+		r.Note = cmp.Or(r.Note, note)
+		if r.Known && r.Workload > 0 && (!whole.Known || r.Factor < whole.Factor) {
 			*whole = *r
 		}
 	}

@@ -103,23 +103,23 @@ type residual struct{ predicted, err float64 }
 // better one. The map never falls, so it keeps the model's monotonicity, and past
 // the ends of the data it is a constant factor.
 type correction struct {
-	from, to []float64
-	misfit   float64 // the standard deviation of the errors that remain
+	from, to     []float64
+	below, above float64 // the standard deviation of the errors that remain, to each side
 }
 
 // learn keeps the part of the residuals that their noise does not explain.
 func learn(residuals []residual) correction {
 	const knots, leastPerKnot, unknownMisfit = 5, 4, 0.5
 	if len(residuals) < 2 {
-		return correction{misfit: unknownMisfit}
+		return correction{below: unknownMisfit, above: unknownMisfit}
 	}
 	slices.SortFunc(residuals, func(a, b residual) int { return cmp.Compare(a.predicted, b.predicted) })
 	var c correction
 	var significant bool
 	for i, n := 0, min(knots, len(residuals)/leastPerKnot); i < n; i++ {
 		part := residuals[i*len(residuals)/n : (i+1)*len(residuals)/n]
-		shift, deviation := middle(part, func(r residual) float64 { return r.err })
-		shift = math.Copysign(max(0, math.Abs(shift)-0.01-3*deviation/math.Sqrt(float64(len(part)))), shift)
+		low, shift, high := middle(part, func(r residual) float64 { return r.err })
+		shift = math.Copysign(max(0, math.Abs(shift)-0.01-1.5*(high-low)/math.Sqrt(float64(len(part)))), shift)
 		from := part[len(part)/2].predicted
 		to := from + shift
 		if last := len(c.from) - 1; last >= 0 {
@@ -133,20 +133,22 @@ func learn(residuals []residual) correction {
 	if !significant {
 		c = correction{}
 	}
-	bias, deviation := middle(residuals, func(r residual) float64 { return r.predicted + r.err - c.log(r.predicted) })
-	c.misfit = math.Hypot(math.Hypot(bias, deviation), unknownMisfit/float64(len(residuals)))
+	low, _, high := middle(residuals, func(r residual) float64 { return r.predicted + r.err - c.log(r.predicted) })
+	youth := unknownMisfit / float64(len(residuals))
+	c.below, c.above = math.Hypot(min(low, 0), youth), math.Hypot(max(high, 0), youth)
 	return c
 }
 
-// middle returns the median of some value of the residuals, and a robust standard deviation.
-func middle(residuals []residual, value func(residual) float64) (median, deviation float64) {
+// middle returns the median of some value of the residuals, between the
+// quantiles that lie a standard deviation from it in a normal distribution.
+func middle(residuals []residual, value func(residual) float64) (low, median, high float64) {
 	v := make([]float64, len(residuals))
 	for i, r := range residuals {
 		v[i] = value(r)
 	}
 	slices.Sort(v)
 	n := len(v)
-	return (v[(n-1)/2] + v[n/2]) / 2, (v[n-1-n/6] - v[n/6]) / 2
+	return v[n/6], (v[(n-1)/2] + v[n/2]) / 2, v[n-1-n/6]
 }
 
 func (c *correction) log(x float64) float64 {

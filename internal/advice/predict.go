@@ -17,7 +17,7 @@ const (
 	// factor of e by which a question lies outside the data.
 	leastLoadError, loadErrorGrowth = 0.01, 0.03
 	leastWaitError, waitErrorGrowth = 0.08, 0.15
-	baseErrorGrowth                 = 0.04
+	leastBaseError, baseErrorGrowth = 0.01, 0.04
 	blindErrorGrowth                = 0.8 // where the capacity is unknown
 )
 
@@ -82,9 +82,9 @@ func (o *outcome) predict(service int) Prediction {
 	// Each source of error moves the logarithm of the answer, independently of the others.
 	waiting := 1 - q.Unloaded/q.Felt
 	contention := math.Exp(z90 * hypot(m.Services[service].ContentionError, leastWaitError, waitErrorGrowth*distance))
-	misfit := z90 * hypot(m.corrections[service].misfit, baseErrorGrowth*distance)
-	down := hypot(misfit, math.Log1p(waiting*(1/contention-1)), math.Log(m.responseTime(&o.lighter, service)/value))
-	up := hypot(misfit, math.Log1p(waiting*(contention-1)), math.Log(m.responseTime(&o.heavier, service)/value))
+	c, drift := &m.corrections[service], z90*hypot(leastBaseError, baseErrorGrowth*distance)
+	down := hypot(z90*c.below, drift, math.Log1p(waiting*(1/contention-1)), math.Log(m.responseTime(&o.lighter, service)/value))
+	up := hypot(z90*c.above, drift, math.Log1p(waiting*(contention-1)), math.Log(m.responseTime(&o.heavier, service)/value))
 	least, most := 1/max(1, o.heavier.Utilisation), 1/max(1, o.lighter.Utilisation) // shares served
 	if work := m.Work(o.conditions.Workload); m.Capacity == queueing.Unknown && work > m.Fit.MaxWork {
 		up = hypot(up, z90*blindErrorGrowth*distance)

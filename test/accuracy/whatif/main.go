@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"qosd/internal/render"
 	"qosd/series"
@@ -74,8 +75,8 @@ func (t *errorTable) write(w io.Writer) error {
 	if err := t.Write(w); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "Bands held the truth in %d of %d cases, and were %s of the value wide on average.\n",
-		t.all.covered, t.all.cases, render.Percent(t.all.width/float64(t.all.cases)))
+	_, err := fmt.Fprintf(w, "Bands held the truth in %d of %d cases, and their median width was %s of the value.\n",
+		t.all.covered, t.all.cases, render.Percent(slices.Sorted(slices.Values(t.all.widths))[t.all.cases/2]))
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 // plain, whose assumptions can be changed one at a time.
 type server struct {
 	cores      int
-	inOrder    bool    // first come, first served; otherwise processor sharing
+	discipline discipline
 	variation  float64 // of service times: exponential if 1, and otherwise lognormal
 	classes    []class
 	background float64 // the share of one core that other jobs take
@@ -24,6 +24,16 @@ type server struct {
 	busy    int
 }
 
+// discipline is how jobs share cores.
+type discipline int
+
+const (
+	shared   discipline = iota // equally, with at most a core each
+	inOrder                    // first come, first served
+	pinned                     // each job keeps to one core, drawn at random
+	parallel                   // a job can use every core
+)
+
 // class is a kind of request: its share of the arrivals, and its mean seconds in each place.
 type class struct {
 	name  string
@@ -34,7 +44,8 @@ type class struct {
 type job struct {
 	class            int // negative for a background job
 	arrived, started float64
-	left             float64
+	left, speed      float64
+	core             int
 }
 
 // totals are the sums over a stretch of time.
@@ -61,16 +72,28 @@ func (s *server) rateAt(utilisation float64) float64 {
 	return (utilisation*float64(s.cores) - s.background) / cpu
 }
 
-// running returns the jobs that advance in a place, and how fast.
-func (s *server) running(place int) ([]*job, float64) {
+// pace sets how fast each job advances in a place.
+func (s *server) pace(place int) {
 	jobs, cores := s.places[place], [3]int{s.cores, s.database, math.MaxInt}[place]
-	switch {
-	case len(jobs) <= cores:
-		return jobs, 1
-	case s.inOrder:
-		return jobs[:cores], 1
+	for i, j := range jobs {
+		share := float64(cores) / float64(len(jobs))
+		switch {
+		case place == 0 && s.discipline == pinned:
+			var rivals float64
+			for _, other := range jobs {
+				if other.core == j.core {
+					rivals++
+				}
+			}
+			j.speed = 1 / rivals
+		case place == 0 && s.discipline == parallel:
+			j.speed = share
+		case s.discipline != inOrder:
+			j.speed = min(1, share)
+		case i < cores:
+			j.speed = 1
+		}
 	}
-	return jobs, float64(cores) / float64(len(jobs))
 }
 
 // run simulates Poisson arrivals for some seconds.
@@ -107,18 +130,17 @@ func (s *server) run(rate, seconds float64) totals {
 func (s *server) advance(until float64, t *totals) (done *job, place int) {
 	step := until - s.now
 	for p := range s.places {
-		jobs, speed := s.running(p)
-		for _, j := range jobs {
-			if j.left/speed < step {
-				step, done, place = j.left/speed, j, p
+		s.pace(p)
+		for _, j := range s.places[p] {
+			if j.left/j.speed < step {
+				step, done, place = j.left/j.speed, j, p
 			}
 		}
 	}
 	for p := range s.places {
-		jobs, speed := s.running(p)
-		for _, j := range jobs {
-			j.left -= step * speed
-			t.used[p] += step * speed
+		for _, j := range s.places[p] {
+			j.left -= step * j.speed
+			t.used[p] += step * j.speed
 		}
 	}
 	s.now += step
@@ -134,7 +156,7 @@ func (s *server) arrive(t *totals) {
 		u -= s.classes[c].share
 	}
 	t.arrived[c]++
-	s.waiting = append(s.waiting, &job{class: c, arrived: s.now})
+	s.waiting = append(s.waiting, &job{class: c, arrived: s.now, core: s.random.IntN(s.cores)})
 }
 
 // move takes a job to the first place, from the given one on, that it needs.
@@ -144,7 +166,7 @@ func (s *server) move(j *job, place int, t *totals) {
 	}
 	for ; place < len(s.places); place++ {
 		if mean := s.classes[j.class].need[place]; mean > 0 {
-			j.left, s.places[place] = s.draw(mean), append(s.places[place], j)
+			j.left, j.speed, s.places[place] = s.draw(mean), 0, append(s.places[place], j)
 			return
 		}
 	}

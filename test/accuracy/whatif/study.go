@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"qosd/internal/advice"
 	"qosd/series"
@@ -35,9 +36,9 @@ func trials() []trial {
 
 // result is the outcome of a trial over a VM's services.
 type result struct {
-	worst          float64 // the signed relative error that is largest in size
-	covered, cases int     // truths inside the band, and in all
-	width          float64 // the sum of the bands' widths, each over its value
+	worst          float64   // the signed relative error that is largest in size
+	covered, cases int       // truths inside the band, and in all
+	widths         []float64 // of the bands, each over its value
 }
 
 // train records two sweeps of load, and a few steady intervals at the end.
@@ -62,9 +63,9 @@ func (t trial) run(s subject, host *advice.Host, vm string, vCPUs float64) (resu
 		}
 	}
 	rate := s.rateAt(t.utilisation)
-	q := advice.Question{WorkloadFactor: rate / recent}
+	q, limit := advice.Question{WorkloadFactor: rate / recent}, string(series.Join(vm, "", series.CPULimit))
 	if t.vCPUs != 1 {
-		q.Set = map[string]float64{string(series.Join(vm, "", series.CPULimit)): vCPUs * t.vCPUs}
+		q.Set = map[string]float64{limit: vCPUs * t.vCPUs}
 	}
 	var r result
 	for service, truth := range s.truth(rate, advice.Size{VCPUs: vCPUs * t.vCPUs}) {
@@ -73,8 +74,11 @@ func (t trial) run(s subject, host *advice.Host, vm string, vCPUs float64) (resu
 		if err != nil {
 			return r, fmt.Errorf("%s: %w", t.name, err)
 		}
+		if _, ok := answer.Limits[limit]; !ok && t.vCPUs != 1 {
+			return result{}, nil // the answer says that it cannot know
+		}
 		e := answer.ResponseTime
-		r = r.add(result{worst: e.Value/truth - 1, cases: 1, width: (e.High - e.Low) / e.Value})
+		r = r.add(result{worst: e.Value/truth - 1, cases: 1, widths: []float64{(e.High - e.Low) / e.Value}})
 		if e.Low <= truth && truth <= e.High {
 			r.covered++
 		}
@@ -86,7 +90,7 @@ func (r result) add(other result) result {
 	if math.Abs(other.worst) > math.Abs(r.worst) {
 		r.worst = other.worst
 	}
-	return result{r.worst, r.covered + other.covered, r.cases + other.cases, r.width + other.width}
+	return result{r.worst, r.covered + other.covered, r.cases + other.cases, slices.Concat(r.widths, other.widths)}
 }
 
 // study calibrates on a subject's history and runs every trial that its size allows.
