@@ -26,7 +26,11 @@ type law struct {
 // the demands. They are then split in proportion to prior, which is positive.
 func fitLaw(workloads [][]float64, cpu, prior []float64) law {
 	r := newRegression(workloads, cpu, prior)
-	for round := 0; r.screen() && round < 4; round++ {
+	// Each round also sharpens the estimate of the noise, which sets the weight of the prior.
+	for round := range 4 {
+		if !r.screen() && round > 2 {
+			break
+		}
 		r.solve()
 	}
 	l := law{idle: r.x[0] * r.unit, demands: make([]float64, len(prior)), err: r.slopeError()}

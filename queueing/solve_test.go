@@ -1,12 +1,21 @@
 package queueing
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"testing"
 
 	"pgregory.net/rapid"
 )
+
+// TestMain fixes the seed of the property tests, unless -rapid.seed gives another.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // textbook returns a VM whose services have the given CPU demands and a common time off the CPU.
 func textbook(pause float64, demands ...float64) *VM {

@@ -1,0 +1,285 @@
+package advice
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"qosd/internal/sim"
+	"qosd/series"
+)
+
+type values = map[series.Name]float64
+
+// mm2 returns a history of two vCPUs and 10 ms requests that also wait 10 ms,
+// at 30 to 110 requests a second and at 80 in the end. The change may alter each row.
+func mm2(change func(v values)) *series.Window {
+	const rows = 300
+	random, w := rand.New(rand.NewPCG(1, 2)), series.NewWindow(rows)
+	for row := range rows {
+		rate := 30 + 80*random.Float64()
+		if row >= rows-recentRows {
+			rate = 80
+		}
+		rho := rate / 200
+		v := values{
+			"app/web/workload": rate, "app/web/response_time": (0.01 + 0.01/(1-rho*rho)) * (1 + 0.01*random.NormFloat64()),
+			"app/cpu": rate / 100, "app/cpu_limit": 2, "app/threads_limit": 200, "app/memory": 1e9, "app/memory_limit": 4e9,
+		}
+		if change != nil {
+			change(v)
+		}
+		w.Append(series.Sample{Time: time.Unix(int64(30*row), 0), Values: v})
+	}
+	return w
+}
+
+func objective(seconds float64) []series.VM {
+	return []series.VM{{Name: "app", Objectives: []series.Objective{{Metric: series.ResponseTime, Threshold: seconds}}}}
+}
+
+func near(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance*want) {
+		t.Errorf("%s = %.4g, want %.4g within %g%%", what, got, want, 100*tolerance)
+	}
+}
+
+func ask(t *testing.T, h *Host, service string, factor float64, set map[string]float64) Answer {
+	t.Helper()
+	a, err := h.WhatIf(Question{service, factor, set})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+func TestWhatIf(t *testing.T) {
+	h := Assess(mm2(nil), nil)
+	for name, c := range map[string]struct {
+		factor                   float64
+		set                      map[string]float64
+		responseTime, throughput float64
+		extrapolated             bool
+	}{
+		"as it is":       {0, nil, 0.01 + 0.01/0.84, 80, false},
+		"twice the load": {2, nil, 0.01 + 0.01/0.36, 160, true},
+		"a set workload": {1, map[string]float64{"app/web/workload": 100}, 0.01 + 0.01/0.75, 100, false},
+		"one vCPU":       {1, map[string]float64{"app/cpu_limit": 1}, 0.06, 80, true},
+		"two threads":    {1, map[string]float64{"app/threads_limit": 2}, 0.02 / 0.36, 80, true},
+	} {
+		a := ask(t, h, "app/web", c.factor, c.set)
+		near(t, name+": response time", a.ResponseTime.Value, c.responseTime, 0.04)
+		near(t, name+": throughput", a.Throughput.Value, c.throughput, 1e-6)
+		if a.Extrapolated != c.extrapolated || a.Saturated || a.ResponseTime.Low > c.responseTime || a.ResponseTime.High < c.responseTime {
+			t.Errorf("%s: %+v", name, a.Prediction)
+		}
+	}
+	over := ask(t, h, "app/web", 4, nil)
+	near(t, "throughput in overload", over.Throughput.Value, 200, 0.02)
+	if !over.Saturated || over.Bottleneck != "app/cpu" {
+		t.Errorf("four times the load: %+v", over.Prediction)
+	}
+}
+
+func TestBandsWidenWithExtrapolation(t *testing.T) {
+	h, last := Assess(mm2(nil), nil), 1.0
+	for _, factor := range []float64{1, 1.5, 1.9, 2.2} {
+		e := ask(t, h, "app/web", factor, nil).ResponseTime
+		if e.High/e.Low <= last {
+			t.Errorf("at %vx the band spans a factor of %v, after %v", factor, e.High/e.Low, last)
+		}
+		last = e.High / e.Low
+	}
+}
+
+func TestCorrectionLearnsWhatQueueingLacks(t *testing.T) {
+	// A cache that stops fitting above 70 requests a second.
+	h := Assess(mm2(func(v values) {
+		if v["app/web/workload"] > 70 {
+			v["app/web/response_time"] *= 1.3
+		}
+	}), nil)
+	m := h.guest("app").model
+	if len(m.corrections[0].from) == 0 {
+		t.Fatal("nothing was learned")
+	}
+	near(t, "at 88 a second", ask(t, h, "app/web", 1.1, nil).ResponseTime.Value, 1.3*(0.01+0.01/(1-0.44*0.44)), 0.05)
+}
+
+func TestSaysWhatTheDataCannotAnswer(t *testing.T) {
+	flat := func(v values) {
+		delete(v, "app/cpu")
+		delete(v, "app/cpu_limit")
+		v["app/web/response_time"] = 0.02
+	}
+	for _, c := range []struct {
+		change func(values)
+		set    map[string]float64
+		want   string
+	}{
+		{nil, map[string]float64{"app/memory_limit": 2e9}, "app/memory was never short (at most 25% of its limit)"},
+		{nil, map[string]float64{"app/memory_limit": 5e8}, "app/memory has reached 2 times the new limit"},
+		{nil, map[string]float64{"app/heap_limit": 5e8}, "app/heap was not measured"},
+		{flat, nil, "cannot say where the CPU saturates"},
+		{flat, map[string]float64{"app/cpu_limit": 4}, "cannot say what a vCPU is worth"},
+		{func(v values) { delete(v, "app/cpu_limit") }, nil, "the capacity is inferred"},
+	} {
+		a := ask(t, Assess(mm2(c.change), nil), "app/web", 1, c.set)
+		if notes := strings.Join(a.Notes, " "); !strings.Contains(notes, c.want) || a.ResponseTime.Value != a.Baseline.ResponseTime.Value {
+			t.Errorf("notes %q, want %q; response time %v, baseline %v", notes, c.want, a.ResponseTime, a.Baseline.ResponseTime)
+		}
+	}
+	blind := Assess(mm2(flat), nil)
+	if r, _ := blind.Recommend(""); blind.Headroom()[0].Known || r[0].Feasible {
+		t.Errorf("without a capacity: %+v, %+v", blind.Headroom(), r)
+	}
+}
+
+func TestBadQuestions(t *testing.T) {
+	h := Assess(mm2(func(v values) { v["app/untimed/workload"], v["idle/web/workload"] = 1, 0 }), nil)
+	set := func(name string, v float64) Question {
+		return Question{Service: "app/web", Set: map[string]float64{name: v}}
+	}
+	for _, c := range []struct {
+		Question
+		is   error
+		want string
+	}{
+		{Question{Service: "app"}, nil, "not of the form VM/SERVICE"},
+		{Question{Service: "ap/web"}, ErrUnknown, `are: "app", "idle"`},
+		{Question{Service: "app/wbe"}, ErrUnknown, `are: "untimed", "web"`},
+		{Question{Service: "app/untimed"}, ErrLearning, "no response time was measured"},
+		{Question{Service: "idle/web"}, ErrLearning, "needs 10 intervals"},
+		{Question{Service: "app/web", WorkloadFactor: math.NaN()}, nil, "must be above 0"},
+		{set("cpu_limit", 4), nil, `such as "app/cpu_limit"`},
+		{set("app/cpu", 1), nil, "only workloads and limits"},
+		{set("app/cpu_limit", 0), nil, "out of range"},
+		{set("app/cpu_limit", math.Inf(1)), nil, "out of range"},
+		{set("app/cpu_limit", 5000), nil, "from 0.01 to 1024"},
+		{set("app/threads_limit", 2.5), nil, "whole number"},
+		{set("app/vcpu_limit", 2), nil, "no such series"},
+		{set("app/wbe/workload", 2), nil, `the services of "app" are`},
+		{set("db/cpu_limit", 2), nil, "neither the service's VM"},
+	} {
+		_, err := h.WhatIf(c.Question)
+		if err == nil || !strings.Contains(err.Error(), c.want) || c.is != nil && !errors.Is(err, c.is) {
+			t.Errorf("%+v: got %v, want %q", c.Question, err, c.want)
+		}
+	}
+	var none *Host
+	if _, err := none.Recommend(""); !errors.Is(err, ErrLearning) || none.Queue("app") != nil || none.Headroom() != nil {
+		t.Errorf("a nil host: %v", err)
+	}
+}
+
+func TestHeadroom(t *testing.T) {
+	for name, c := range map[string]struct {
+		change          func(values)
+		vms             []series.VM
+		factor          float64
+		limit, resource string
+	}{
+		"no objective":     {nil, nil, saturation * 2.5, Saturation, "app/cpu"},
+		"an objective":     {nil, objective(0.01 + 0.01/0.36), 2, series.ResponseTime, "app/cpu"},
+		"already missed":   {nil, objective(0.01 + 0.01/0.91), 0.75, series.ResponseTime, "app/cpu"},
+		"beyond all reach": {nil, objective(0.015), 0, series.ResponseTime, ""},
+		"a small pool": {func(v values) {
+			rho := v["app/web/workload"] * 0.005
+			maps.Copy(v, values{"app/threads_limit": 1, "app/cpu": v["app/cpu"] / 10, "app/web/response_time": 0.005, "app/queue_wait": 0.005 * rho / (1 - rho)})
+		}, nil, saturation * 2.5, Saturation, "app/threads"},
+	} {
+		rows := Assess(mm2(c.change), c.vms).Headroom()
+		for _, r := range rows {
+			near(t, name, r.Factor, c.factor, 0.04)
+			near(t, name, r.MaxWorkload, 80*c.factor, 0.04)
+			if len(rows) != 2 || !r.Known || r.Limit != c.limit || r.Resource != c.resource {
+				t.Errorf("%s: %+v", name, r)
+			}
+		}
+	}
+}
+
+func TestRecommend(t *testing.T) {
+	w := mm2(nil)
+	for seconds, want := range map[float64]float64{0.2: 1, 0.03: 2, 0.021: 3} {
+		all, err := Assess(w, objective(seconds)).Recommend("app")
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := all[0]
+		if !r.Feasible || r.Recommended.VCPUs != want || r.Recommended.Threads < 3 || r.Recommended.Threads > 60 || r.Services[0].After.ResponseTime.Value > seconds {
+			t.Errorf("for %v s, want %v vCPUs: %+v", seconds, want, r)
+		}
+	}
+	all, _ := Assess(w, objective(0.015)).Recommend("")
+	if r := all[0]; r.Feasible || r.Recommended != (Size{2, 200}) || !strings.Contains(r.Notes[0], "No size") {
+		t.Errorf("an objective below the unloaded response time: %+v", r)
+	}
+}
+
+func TestAnswersAreMonotoneOnTheSimulator(t *testing.T) {
+	host, w := sim.New(sim.Options{Seed: 3}), series.NewWindow(500)
+	for range 500 {
+		w.Append(host.Step())
+	}
+	h, random := Assess(w, host.VMs()), rand.New(rand.NewPCG(1, 1))
+	for range 500 {
+		g := &h.guests[random.IntN(len(h.guests))]
+		service := g.Name + "/" + g.services[random.IntN(len(g.services))]
+		at := func(factor, vCPUs, threads float64) float64 {
+			a := ask(t, h, service, factor, map[string]float64{g.Name + "/cpu_limit": vCPUs, g.Name + "/threads_limit": threads})
+			if _, err := json.Marshal(a); err != nil || a.ResponseTime.Low > a.ResponseTime.Value || a.ResponseTime.High < a.ResponseTime.Value {
+				t.Fatalf("%+v: %v", a, err)
+			}
+			return a.ResponseTime.Value
+		}
+		factor, vCPUs, threads := math.Exp(4*random.Float64()-2), float64(1+random.IntN(16))/2, float64(1+random.IntN(40))
+		harder := at(factor, vCPUs, threads) * (1 + 1e-9)
+		if at(factor*(1-random.Float64()), vCPUs, threads) > harder || at(factor, vCPUs+0.5, threads) > harder || at(factor, vCPUs, threads+1) > harder {
+			t.Fatalf("%s at %vx, %v vCPUs and %v threads is faster than under easier conditions", service, factor, vCPUs, threads)
+		}
+	}
+}
+
+// Whatever a guest reports, every answer must encode, which needs finite numbers.
+func TestAnswersSurviveAbsurdData(t *testing.T) {
+	names := []series.Name{
+		"app/cpu", "app/cpu_limit", "app/steal", "app/threads_limit", "app/queue_wait", "app/memory", "app/memory_limit", "db/cpu", "db/cpu_limit",
+		"app/a/workload", "app/a/throughput", "app/a/response_time", "app/a/availability", "app/b/workload", "app/b/response_time",
+	}
+	cells, vms := []float64{0, -1, 1e-38, 1e-9, 0.01, 0.5, 1, 3, 50, 1e9, 3e38}, objective(1)
+	vms[0].DependsOn = []string{"db"}
+	for seed := range uint64(400) {
+		random, w := rand.New(rand.NewPCG(seed, 0)), series.NewWindow(100)
+		usual, wildness := values{}, random.Float64()*random.Float64()
+		for _, name := range names {
+			if random.IntN(5) > 0 {
+				usual[name] = cells[random.IntN(len(cells))]
+			}
+		}
+		for range 10 + random.IntN(70) {
+			v := values{}
+			for _, name := range names {
+				if u, ok := usual[name]; ok && random.Float64() < wildness {
+					v[name] = cells[random.IntN(len(cells))]
+				} else if ok && random.IntN(10) > 0 {
+					v[name] = u * (1 - wildness*random.Float64())
+				}
+			}
+			w.Append(series.Sample{Values: v})
+		}
+		h, q := Assess(w, vms), Question{Service: "app/a", WorkloadFactor: 2}
+		answer, _ := h.WhatIf(q)
+		curve, _ := h.Curve(q)
+		sizes, _ := h.Recommend("")
+		if _, err := json.Marshal([]any{answer, curve, sizes, h.Headroom()}); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+	}
+}
