@@ -19,7 +19,7 @@ import (
 // Warming up answers and trains for the latest stored intervals that the models
 // have not seen, as many as hold this many values. Earlier ones are only loaded.
 const (
-	startValues  = 12_000  // within the seconds that a start may take
+	startValues  = 9_000  // within the seconds that a start may take
 	importValues = 120_000 // an import can take longer
 )
 
@@ -143,16 +143,18 @@ func (m *models) load(ctx context.Context, st *store.Store, also func(series.Sam
 	return latest
 }
 
-// warm answers and trains for stored intervals.
+// warm answers for stored intervals, and trains between them.
 func (m *models) warm(ctx context.Context, stored []series.Sample, answered func(*snapshot.Snapshot)) error {
 	known := m.vms
-	for _, s := range stored {
+	for i, s := range stored {
 		if ctx.Err() != nil {
 			break
 		}
+		if i > 0 {
+			m.engine.Train()
+		}
 		s.VMs = m.vmsOf(s, known)
 		answered(m.step(s))
-		m.engine.Train()
 	}
 	return ctx.Err()
 }

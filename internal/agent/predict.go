@@ -29,7 +29,7 @@ func (a *Agent) predict(ctx context.Context) error {
 		return ignoreCancelled(err)
 	}
 	a.becomeReady()
-	unsaved := 0
+	unsaved := saveEvery // so that a second crash need not repeat this start's learning
 	for j := range a.toModels {
 		if c := a.config.Load(); !sameTraining(c, m.config) {
 			if m, err = a.rebuild(ctx, m); err != nil {

@@ -1,0 +1,33 @@
+package agent
+
+import (
+	"log/slog"
+	"testing"
+
+	"qosd/internal/config"
+	"qosd/internal/sim"
+	"qosd/internal/snapshot"
+	"qosd/series"
+	"qosd/store"
+)
+
+// BenchmarkRestart takes the models from a day's store of the reference host to their first answers.
+func BenchmarkRestart(b *testing.B) {
+	st := must(store.Open(b.TempDir(), store.Limits{}))
+	defer st.Close()
+	host, c := sim.New(sim.Options{VMs: 20, Services: 26}), config.Default()
+	must(st.Import(func(yield func(series.Sample, error) bool) {
+		for i := 0; i < 2880 && yield(host.Step(), nil); i++ {
+		}
+	}, 0))
+	if err := Warm(b.Context(), c, st, slog.Default()); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		m := must(newModels(c, nil, slog.Default()))
+		m.restoreFrom(st)
+		if err := m.warm(b.Context(), m.load(b.Context(), st, func(series.Sample) {}), func(*snapshot.Snapshot) {}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
