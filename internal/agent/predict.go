@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"qosd/internal/snapshot"
@@ -63,18 +62,8 @@ func (a *Agent) startModels(ctx context.Context) (*models, error) {
 		return nil, err
 	}
 	m.restoreFrom(a.options.Store)
-	// The charts take up the history on one core while the engine does on another.
-	var charts sync.WaitGroup
-	toCharts, declared := make(chan series.Sample, queueLength), c.Declared()
-	charts.Go(func() {
-		for s := range toCharts {
-			a.web.Load(s, declared)
-		}
-	})
-	latest := m.load(ctx, a.options.Store, func(s series.Sample) { toCharts <- s })
-	close(toCharts)
-	charts.Wait()
-
+	declared := c.Declared()
+	latest := m.load(ctx, a.options.Store, func(s series.Sample) { a.web.Load(s, declared) })
 	publish := a.web.Publish
 	if age := time.Since(a.options.Store.Stats().Newest); age > freshIntervals*c.Interval {
 		publish = func(s *snapshot.Snapshot) { a.web.Load(s.Sample, s.Declared) }
