@@ -36,7 +36,7 @@ func (s *Store) Prepare(sample series.Sample) Interval {
 
 // Append commits an interval, whatever its time. Intervals must come in the
 // order in which they were prepared, though some may be left out. After an
-// error the store is as it was before.
+// error this one is left out, and the store remains sound.
 func (s *Store) Append(in Interval) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -51,14 +51,21 @@ func (s *Store) Append(in Interval) error {
 		return err
 	})
 	if err != nil {
+		// Deleting alone may fit on a full disk, and free pages for the next interval.
+		_ = s.prune()
 		return fmt.Errorf("storing an interval: %w", err)
 	}
+	s.committed(blocks)
+	return nil
+}
+
+// committed takes note of the blocks that a transaction has left.
+func (s *Store) committed(blocks []entry) {
 	if len(s.blocks) > 0 && s.blocks[0].first != blocks[0].first {
 		s.vms.forget(blocks[0].first)
 	}
 	s.blocks = blocks
 	s.publishStats()
-	return nil
 }
 
 // joinable returns how many of the last blocks the next interval completes to
@@ -93,59 +100,4 @@ func (s *Store) putJoined(r records, replaced []entry, in Interval) (entry, erro
 	joined := join(append(parts, in.block))
 	data := s.codec.encode(joined)
 	return entry{k, chunksFor(data), joined.head}, r.put(k, data)
-}
-
-// expire deletes the blocks that are past the limits and returns the others.
-func (s *Store) expire(r records, blocks []entry) ([]entry, error) {
-	n := s.expired(blocks)
-	for _, e := range blocks[:n] {
-		if err := r.delete(e); err != nil {
-			return nil, err
-		}
-	}
-	return blocks[n:], nil
-}
-
-// expired returns how many of the oldest blocks are past the limits. The newest
-// never is.
-//
-// Age is the sum of the steps from one interval to the next, and no step counts
-// for more than a tenth of the retention. So a clock that leaps to 2098 expires
-// a tenth of the history at most, and its leap back cancels the first.
-func (s *Store) expired(blocks []entry) int {
-	limits := s.limits.Load()
-	retention := limits.Retention.Milliseconds()
-	// Replacing the model state or joining blocks needs room for both the old
-	// and the new, and pages are not all full.
-	room := limits.MaxBytes*3/4 - 2*s.state.size() - 16*pageSize
-	var age, later int64
-	for i, e := range slices.Backward(blocks) {
-		room -= e.size()
-		for row, t := range slices.Backward(e.times) {
-			if i < len(blocks)-1 || row < len(e.times)-1 {
-				age += min(max(later-t, -retention/10), retention/10)
-			}
-			if row == len(e.times)-1 && i < len(blocks)-1 && (age > retention || room < 0) {
-				return i + 1
-			}
-			later = t
-		}
-	}
-	return 0
-}
-
-// prune expires blocks without adding one. The caller holds s.writing.
-func (s *Store) prune() error {
-	if s.expired(s.blocks) == 0 {
-		return nil
-	}
-	var kept []entry
-	err := s.update(func(r records) (err error) {
-		kept, err = s.expire(r, s.blocks)
-		return err
-	})
-	if err == nil {
-		s.blocks = kept
-	}
-	return err
 }

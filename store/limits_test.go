@@ -45,13 +45,15 @@ func TestFileStaysUnderItsCap(t *testing.T) {
 	}
 }
 
-func TestLowerCapShrinksTheFileAtTheNextStart(t *testing.T) {
+func TestLowerCapShrinksTheFile(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{})
 	must(s.Import(all(noisyRun(0, 1500, 100)), 0))
 	check(t, s.SaveState(State{at(1), []byte("learned")}))
-	s = reopen(t, s, Limits{MaxBytes: 256 << 10})
-	n := s.Stats().Intervals
-	if wantHistory(t, s, noisyRun(1500-n, 1500, 100)); fileSize(s) > 256<<10 || n < 300 || must(s.State()).Data == nil {
+	lower := Limits{MaxBytes: 256 << 10}
+	s = reopen(t, s, lower)
+	n := 1500 - s.Overdue(lower)
+	check(t, s.Shrink())
+	if wantHistory(t, s, noisyRun(1500-n, 1500, 100)); fileSize(s) > lower.MaxBytes || n < 300 || must(s.State()).Data == nil {
 		t.Errorf("%d intervals in %d bytes", n, fileSize(s))
 	}
 }
@@ -59,7 +61,7 @@ func TestLowerCapShrinksTheFileAtTheNextStart(t *testing.T) {
 func TestClockStepsNeitherBlockWritesNorExpireHistory(t *testing.T) {
 	const century = 100 * 365 * 24 * time.Hour
 	for name, offset := range map[string]func(i int) time.Duration{
-		"one interval in the next century": func(i int) time.Duration { return century * time.Duration(i/200*(200/max(i, 1))) },
+		"one interval in the next century": func(i int) time.Duration { return map[int]time.Duration{200: century}[i] },
 		"forward for good":                 func(i int) time.Duration { return century * time.Duration(i/200) },
 		"back for good":                    func(i int) time.Duration { return -century * time.Duration(i/200) },
 		"back by a few intervals":          func(i int) time.Duration { return -5 * step * time.Duration(i/200) },

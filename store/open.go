@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -78,8 +77,6 @@ func (s *Store) openToWrite() error {
 		err = s.rewrite(nil)
 	case errors.Is(err, ErrDamaged):
 		err = s.salvageFile(err)
-	case err == nil:
-		err = s.shrink()
 	}
 	if isFull(err) {
 		return nil
@@ -133,27 +130,6 @@ func (s *Store) openBolt(path string) (*bolt.DB, error) {
 	}
 	db.AllocSize = pageSize // the default would add 16 MiB to the smallest file
 	return db, nil
-}
-
-// shrink copies the store to a new file if the old one is over the cap or
-// mostly empty, as it is after the limits were lowered.
-func (s *Store) shrink() error {
-	s.publishStats()
-	file := s.Stats().FileBytes
-	if file <= s.limits.Load().MaxBytes && file <= 2*(size(s.blocks)+2*s.state.size())+1<<20 {
-		return nil
-	}
-	kept := slices.Concat([]entry{s.state}, s.blocks[s.expired(s.blocks):])
-	return s.rewrite(func(put putFunc) error {
-		return s.view(func(r records) error {
-			for _, e := range kept {
-				if err := r.copy(e.key, e.key, put); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
 }
 
 // putFunc adds a record to a file that is being built.

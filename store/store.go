@@ -54,7 +54,6 @@ type Stats struct {
 	Intervals      int
 	Oldest, Newest time.Time // of the first and the last interval recorded; zero if there is none
 	FileBytes      int64
-	Overdue        int // intervals past the limits, which the next Append drops
 }
 
 // Store is an open store. It is safe for concurrent use, and reads never delay writes.
@@ -90,7 +89,7 @@ func (s *Store) Path() string { return filepath.Join(s.dir.Name(), FileName) }
 // Stats never waits.
 func (s *Store) Stats() Stats { return *s.stats.Load() }
 
-// SetLimits applies from the next Append. The file shrinks at the next Open.
+// SetLimits applies from the next Append. Only Shrink makes the file smaller.
 func (s *Store) SetLimits(l Limits) { s.limits.Store(new(l.orDefaults())) }
 
 // Origin returns the description of the simulation that the history comes
@@ -160,7 +159,7 @@ func (s *Store) guard(transaction func() error) (err error) {
 
 // publishStats follows each commit. The caller holds s.writing.
 func (s *Store) publishStats() {
-	stats := Stats{Intervals: rows(s.blocks), Overdue: rows(s.blocks[:s.expired(s.blocks)])}
+	stats := Stats{Intervals: rows(s.blocks)}
 	if len(s.blocks) > 0 {
 		newest := s.blocks[len(s.blocks)-1].times
 		stats.Oldest, stats.Newest = time.UnixMilli(s.blocks[0].times[0]), time.UnixMilli(newest[len(newest)-1])

@@ -92,13 +92,13 @@ func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.List
 	} else if err != nil {
 		o.Logger.Error("The simulated history could not be stored; starting without it", "err", err)
 	}
-	if temporary {
-		os.RemoveAll(d.dir) // the open file lives on, and not even kill -9 leaves it behind
-	}
 	o.VMs = host.VMs()
 	a, err := agent.New(o)
 	if err != nil {
 		return err
+	}
+	if temporary {
+		os.RemoveAll(d.dir) // the open file lives on, and not even kill -9 leaves it behind
 	}
 	var sampler collector.Sampler = host
 	if d.pace > 0 {

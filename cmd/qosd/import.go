@@ -9,19 +9,20 @@ import (
 	"iter"
 	"log/slog"
 	"maps"
-	"net/http"
+	"math"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
-	promconfig "github.com/prometheus/common/config"
 
 	"qosd/internal/agent"
 	"qosd/internal/backfill"
+	"qosd/internal/client"
 	"qosd/internal/config"
 	"qosd/internal/render"
 	"qosd/series"
+	"qosd/store"
 )
 
 // past is history to import, in order of time.
@@ -77,7 +78,7 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if im.dryRun {
 		return listVMs(stdout, samples)
 	}
-	return im.store(ctx, c, samples, min(interval, c.Interval)/2, stdout, stderr)
+	return im.save(ctx, c, samples, min(interval, c.Interval)/2, stdout, stderr)
 }
 
 func (im *importer) fromTrace(ctx context.Context, stderr io.Writer) (past, time.Duration, error) {
@@ -99,7 +100,7 @@ func (im *importer) fromPrometheus(ctx context.Context, c *config.Config) (_ pas
 	o := im.prometheus
 	o.Step, o.To = c.Interval, cmp.Or(im.span.to.Time, time.Now())
 	o.From = cmp.Or(im.span.from.Time, o.To.Add(-c.Training.History))
-	if o.Client, err = httpClient(im.httpConfigFile); err != nil {
+	if o.Client, err = client.HTTP(im.httpConfigFile); err != nil {
 		return nil, fmt.Errorf("--http.config.file: %w", err)
 	}
 	reader, err := backfill.New(o)
@@ -109,26 +110,17 @@ func (im *importer) fromPrometheus(ctx context.Context, c *config.Config) (_ pas
 	return reader.Samples(ctx), nil
 }
 
-func httpClient(configFile string) (*http.Client, error) {
-	if configFile == "" {
-		return &http.Client{}, nil
-	}
-	settings, _, err := promconfig.LoadHTTPConfigFile(configFile)
-	if err != nil {
-		return nil, err
-	}
-	return promconfig.NewClientFromConfig(*settings, "qosd")
-}
-
 var errNothingToImport = errors.New("there are no values in that span; check --from, --to and, for Prometheus, the presets and --match")
 
-func (im *importer) store(ctx context.Context, c *config.Config, samples past, within time.Duration, stdout, stderr io.Writer) error {
+func (im *importer) save(ctx context.Context, c *config.Config, samples past, within time.Duration, stdout, stderr io.Writer) error {
 	log := slog.New(slog.NewTextHandler(stderr, nil))
 	st, err := openHostStore(*im.dir, c, log)
 	if err != nil {
 		return err
 	}
 	defer st.Close()
+	// Only the daemon drops history: this may not be the configuration that it has.
+	st.SetLimits(store.Limits{Retention: math.MaxInt64, MaxBytes: math.MaxInt64})
 	counts, err := st.Import(samples, within)
 	if err != nil {
 		return fmt.Errorf("nothing is imported: %w", err)
@@ -137,7 +129,7 @@ func (im *importer) store(ctx context.Context, c *config.Config, samples past, w
 		return errNothingToImport
 	}
 	fmt.Fprintf(stdout, "Added %d values and %d intervals to %s; kept %d values that it already had.\n", counts.Values, counts.Intervals, st.Path(), counts.Kept)
-	if n := st.Stats().Overdue; n > 0 {
+	if n := st.Overdue(agent.Limits(c)); n > 0 {
 		fmt.Fprintf(stderr, "The oldest %d intervals are past storage.retention or storage.max_size. Raise these before starting the daemon, or it drops them.\n", n)
 	}
 	if err := agent.Warm(ctx, c, st, log); err != nil {

@@ -72,14 +72,19 @@ type job struct {
 }
 
 // New returns an agent, or an error if the models do not accept the configuration.
+// It first gives back any disk space that the store no longer needs.
 func New(o Options) (*Agent, error) {
 	if err := checkTraining(o.Config); err != nil {
 		return nil, err
 	}
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if err := o.Store.Shrink(); err != nil {
+		o.Logger.Warn("The store's file could not be made smaller", "err", err)
+	}
 	registry := prometheus.NewRegistry()
 	a := &Agent{
 		options:  o,
-		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		log:      o.Logger,
 		health:   newHealth(registry, o.Store),
 		toStore:  make(chan job, queueLength),
 		toModels: make(chan job, queueLength),

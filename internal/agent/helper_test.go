@@ -55,7 +55,7 @@ func listen(webConfig string) (*Listeners, error) {
 	return Listen(&toolkit.FlagConfig{WebListenAddresses: &[]string{"127.0.0.1:0"}, WebConfigFile: &webConfig})
 }
 
-// start returns once the agent is ready, or calls Options.Ready if there is one.
+// start returns once the agent is ready.
 func start(t *testing.T, dir string, o Options) *rig {
 	t.Helper()
 	listeners := must(listen(""))

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestImportKeepsWhatIsStored(t *testing.T) {
+	dir := t.TempDir()
+	outputOf(t, "import", "--storage.path", dir, fileWith(t, "time,a/cpu\n60,0.5\n90,0.25\n"))
+	second := fileWith(t, "time;a/cpu;b/cpu\n30;7;\n60;7;1\n900;7;7\n")
+	if got := outputOf(t, "import", "--storage.path", dir, "--dry-run", second); !strings.Contains(got, "INTERVALS") {
+		t.Errorf("the dry run printed %q", got)
+	}
+	if got := outputOf(t, "import", "--storage.path", dir, "--to=100", second); !strings.Contains(got, "Added 2 values and 1 intervals") {
+		t.Errorf("the import printed %q", got)
+	}
+	if got, want := outputOf(t, "export", "--storage.path", dir), "time,a/cpu,b/cpu\n30,7,\n60,0.5,1\n90,0.25,\n"; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	wantRefusal(t, "no values in that span", "import", "--storage.path", dir, "--from=1h", second)
+	wantRefusal(t, "either a trace file or", "import", "--storage.path", dir)
+}
+
+func TestImportDropsNothingPastTheRetention(t *testing.T) {
+	dir, trace := t.TempDir(), "time,a/cpu\n"
+	for i := range 500 {
+		trace += fmt.Sprintf("%d,1\n", 30*i)
+	}
+	outputOf(t, "import", "--storage.path", dir, "--config.file", fileWith(t, "storage: {retention: 10m}"), fileWith(t, trace))
+	if outputOf(t, "export", "--storage.path", dir) != trace {
+		t.Error("the export is not the trace")
+	}
+}
+
+func TestImportFromPrometheusLeavesTheModelsWarm(t *testing.T) {
+	end := time.Now().Truncate(30 * time.Second).Unix()
+	var points []string
+	for i := int64(59); i >= 0; i-- {
+		points = append(points, fmt.Sprintf(`[%d,"0.25"]`, end-30*i))
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"status":"success","data":{"resultType":"matrix","result":[{"metric":{"domain":"web","service_name":"cart"},"values":[%s]}]}}`, strings.Join(points, ","))
+	}))
+	defer server.Close()
+	dir := t.TempDir()
+	outputOf(t, "import", "--storage.path", dir, "--prometheus.url", server.URL, "--query", `response_time=latency{job="shop"}`)
+	url, _ := startDaemon(t, "run", "--storage.path", dir, "--config.file", fileWith(t, "libvirt: {disabled: true}"))
+	awaitMetrics(t, url, `qosd_targets{state="ready"} 1`)
+}
+
+func TestBackupOfARunningDaemonCanBeRestored(t *testing.T) {
+	dir, restored := t.TempDir(), t.TempDir()
+	url, _ := startDaemon(t, smallDemo("--storage.path", dir)...)
+	awaitMetrics(t, url, "qosd_store_intervals 13")
+	backup := filepath.Join(restored, "qosd.db")
+	outputOf(t, "backup", "--url", url, backup)
+	if got, live := outputOf(t, "export", "--storage.path", restored), outputOf(t, "export", "--url", url); strings.Count(got, "\n") < 14 || !strings.HasPrefix(live, got) {
+		t.Errorf("the backup holds\n%sand the daemon\n%s", got, live)
+	}
+	wantRefusal(t, "exists; name a new file", "backup", "--url", url, backup)
+	wantRefusal(t, "leave out --storage.path", "backup", "--storage.path", dir, backup+"2")
+	if files, _ := os.ReadDir(restored); len(files) != 1 {
+		t.Errorf("a failed backup left %v", files)
+	}
+}
+
+func TestExportRefusals(t *testing.T) {
+	wantRefusal(t, "there is no store in", "export", "--storage.path", t.TempDir())
+	wantRefusal(t, "is not an age", "export", "--from=yesterday")
+	wantRefusal(t, "--to is before --from", "export", "--from=1h", "--to=2026-01-01")
+}
