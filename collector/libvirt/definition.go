@@ -19,9 +19,9 @@ type definition struct {
 		} `xml:"instance"`
 	} `xml:"metadata"`
 	CPUTune struct {
-		Period       float64 `xml:"period"`
+		Period       uint64  `xml:"period"`
 		Quota        float64 `xml:"quota"`
-		GlobalPeriod float64 `xml:"global_period"`
+		GlobalPeriod uint64  `xml:"global_period"`
 		GlobalQuota  float64 `xml:"global_quota"`
 	} `xml:"cputune"`
 	Disks      []device `xml:"devices>disk>target"`
@@ -56,10 +56,10 @@ func (d definition) cpuLimit(vcpus float64) float64 {
 	const defaultPeriod = 100_000 // microseconds
 	limit, tune := vcpus, d.CPUTune
 	if tune.Quota > 0 {
-		limit = min(limit, vcpus*tune.Quota/cmp.Or(tune.Period, defaultPeriod))
+		limit = min(limit, vcpus*tune.Quota/float64(cmp.Or(tune.Period, defaultPeriod)))
 	}
 	if tune.GlobalQuota > 0 {
-		limit = min(limit, tune.GlobalQuota/cmp.Or(tune.GlobalPeriod, defaultPeriod))
+		limit = min(limit, tune.GlobalQuota/float64(cmp.Or(tune.GlobalPeriod, defaultPeriod)))
 	}
 	return limit
 }

@@ -38,6 +38,7 @@ type guest struct {
 	def    definition
 	state  State
 	last   stats
+	hadRSS bool
 	watch  source.Stopwatch
 }
 
@@ -74,6 +75,7 @@ func classify(state, reason float64) State {
 func (g *guest) advance(s stats) Domain {
 	last := g.last
 	g.last, g.state = s, classify(s.state.sum, s.reason.sum)
+	g.hadRSS = g.hadRSS || s.rss.parts > 0
 	d, span := g.describe(), g.watch.Lap(s.at)
 	if g.state != Running { // a domain that is shut off reports a false CPU time
 		g.last = stats{}
@@ -119,8 +121,8 @@ func (g *guest) memory(s, last stats) (float64, error) {
 	switch {
 	case !math.IsNaN(used) && (s.updated.parts == 0 || renewed || age <= 2*g.def.Balloon.Period+2):
 		return used, nil
-	case s.rss.parts == 0 && last.rss.parts > 0:
-		return math.NaN(), &source.Fault{Problem: "its memory and disks could not be read, as another job holds the VM", Advice: stuckAdvice}
+	case s.rss.parts == 0 && g.hadRSS:
+		return math.NaN(), &source.Fault{Problem: "its memory and disks could not be read: it is frozen, or another job holds it", Advice: stuckAdvice}
 	case !math.IsNaN(used) && g.def.Balloon.Period == 0:
 		return math.NaN(), &source.Fault{
 			Problem: "memory in use is unknown: the balloon has no statistics period", Advice: "Set one: " + enable,

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -20,8 +21,10 @@ import (
 
 const (
 	socketDir  = "/run/libvirt"
-	maxWaiting = 16 // connections left with a call that has not returned
 	maxBackoff = 30 * time.Second
+	// Each call left waiting holds one of the daemon's 20 workers. With this many,
+	// as when shared storage hangs, nothing more is asked that could block.
+	maxWaiting = 5
 )
 
 // Reading is one interval of the host.
@@ -160,12 +163,40 @@ func (s *Source) bulk(ctx context.Context) map[virt.UUID]stats {
 	if s.noBulk || len(s.waiting) > 0 {
 		return nil
 	}
-	all, err := ask(ctx, s, &virt.UUID{}, s.timeout*2/5, func(l *virt.Libvirt) (map[virt.UUID]stats, error) { return readBulk(l) })
+	read := func(limit time.Duration, domains ...virt.Domain) (map[virt.UUID]stats, error) {
+		return ask(ctx, s, &virt.UUID{}, limit, func(l *virt.Libvirt) (map[virt.UUID]stats, error) { return readBulk(l, domains...) })
+	}
+	all, err := read(s.timeout * 2 / 5)
 	if s.noBulk = unsupported(err); err != nil {
 		return nil
 	}
+	// A domain that another monitor is reading just now is skipped in part. The
+	// random pause gets us out of step with that monitor.
+	for range 3 {
+		var skipped []virt.Domain
+		for uuid, g := range s.guests {
+			if got := all[uuid]; got.granted.parts > 0 && got.rss.parts == 0 {
+				skipped = append(skipped, g.domain)
+			}
+		}
+		if len(skipped) == 0 {
+			break
+		}
+		time.Sleep(rand.N(min(s.timeout/20, 100*time.Millisecond)))
+		again, _ := read(s.timeout/5, skipped...) // after an error the first answer stands
+		maps.Copy(all, again)
+	}
 	return all
 }
+
+// method is a way to get one domain's statistics.
+type method uint8
+
+const (
+	inBulk method = iota
+	singly        // a call for each kind
+	warily        // only what needs no answer from the VM's process
+)
 
 // detail is what the calls for one domain return.
 type detail struct {
@@ -178,9 +209,14 @@ func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]sta
 	if !g.active() && g.xml != "" { // nothing changes until it starts
 		return g.describe()
 	}
-	domain, known, useBulk := g.domain, detail{g.xml, g.def, bulk[g.domain.UUID]}, !s.noBulk
+	domain, known, how := g.domain, detail{g.xml, g.def, bulk[g.domain.UUID]}, inBulk
+	if len(s.waiting) >= maxWaiting {
+		how = warily
+	} else if s.noBulk {
+		how = singly
+	}
 	got, err := ask(ctx, s, &domain.UUID, s.timeout/5, func(l *virt.Libvirt) (detail, error) {
-		return readDetail(l, domain, known, useBulk)
+		return readDetail(l, domain, known, how)
 	})
 	switch {
 	case err == nil:
@@ -198,7 +234,7 @@ func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]sta
 
 // readDetail completes what is known of a domain. It may outlive the reading,
 // so it touches nothing of the Source.
-func readDetail(l *virt.Libvirt, domain virt.Domain, d detail, useBulk bool) (detail, error) {
+func readDetail(l *virt.Libvirt, domain virt.Domain, d detail, how method) (detail, error) {
 	xml, err := l.DomainGetXMLDesc(domain, 0)
 	if err != nil {
 		return d, err
@@ -214,7 +250,11 @@ func readDetail(l *virt.Libvirt, domain virt.Domain, d detail, useBulk bool) (de
 		d.stats = stats{state: total{float64(state), 1}, reason: total{float64(reason), 1}}
 		return d, err
 	}
-	if d.stats.at.IsZero() && useBulk {
+	if how == warily {
+		d.stats, err = readInfo(l, domain)
+		return d, err
+	}
+	if d.stats.at.IsZero() && how == inBulk {
 		one, err := readBulk(l, domain)
 		if err != nil {
 			return d, err

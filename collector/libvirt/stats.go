@@ -121,9 +121,8 @@ func number(v virt.TypedParamValue) float64 {
 	return math.NaN()
 }
 
-// readSingly serves drivers without bulk statistics, such as Xen's. Only the
-// first call must succeed: a driver may lack any of the others.
-func readSingly(l *virt.Libvirt, d virt.Domain, def definition) (stats, error) {
+// readInfo reads the little that every driver has, and that never blocks.
+func readInfo(l *virt.Libvirt, d virt.Domain) (stats, error) {
 	state, _, memory, vcpus, cpu, err := l.DomainGetInfo(d)
 	if err != nil {
 		return stats{}, err
@@ -137,6 +136,16 @@ func readSingly(l *virt.Libvirt, d virt.Domain, def definition) (stats, error) {
 		if _, reason, err := l.DomainGetState(d, 0); err == nil {
 			s.reason.add(float64(reason))
 		}
+	}
+	return s, nil
+}
+
+// readSingly serves drivers without bulk statistics, such as Xen's. Only the
+// first call must succeed: a driver may lack any of the others.
+func readSingly(l *virt.Libvirt, d virt.Domain, def definition) (stats, error) {
+	s, err := readInfo(l, d)
+	if err != nil {
+		return s, err
 	}
 	memoryStats, _ := l.DomainMemoryStats(d, uint32(virt.DomainMemoryStatNr), 0)
 	tags := map[virt.DomainMemoryStatTags]*total{

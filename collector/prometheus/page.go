@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -54,7 +55,7 @@ func parsePage(text []byte, wanted map[string]bool) (page, error) {
 		kept.WriteByte('\n')
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(repair(kept.Bytes())))
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(escape(kept.Bytes())))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func parsePage(text []byte, wanted map[string]bool) (page, error) {
 			l := line{labels: make(map[string]string, len(m.GetLabel())), value: source.Within(m.GetUntyped().GetValue(), -1<<64, 1<<64)}
 			id := []string{name}
 			for _, label := range m.GetLabel() {
-				l.labels[strings.ToLower(label.GetName())] = label.GetValue()
+				l.labels[strings.ToLower(label.GetName())], _ = url.PathUnescape(label.GetValue()) // escape made it valid
 				id = append(id, label.GetName()+"="+label.GetValue())
 			}
 			slices.Sort(id[1:])
@@ -76,16 +77,16 @@ func parsePage(text []byte, wanted map[string]bool) (page, error) {
 	return p, nil
 }
 
-// repair spells out the bytes that are not UTF-8, for one of which the parser
-// would refuse the whole page.
-func repair(text []byte) []byte {
-	if utf8.Valid(text) {
+// escape percent-encodes the bytes that are not UTF-8, for one of which the
+// parser would refuse the whole page.
+func escape(text []byte) []byte {
+	if utf8.Valid(text) && !bytes.Contains(text, []byte("%")) {
 		return text
 	}
 	var out []byte
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
-		if r == utf8.RuneError && size == 1 {
+		if r == utf8.RuneError && size == 1 || r == '%' {
 			out = fmt.Appendf(out, "%%%02X", text[0])
 		} else {
 			out = append(out, text[:size]...)

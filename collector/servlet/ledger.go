@@ -28,16 +28,18 @@ type Counters struct {
 
 // Request is one that a thread is serving now.
 type Request struct {
-	Path string
-	Age  float64 // seconds
+	Path   string
+	Age    float64 // seconds
+	Unsure bool    // it may not have been open when the counters were read
 }
 
 // Activity is what the server's threads are doing at one moment.
 type Activity struct {
 	Listed   bool // Requests is known, even if empty
 	Requests []Request
-	Busy     float64 // threads serving applications, or NaN
-	Limit    float64 // of those threads, or NaN
+	Later    []Request // those that began around the reading of the counters, all Unsure
+	Busy     float64   // threads serving applications, or NaN
+	Limit    float64   // of those threads, or NaN
 }
 
 // Options configure a Ledger.
@@ -151,7 +153,10 @@ func (c Counters) service() string { return c.App.Prefix + source.ServiceName(c.
 // report writes the interval's values. Blocked means that stalled requests hold
 // every thread, so that requests for this servlet cannot even start.
 func (a *account) report(values source.Values, span float64, blocked bool) {
-	completed := max(0, a.due()-a.open)
+	completed := a.due() - a.open
+	if completed < 0.05 { // what sharing out leaves over
+		completed = 0
+	}
 	values.Set(series.Workload, a.arrived/span)
 	values.Set(series.Throughput, completed/span)
 

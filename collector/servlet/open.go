@@ -10,7 +10,7 @@ import (
 // and how many of those have stalled.
 func (l *Ledger) assign(now Activity, span float64) {
 	if now.Listed {
-		l.assignListed(now.Requests, span)
+		l.assignListed(slices.Concat(now.Requests, now.Later), span)
 	} else if now.Busy > 0 {
 		share(slices.Collect(maps.Values(l.accounts)), tally{open: now.Busy}, span)
 	}
@@ -26,12 +26,21 @@ func (l *Ledger) assign(now Activity, span float64) {
 
 func (l *Ledger) assignListed(requests []Request, span float64) {
 	untraced := map[*app][]Request{}
+	var unsure []*account
 	for _, request := range requests {
 		switch a, p := l.trace(request.Path); {
+		case a != nil && request.Unsure:
+			unsure = append(unsure, a)
 		case a != nil && a.room() >= 0.5:
 			a.count(request, l.patience(a.usual))
 		case a == nil && p != nil:
 			untraced[p] = append(untraced[p], request)
+		}
+	}
+	for _, a := range unsure {
+		// It was open unless the timer has risen enough to include it.
+		if ended := a.seconds/a.usual >= a.due()-a.open-0.5; !ended && a.room() >= 0.5 {
+			a.open++
 		}
 	}
 	for p, requests := range untraced {
@@ -58,6 +67,10 @@ func (l *Ledger) assignListed(requests []Request, span float64) {
 }
 
 func (t *tally) count(r Request, patience float64) {
+	if r.Unsure {
+		t.open += 0.5
+		return
+	}
 	t.open++
 	if r.Age >= patience {
 		t.stalled, t.age = t.stalled+1, t.age+r.Age

@@ -8,8 +8,11 @@ import (
 	"qosd/collector/source"
 )
 
-// maxPath is how much of a request's path is looked at.
-const maxPath = 512
+// How much of a request's path is looked at.
+const (
+	maxPath     = 512
+	maxSegments = 6
+)
 
 // App is a web application.
 type App struct {
@@ -128,7 +131,8 @@ func (l *Ledger) trace(path string) (*account, *app) {
 }
 
 func (p *app) trace(path string) *account {
-	for segment := range strings.SplitSeq(path, "/") {
+	segments := strings.SplitN(strings.TrimPrefix(path, "/"), "/", maxSegments+1)
+	for _, segment := range segments[:min(len(segments), maxSegments)] {
 		// The whole segment first, whose word is its extension, as in index.jsp.
 		stem, _, _ := strings.Cut(segment, ".")
 		for _, text := range []string{segment, stem} {

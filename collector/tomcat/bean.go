@@ -100,14 +100,15 @@ type protocol interface {
 
 // queries are what is asked of every Tomcat, in any JMX domain.
 type queries struct {
-	requests, servlets, open, modules, pools, executors, connectors query
-	dataSources, runtime, memory, collectors                        query
+	requests, requestsAgain, servlets, open, modules, pools, executors, connectors query
+	dataSources, runtime, memory, collectors                                       query
 }
 
 func newQueries() *queries {
 	listed := func(name string, attributes ...string) query { return query{name, attributes, true} }
+	requests := listed("*:type=RequestProcessor,*", "stage", "currentUri", "requestProcessingTime")
 	return &queries{
-		requests:    listed("*:type=RequestProcessor,*", "stage", "currentUri", "requestProcessingTime"),
+		requests: requests, requestsAgain: requests,
 		servlets:    listed("*:j2eeType=Servlet,*", "requestCount", "errorCount", "processingTime", "countAllocated", "servletClass"),
 		open:        listed("*:j2eeType=Servlet,*", "countAllocated"),
 		modules:     listed("*:j2eeType=WebModule,*", "stateName", "startTime"),

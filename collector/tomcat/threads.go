@@ -24,12 +24,16 @@ type threads struct {
 // load is one reading of the pools.
 type load struct {
 	servlet.Activity
+	slots []slot // of each request
 	queue float64
 	own   bool // one of the threads was serving this very reading
 }
 
 func (t *threads) read(a answers, q *queries) load {
 	l := t.requests(a.beans[&q.requests])
+	if again, ok := a.beans[&q.requestsAgain]; ok {
+		l.compare(t.requests(again), a.at[&q.requestsAgain].Sub(a.at[&q.requests]).Seconds())
+	}
 	var busy, limit, queue float64
 	pools := t.applicationPools(a.beans[&q.pools], a.beans[&q.executors])
 	for _, p := range pools {
@@ -63,6 +67,7 @@ func (t *threads) requests(processors []bean) load {
 		default:
 			age := source.Within(p.number("requestProcessingTime")/1000, 0, math.Inf(1))
 			l.Requests = append(l.Requests, servlet.Request{Path: path, Age: min(age, source.MaxResponseTime)})
+			l.slots = append(l.slots, slot{worker, p.name.Key("name"), path})
 			if !strings.HasPrefix(path, "/manager/") && !strings.Contains(path, "/jolokia") {
 				workers = append(workers, worker)
 			}
@@ -70,6 +75,26 @@ func (t *threads) requests(processors []bean) load {
 	}
 	t.shared = t.shared || slices.Contains(workers, t.ownPool)
 	return l
+}
+
+// slot is where a request is served.
+type slot struct{ worker, processor, path string }
+
+// compare marks the requests that are in only one of two listings, which were
+// made gap seconds apart.
+func (l *load) compare(later load, gap float64) {
+	first := make(map[slot]*servlet.Request, len(l.slots))
+	for i, s := range l.slots {
+		first[s], l.Requests[i].Unsure = &l.Requests[i], true
+	}
+	for i, r := range later.Requests {
+		if before := first[later.slots[i]]; before != nil && r.Age >= before.Age+gap/2 {
+			before.Unsure = false
+		} else {
+			r.Unsure = true
+			l.Later = append(l.Later, r)
+		}
+	}
 }
 
 // noteUnused finds the connectors whose threads are no capacity for anything.

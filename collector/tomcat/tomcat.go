@@ -68,6 +68,8 @@ func NewJMXProxy(t config.Tomcat, credentials config.Credentials, interval time.
 		},
 	})
 	s.protocol = &jmxProxy{client: s.client}
+	// Requests begin and end between its queries, so list them on both sides of the counters.
+	s.full = slices.Insert(s.full, 2, &s.queries.requestsAgain)
 	return s
 }
 

@@ -115,6 +115,11 @@ func (s *Source) warning(a answers, found int) error {
 			Advice:  "Deploy an application. With Spring Boot, set server.tomcat.mbeanregistry.enabled=true, or read Micrometer's metrics instead.",
 		}
 	}
+	if all := a.beans[&s.queries.servlets]; len(all) > 0 && math.IsNaN(sum(all, func(b bean) float64 {
+		return b.number("requestCount") + b.number("errorCount") + b.number("processingTime")
+	})) {
+		return &source.Fault{Problem: "the servlets' counters cannot be read", Advice: "Let the agent read requestCount, errorCount and processingTime."}
+	}
 	for _, q := range []*query{&s.queries.requests, &s.queries.pools, &s.queries.modules} {
 		if refusal := a.refusals[q]; refusal != "" {
 			return &source.Fault{Problem: "cannot read " + q.name + ": " + refusal, Advice: jolokiaAccess}

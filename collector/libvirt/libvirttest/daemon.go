@@ -30,6 +30,7 @@ type Domain struct {
 
 	State, Reason int32 // libvirt's numbers; the zero State is running
 	Frozen        bool  // calls for its statistics do not return while this is set
+	Held          bool  // another job holds it, so its memory and disks are left out
 	Vanishing     bool  // it is listed, but every call for it finds it gone
 
 	VCPUs                             int    // 1 if zero

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"html"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -148,6 +149,11 @@ func (d Domain) record() []byte {
 	if d.Used != 0 {
 		values["balloon.available"], values["balloon.usable"] = d.kib(), d.kib()-d.Used>>10
 		values["balloon.last-update"] = cmp.Or(d.Reported, time.Now()).Unix()
+	}
+	if d.Held {
+		maps.DeleteFunc(values, func(field string, _ int64) bool {
+			return strings.HasPrefix(field, "block.0") || strings.HasPrefix(field, "balloon.") && field != "balloon.current"
+		})
 	}
 	const unsigned64, text = 4, 7
 	b := xdr(d.reference(), len(values)+1, "block.0.name", text, "vda")
