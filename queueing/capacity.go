@@ -27,12 +27,12 @@ type shape struct {
 // candidate is a model fitted under one shape.
 type candidate struct {
 	shape
-	score    float64 // lower is better
-	extra    float64 // the penalty within the score
-	misfit   float64 // the median relative error of a level's mean response time
-	pooled   bool    // requests waited for threads at some level
-	model    VM
-	capacity float64 // the Work at saturation
+	score       float64 // lower is better
+	steadyScore float64 // likewise, over the levels well short of saturation
+	misfit      float64 // the median relative error of a level's mean response time
+	pooled      bool    // requests waited for threads at some level
+	model       VM
+	capacity    float64 // the Work at saturation
 }
 
 // search tries shapes and keeps the best.
@@ -53,7 +53,7 @@ func (h *history) fitResponse(m *VM) {
 	if m.Fit.HasCPU && m.Fit.HasLimit {
 		s.vary()
 		if s.systematic() {
-			s.rescale(s.best.shape, s.best.extra+overrulePenalty)
+			s.rescale(s.best.shape, overrulePenalty)
 		}
 	} else {
 		s.infer(plain)
@@ -73,10 +73,10 @@ func (h *history) fitResponse(m *VM) {
 	}
 }
 
+// try fits a shape that has another capacity, keeps it if it is the best, and returns its score.
 func (s *search) try(sh shape, penalty float64) float64 {
 	c := s.fit(sh)
 	c.score += penalty
-	c.extra = penalty
 	if c.score < s.best.score || len(s.tried) == 0 {
 		s.best = c
 	}
@@ -85,28 +85,35 @@ func (s *search) try(sh shape, penalty float64) float64 {
 }
 
 // vary tries, one after another, the other order of service, the other ways of
-// sharing vCPUs, and the other meaning of the response time series.
+// sharing vCPUs, and the other meaning of the response time series. Since these
+// agree on the capacity, they can be judged on the levels that are steady.
 func (s *search) vary() {
 	if s.best.scale == 0 || s.best.model.CPULimit == 0 {
 		return
 	}
+	var paid float64 // the penalties of the best so far
+	challenge := func(sh shape, penalty float64) {
+		if c := s.fit(sh); c.steadyScore+penalty < s.best.steadyScore+paid {
+			s.best, paid = c, penalty
+		}
+	}
 	if other := s.best.shape; len(s.timed) > 1 {
 		other.inOrder = true
-		s.try(other, s.best.extra+inOrderPenalty)
+		challenge(other, inOrderPenalty)
 	}
-	if other, extra := s.best.shape, s.best.extra; s.best.model.CPULimit > 1 && s.base.Fit.HasLimit {
+	if other, before := s.best.shape, paid; s.best.model.CPULimit > 1 && s.base.Fit.HasLimit {
 		parallelPenalty := float64(sharingPenalty)
 		if s.overlaps() {
 			parallelPenalty = overlapPenalty
 		}
 		other.sharing = Pinned
-		s.try(other, extra+sharingPenalty)
+		challenge(other, before+sharingPenalty)
 		other.sharing = Parallel
-		s.try(other, extra+parallelPenalty)
+		challenge(other, before+parallelPenalty)
 	}
 	if other := s.best.shape; s.best.pooled && other.includesWait {
 		other.includesWait = false
-		s.try(other, s.best.extra+noWaitPenalty)
+		challenge(other, paid+noWaitPenalty)
 	}
 }
 
@@ -184,8 +191,9 @@ func (s *search) rescale(sh shape, penalty float64) {
 // capacityError returns how far the capacities of the plausible candidates lie from the best one's.
 func (s *search) capacityError() float64 {
 	spread := 0.03
+	lowest := slices.MinFunc(s.tried, func(a, b candidate) int { return cmp.Compare(a.score, b.score) }).score
 	for _, c := range s.tried {
-		if c.score < s.best.score+6 && c.capacity > 0 && !math.IsInf(c.capacity, 1) {
+		if c.score < lowest+6 && c.capacity > 0 && !math.IsInf(c.capacity, 1) {
 			spread = max(spread, math.Abs(math.Log(c.capacity/s.best.capacity))/2)
 		}
 	}

@@ -26,7 +26,7 @@ type point struct {
 	level               int
 	felt, rows          float64
 	stolen, delay, wait float64
-	steady              bool
+	trust               float64 // from 1 at a moderate utilisation to 0 where there is no steady state
 	weight              float64
 }
 
@@ -85,23 +85,12 @@ func (f *fitter) fit(sh shape) candidate {
 			m.Services[i].Contention = m.Contention
 		}
 	}
-	loss, misfit := f.loss(m)
-	c.misfit = misfit
-	c.score = float64(len(m.Fit.Levels))*math.Log(loss+leastNoise*leastNoise) + f.surprise(m)
+	f.judge(&c)
 	return c
 }
 
 // bursty reports whether the waits are clearly longer than exponential service times would give on several vCPUs.
 func (m *VM) bursty() bool { return m.Contention > 1.3 && m.CPULimit > 1 && m.Sharing == Balanced }
-
-// surprise returns how unlikely the fitted contentions were beforehand, as a chi-square.
-func (f *fitter) surprise(m *VM) float64 {
-	sum := math.Pow(math.Log(m.Contention)/contentionSpread, 2)
-	for _, s := range f.timed {
-		sum += math.Pow(math.Log(m.Services[s].Contention/m.Contention)/serviceSpread, 2) / math.Sqrt(float64(len(f.timed)))
-	}
-	return sum
-}
 
 // predict sets the points' regressors, and reports whether threads were waited for.
 func (f *fitter) predict(m *VM) (pooled bool) {
@@ -125,11 +114,22 @@ func (f *fitter) predict(m *VM) (pooled bool) {
 				p.wait = min(f.solution.ThreadWait, q.Felt-q.Unloaded)
 				p.delay = q.Felt - q.Unloaded - p.wait
 			}
-			p.steady = f.solution.Utilisation < SteadyLimit
-			pooled = pooled || p.steady && f.solution.ThreadWait > 0.01*q.Felt
+			p.trust = trust(f.solution.Utilisation)
+			pooled = pooled || p.trust > 0 && f.solution.ThreadWait > 0.01*q.Felt
 		}
 	}
 	return pooled
+}
+
+// trust discounts the levels near saturation. They have the most leverage, yet
+// they mostly come from bursts too short for the queue to reach its length.
+func trust(utilisation float64) float64 {
+	const moderate = 0.6
+	if utilisation >= SteadyLimit {
+		return 0
+	}
+	spare := min(1, (1-utilisation)/(1-moderate))
+	return spare * spare * spare * spare
 }
 
 func (p *point) fitted(m *VM, s *Service) float64 {
@@ -154,9 +154,7 @@ func (f *fitter) weigh(m *VM, fitted bool) {
 				errors = append(errors, math.Abs(deviation(p.felt, expected))*math.Sqrt(p.rows))
 			}
 			calm := min(1, 2.5*f.typical[f.timed[k]]/expected)
-			if p.weight = p.rows * calm * calm / (expected * expected); !p.steady {
-				p.weight = 0
-			}
+			p.weight = p.trust * p.rows * calm * calm / (expected * expected)
 		}
 		tolerance := 4*madToDeviation*quantile(errors, 0.5) + leastNoise
 		for i, e := range errors {
@@ -165,49 +163,6 @@ func (f *fitter) weigh(m *VM, fitted bool) {
 			points[i].weight /= max(1, e*e/(tolerance*tolerance)) * excess * excess
 		}
 	}
-}
-
-// line is a weighted straight-line fit.
-type line struct {
-	n, weight  float64
-	x, y       float64 // means
-	xx, xy, yy float64 // centred sums
-}
-
-func (l *line) add(x, y, weight float64) {
-	if weight > 0 {
-		l.n++
-		l.weight += weight
-		dx, dy := x-l.x, y-l.y
-		l.x += dx * weight / l.weight
-		l.y += dy * weight / l.weight
-		l.xx += weight * dx * (x - l.x)
-		l.xy += weight * dx * (y - l.y)
-		l.yy += weight * dy * (y - l.y)
-	}
-}
-
-// slope returns the slope and its precision, which is zero if it cannot be known.
-func (l *line) slope() (slope, precision float64) {
-	if l.n < 4 || l.xx <= 1e-12*l.weight*l.y*l.y {
-		return 0, 0
-	}
-	noise := max(0, l.yy-l.xy*l.xy/l.xx)/(l.n-2) + leastNoise*leastNoise
-	return l.xy / l.xx, l.xx / noise
-}
-
-// commonSlope returns the precision-weighted mean of the lines' slopes, and its
-// precision. The services share their queues, so their errors do not average out.
-func commonSlope(lines []line) (slope, precision float64) {
-	var total, largest float64
-	for i := range lines {
-		s, p := lines[i].slope()
-		slope, total, largest = slope+s*p, total+p, max(largest, p)
-	}
-	if total == 0 {
-		return 0, 0
-	}
-	return slope / total, math.Sqrt(total * largest)
 }
 
 // regress fits the VM's contention, drawn towards 1, and then each service's, drawn towards the VM's.
@@ -241,34 +196,7 @@ func (f *fitter) regress(m *VM) {
 		}
 		s.ContentionError = min(math.Sqrt(variance)/s.Contention, contentionSpread)
 		if l.n > 0 {
-			s.Base = max(l.y-s.Contention*l.x, f.typical[f.timed[k]]/100)
+			s.Base = max(l.y-s.Contention*l.x, f.typical[f.timed[k]]/1000)
 		}
 	}
-}
-
-// loss returns the mean of a robust square of the points' relative errors,
-// and the median over the levels of the error of all the services together.
-func (f *fitter) loss(m *VM) (loss, misfit float64) {
-	const knee = 0.2 // beyond this, an error counts linearly
-	var sum, weight float64
-	measured, fitted := make([]float64, len(m.Fit.Levels)), make([]float64, len(m.Fit.Levels))
-	for k, points := range f.points {
-		s := &m.Services[f.timed[k]]
-		for i := range points {
-			p := &points[i]
-			expected, rate := p.fitted(m, s), m.Fit.Levels[p.level].Workload[f.timed[k]]
-			measured[p.level] += rate * p.felt
-			fitted[p.level] += rate * expected
-			e := math.Abs(deviation(p.felt, expected))
-			w := p.rows * rate * min(1, 4*f.typical[f.timed[k]]/p.felt)
-			sum, weight = sum+w*e*min(e, knee), weight+w
-		}
-	}
-	errors := make([]float64, 0, len(measured))
-	for i, v := range measured {
-		if v > 0 {
-			errors = append(errors, math.Abs(deviation(v, fitted[i])))
-		}
-	}
-	return sum / cmp.Or(weight, 1), quantile(errors, 0.5)
 }

@@ -118,6 +118,7 @@ func TestSaysWhatTheDataCannotAnswer(t *testing.T) {
 		delete(v, "app/cpu_limit")
 		v["app/web/response_time"] = 0.02
 	}
+	erratic := func(v values) { v["app/web/response_time"] *= math.Exp(3 * math.Sin(v["app/web/workload"]/2)) }
 	for _, c := range []struct {
 		change func(values)
 		set    map[string]float64
@@ -126,6 +127,7 @@ func TestSaysWhatTheDataCannotAnswer(t *testing.T) {
 		{nil, map[string]float64{"app/memory_limit": 2e9}, "app/memory was never short (at most 25% of its limit)"},
 		{nil, map[string]float64{"app/memory_limit": 5e8}, "app/memory has reached 2 times the new limit"},
 		{nil, map[string]float64{"app/heap_limit": 5e8}, "app/heap was not measured"},
+		{erratic, nil, "something other than CPUs and threads"},
 		{flat, nil, "cannot say where the CPU saturates"},
 		{flat, map[string]float64{"app/cpu_limit": 4}, "cannot say what a vCPU is worth"},
 		{func(v values) { delete(v, "app/cpu_limit") }, nil, "the capacity is inferred"},
@@ -135,9 +137,11 @@ func TestSaysWhatTheDataCannotAnswer(t *testing.T) {
 			t.Errorf("notes %q, want %q; response time %v, baseline %v", notes, c.want, a.ResponseTime, a.Baseline.ResponseTime)
 		}
 	}
-	blind := Assess(mm2(flat), nil)
-	if r, _ := blind.Recommend(""); blind.Headroom()[0].Known || r[0].Feasible {
-		t.Errorf("without a capacity: %+v, %+v", blind.Headroom(), r)
+	for _, change := range []func(values){flat, erratic} {
+		h := Assess(mm2(change), nil)
+		if r, _ := h.Recommend(""); h.Headroom()[0].Known || r[0].Feasible {
+			t.Errorf("advice without grounds: %+v, %+v", h.Headroom(), r)
+		}
 	}
 }
 

@@ -39,6 +39,8 @@ func (g *guest) headroom() []Headroom {
 		note = "No recent traffic."
 	case g.model.Capacity == queueing.Unknown:
 		note = g.model.blindness() + "."
+	case g.model.erratic:
+		note = erraticNote
 	case top == 0:
 		note = "The recent requests cost no CPU that could be measured."
 	default:

@@ -19,8 +19,14 @@ type model struct {
 	vCPUs, threads span
 	remoteCPUs     []span  // for each dependency
 	utilisation    float64 // the highest at any level
+	erratic        bool    // load and limits explain too little of the response times to size by
 	others         map[series.Name]otherLimit
 }
+
+// A VM is erratic if its response times often stray from the model by this factor.
+const erraticFactor = 2
+
+const erraticNote = "Response times often differ from the model's by a factor of two or more, so something other than CPUs and threads decides them."
 
 // span is the range of the values seen.
 type span struct{ low, high float64 }
@@ -70,9 +76,16 @@ func newModel(vm *queueing.VM, w *series.Window) *model {
 			}
 		}
 	}
-	for _, r := range residuals {
-		m.corrections = append(m.corrections, learn(r))
+	var misfit, requests float64
+	for i, r := range residuals {
+		c := learn(r)
+		m.corrections = append(m.corrections, c)
+		if len(r) > 0 {
+			misfit += vm.Fit.Peak.Workload[i] * max(c.below, c.above)
+			requests += vm.Fit.Peak.Workload[i]
+		}
 	}
+	m.erratic = misfit > math.Log(erraticFactor)*requests
 	return m
 }
 

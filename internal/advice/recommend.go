@@ -61,15 +61,17 @@ func (g *guest) recommend() Recommendation {
 	}
 	if !slices.ContainsFunc(s.targets, func(t target) bool { return t.responseTime > 0 }) {
 		s.ceiling = comfortable
-		r.Notes = append(r.Notes, fmt.Sprintf("No objective is set for response time, so the size keeps utilisation below %.0f%%.", 100*comfortable))
 	}
 	before := g.solve(s.peak)
 	after := before
-	if r.Recommended = r.Current; !m.countsVCPUs() {
+	r.Recommended = r.Current
+	switch size, ok := s.smallest(); {
+	case m.erratic: // a caveat says so
+	case !m.countsVCPUs():
 		r.Notes = append(r.Notes, fmt.Sprintf("Without %s the data cannot say what a vCPU is worth.", m.missing()))
-	} else if size, ok := s.smallest(); ok {
+	case ok:
 		r.Recommended, r.Feasible, after = size, true, g.solve(s.at(size))
-	} else {
+	default:
 		r.Notes = append(r.Notes, s.obstacles()...)
 	}
 	for i, service := range m.Services {
@@ -140,7 +142,7 @@ func (s *sizing) obstacles() []string {
 	return notes
 }
 
-// warnings names the objectives that a size may not meet after all.
+// warnings says what a size leaves open.
 func (s *sizing) warnings(r Recommendation) []string {
 	var near, failing, notes []string
 	for _, c := range r.Services {
@@ -153,8 +155,14 @@ func (s *sizing) warnings(r Recommendation) []string {
 			failing = append(failing, service.Name)
 		}
 	}
+	if r.Feasible && s.ceiling == comfortable {
+		notes = append(notes, fmt.Sprintf("No objective is set for response time, so the size keeps utilisation below %.0f%%.", 100*comfortable))
+	}
 	if len(near) > 0 {
 		notes = append(notes, fmt.Sprintf("The margin is thin: the 90%% band reaches past the objective of %s.", list(near)))
+	}
+	if r.Feasible && r.Recommended.Threads < r.Current.Threads {
+		notes = append(notes, "The thread count is a floor: slow clients or a stalled dependency hold threads for longer, and a larger pool is never predicted to be slower.")
 	}
 	if len(failing) > 0 {
 		notes = append(notes, fmt.Sprintf("The %s of %s misses its objective without any overload, so no size will mend it.", series.Availability, list(failing)))

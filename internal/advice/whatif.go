@@ -154,6 +154,9 @@ func (m *model) caveats() []string {
 	case m.Capacity == queueing.Inferred:
 		note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
 	}
+	if m.erratic {
+		notes = append(notes, erraticNote)
+	}
 	for _, d := range m.Dependencies {
 		if d.Inferred {
 			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name)
