@@ -100,7 +100,9 @@ func (b tab) draws(chart, colour string) {
 		if (!canvas?.width) return false;
 		const hex = getComputedStyle(document.body).getPropertyValue("--%s");
 		const want = [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16));
-		const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+		const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", { willReadFrequently: true });
+		copy.drawImage(canvas, 0, 0);
+		const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
 		let found = 0;
 		for (let i = 0; i < data.length; i += 4) found += data[i + 3] > 100 && want.every((v, c) => Math.abs(data[i + c] - v) < 8);
 		return found > 20;

@@ -31,18 +31,19 @@ func (list *episodes) add(now moment, t *snapshot.Target, direction series.Direc
 	if n := len(*list); n > 0 && (*list)[n-1].calm < calmToEnd {
 		last = &(*list)[n-1]
 	}
-	if !t.Anomaly && len(t.Causes) == 0 {
+	// An anomaly is an episode of its own, which milder intervals neither begin nor prolong.
+	if !t.Anomaly && (len(t.Causes) == 0 || last != nil && last.anomaly) {
 		if last != nil {
 			last.calm++
 		}
 		return
 	}
-	if last == nil {
+	if last == nil || last.anomaly != t.Anomaly {
 		list.makeRoom(limits.Episodes)
-		*list = appendWithin(*list, episode{start: now}, limits.Episodes)
+		*list = appendWithin(*list, episode{start: now, anomaly: t.Anomaly}, limits.Episodes)
 		last = &(*list)[len(*list)-1]
 	}
-	last.end, last.calm, last.anomaly = now, 0, last.anomaly || t.Anomaly
+	last.end, last.calm = now, 0
 	worse := t.Actual > last.measured
 	if direction == series.LowerIsWorse {
 		worse = t.Actual < last.measured

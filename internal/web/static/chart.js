@@ -60,6 +60,7 @@ function axis(label, options) {
 export class Chart {
   #plot;
   #spec;
+  #closed = false;
   #area;
   #legend = el("div.legend");
   #tip = el("div.tip", { "aria-live": "polite" });
@@ -91,6 +92,7 @@ export class Chart {
   }
 
   draw(spec) {
+    if (this.#closed) return;
     const { left, top } = this.#plot?.cursor ?? { left: -10, top: -10 };
     const { data, series, bands, scales, hooks, x, y, zoom } = (this.#spec = spec);
     const logarithmic = scales.y.distr === 3 && { splits: logSplits, filter: (_, splits) => splits };
@@ -129,6 +131,7 @@ export class Chart {
   }
 
   close() {
+    this.#closed = true;
     this.#resizes.disconnect();
     darkMode.removeEventListener("change", this.#redraw);
     this.#plot?.destroy();

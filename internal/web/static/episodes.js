@@ -10,7 +10,7 @@ export function episodeList(detail, target, track, zoom) {
   if (episodes.length === 0) {
     return empty(target.state === "learning" ? "Still learning: intervals are not judged yet." : "No interval has stood out.");
   }
-  return el("ol.episodes", null, episodes.map((e) => episode(e, detail, target.metric, zoom)));
+  return el("ol", null, episodes.map((e) => episode(e, detail, target.metric, zoom)));
 }
 
 function episode(e, detail, metric, zoom) {

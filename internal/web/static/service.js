@@ -14,14 +14,14 @@ import { whatIfPanel } from "./whatif.js";
 export function serviceView(id) {
   let detail, history, target, track, closed;
   const [heading, tiles] = [el("div.heading"), el("div.tiles")];
-  const [episodes, horizons, models, capacity] = [el("div"), el("div"), el("div"), el("div")];
+  const [episodes, horizons, models, capacity] = [el("div.episodes"), el("div"), el("div"), el("div")];
   const [drivers, whatIf] = [driversPanel(), whatIfPanel(id)];
   const chart = timeline((...range) => drivers.show(detail, target, track?.drivers, range));
 
   function show(metric) {
     target = detail.qos.find((q) => q.metric === metric) ?? detail.qos[0];
     track = history.qos?.find((t) => t.metric === target.metric);
-    fill(heading, title(detail), choice("QoS", detail.qos.map((q) => [q.metric, format.title(q.metric)]), target.metric, show));
+    fill(heading, title(detail), detail.qos.length > 1 && choice("QoS", detail.qos.map((q) => [q.metric, format.title(q.metric)]), target.metric, show));
     fill(tiles, figures(detail, target));
     fill(episodes, episodeList(detail, target, track, zoom));
     fill(horizons, horizonTable(target));

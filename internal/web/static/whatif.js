@@ -15,8 +15,7 @@ export function whatIfPanel(id) {
   const reset = el("button", { type: "reset" }, "Reset");
   const form = el("form", { hidden: "", onsubmit: (event) => event.preventDefault(), onreset: () => setTimeout(ask) },
     el("label.slider", null, el("span", null, "Load on the VM"), factorText, slider), el("div.fields", null, limits, reset));
-  let present; // the curve under the present limits
-  let changed = {}; // the last curve under other limits, and the query for it
+  const curves = new Map(); // of this interval, by query, so that the slider alone fetches none
   let [busy, again] = [false, false];
 
   /** Keeps one question in flight, and asks again if the controls moved meanwhile. */
@@ -28,29 +27,35 @@ export function whatIfPanel(id) {
       await answer();
     } catch (error) {
       fill(result, el("p.text.bad", null, `No answer: ${error.message}.`));
-      if (!present) chart.say("There is no curve for this service.");
+      curves.clear();
+      if (form.hidden) chart.say("There is no curve for this service.");
     }
     busy = false;
     if (again) await ask();
   }
 
+  function curveOf(query) {
+    if (!curves.has(String(query))) curves.set(String(query), get("curve", query));
+    return curves.get(String(query));
+  }
+
   async function answer() {
     const edited = [...limits.querySelectorAll("input")].filter((input) => input.value !== "" && input.value !== input.defaultValue);
     const query = [["service", id], ...edited.map((input) => ["set", `${input.name}=${input.value}`])];
-    present ??= await get("curve", { service: id });
-    if (edited.length > 0 && changed.key !== String(query)) changed = { curve: await get("curve", query), key: String(query) };
-    const a = await get("whatif", [...query, ["workload_factor", slider.value]]);
+    const [present, changed, a] = await Promise.all([
+      curveOf(query.slice(0, 1)), curveOf(query), get("whatif", [...query, ["workload_factor", slider.value]]),
+    ]);
     form.hidden = false;
-    if (!isReport) showLimits(limits, a.limits ?? {}, ask);
+    if (!isReport) showLimits(limits, a.limits ?? {}, format.vmOf(id), ask);
     fill(factorText, `${format.number(a.workload / a.baseline.workload || Number(slider.value))}× recent`);
     fill(result, comparison(a));
-    chart.draw(edited.length > 0 ? picture(changed.curve, a, present) : picture(present, a));
+    chart.draw(picture(changed, a, edited.length > 0 ? present : null));
   }
 
   return {
     element: el("div.whatif", null, chart.element, el("div", null, form, result)),
     async load(detail) {
-      [present, changed] = [null, {}];
+      curves.clear();
       if (detail.what_if) await ask();
       else chart.say("Still learning. What-if needs about ten intervals with traffic, and the VM's CPU use.");
     },
@@ -58,9 +63,10 @@ export function whatIfPanel(id) {
   };
 }
 
-/** Keeps a field for each limit. One that was not edited follows the VM's present value. */
-function showLimits(container, present, ask) {
-  for (const [series, value] of Object.entries(present)) {
+/** Keeps a field for each limit, the VM's own first. One that was not edited follows the present value. */
+function showLimits(container, present, vm, ask) {
+  const foreign = ([series]) => format.vmOf(series) !== vm;
+  for (const [series, value] of Object.entries(present).sort((a, b) => foreign(a) - foreign(b))) {
     const metric = format.metricOf(series);
     let input = [...container.querySelectorAll("input")].find((input) => input.name === series);
     if (!input) {
@@ -108,9 +114,7 @@ function picture(curve, a, present) {
     columns([a.baseline], value),
     columns([a], value),
   ]);
-  const all = [...points.map(low), ...points.map(value), ...measured.map((m) => m.response_time), value(a.baseline), curve.objective].filter((v) => v > 0);
-  const bottom = Math.min(...all, 1e6);
-  const top = Math.max(Math.min(Math.max(...all), bottom * 200), value(a), curve.objective ?? 0, bottom * 2);
+  const times = [...points.map(value), ...measured.map((m) => m.response_time), value(a.baseline), curve.objective];
   const spanGaps = true;
   return {
     data,
@@ -119,7 +123,7 @@ function picture(curve, a, present) {
       line("muted", { dash: [3, 3], spanGaps }), dots("ink", 5), dots("expected", 11), dots("forecast", 13),
     ],
     bands: [band(1, 2, "expected")],
-    scales: { x: { time: false, range: [0, data[0].at(-1) * 1.02 || 1] }, y: scale(bottom, top, true) },
+    scales: { x: { time: false, range: [0, data[0].at(-1) * 1.02 || 1] }, y: timeScale(times, value(a)) },
     x: load,
     y: time,
     legend: [
@@ -133,4 +137,11 @@ function picture(curve, a, present) {
       ["expected", "Now", data[7][i] && time(data[7][i])],
     ]),
   };
+}
+
+/** Fits some times, but cuts off the climb into overload unless the answer lies there. */
+function timeScale(times, answer) {
+  const sorted = times.filter((v) => v > 0).sort((p, q) => p - q);
+  const [bottom, middle, top] = [sorted[0] ?? 0.001, sorted[sorted.length >> 1] ?? 0, sorted.at(-1) ?? 0];
+  return scale(bottom / 1.1, Math.max(Math.min(top, middle * 100), answer, bottom * 2), true);
 }
