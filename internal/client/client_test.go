@@ -57,7 +57,7 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		return serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(status)
-			io.WriteString(w, body)
+			fmt.Fprint(w, body)
 		}))
 	}
 	for want, c := range map[string]*Client{
@@ -82,8 +82,8 @@ func TestDownloads(t *testing.T) {
 			return err
 		},
 		Backup: func(_ context.Context, w io.Writer) error {
-			w.Write(make([]byte, 8<<20))
-			return errors.New("half-way")
+			_, err := w.Write(make([]byte, 8<<20))
+			return errors.Join(err, errors.New("half-way"))
 		},
 	}).Handler())
 	var out strings.Builder

@@ -45,7 +45,7 @@ func JSON[T any](w io.Writer, v T) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
+	out := &strings.Builder{}
 	for _, r := range string(text) + "\n" {
 		if r == '\n' || !invisible(r) {
 			out.WriteRune(r)
@@ -55,7 +55,8 @@ func JSON[T any](w io.Writer, v T) error {
 			fmt.Fprintf(out, `\u%04x`, unit)
 		}
 	}
-	return out.Flush()
+	_, err = io.WriteString(w, out.String())
+	return err
 }
 
 // Table lines up rows of cells under a header.

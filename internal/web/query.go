@@ -89,7 +89,7 @@ func reply[T any](w http.ResponseWriter, document T) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.Write(append(text, '\n'))
+	fmt.Fprintf(w, "%s\n", text)
 }
 
 func (s *Server) status(p *published, _ url.Values) (api.Status, error) {

@@ -4,6 +4,7 @@ package web
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -131,7 +132,7 @@ func (p *published) stale() bool {
 // Handler returns the handler of every path.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "qosd is healthy.\n") })
+	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "qosd is healthy.") })
 	mux.HandleFunc("GET /-/ready", s.serveReady)
 	mux.Handle("POST /-/reload", limit(1, http.HandlerFunc(s.serveReload)))
 	mux.Handle("GET "+s.options.MetricsPath, limit(maxScrapes, http.HandlerFunc(s.serveMetrics)))
@@ -151,7 +152,7 @@ func (s *Server) serveReady(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "qosd is not ready.", http.StatusServiceUnavailable)
 		return
 	}
-	io.WriteString(w, "qosd is ready.\n")
+	fmt.Fprintln(w, "qosd is ready.")
 }
 
 func (s *Server) serveReload(w http.ResponseWriter, r *http.Request) {
@@ -163,5 +164,5 @@ func (s *Server) serveReload(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusInternalServerError, "the old configuration stays in force: "+err.Error())
 		return
 	}
-	io.WriteString(w, "The configuration was reloaded.\n")
+	fmt.Fprintln(w, "The configuration was reloaded.")
 }

@@ -12,7 +12,7 @@ func inFleet(expr string) string {
 	return strings.NewReplacer("HOST", onHost, "VM", onVM, "SERVICE", onVM+`, service_name=~"$service"`).Replace(expr)
 }
 
-func fleetDashboard() *dashboard.DashboardBuilder {
+func fleetDashboard() *board {
 	d := newDashboard("qosd-fleet", "qosd / Fleet", "Which services are in trouble or soon will be, on every host.").
 		WithVariable(several(variable("vm", "VM", inFleet("qosd_anomaly{HOST}"), "domain"))).
 		WithVariable(several(variable("service", "Service", inFleet("qosd_anomaly{VM}"), "service_name")))
@@ -23,7 +23,7 @@ func fleetDashboard() *dashboard.DashboardBuilder {
 	return d
 }
 
-func fleetFigures(d *dashboard.DashboardBuilder) {
+func fleetFigures(d *board) {
 	d.WithPanel(figure("Hosts", "Agents that are sampling.", "none", inFleet("sum(qosd_sample_fresh{HOST})"), "text"))
 	d.WithPanel(figure("Services", "Services that are modelled.", "none", inFleet("count(qosd_anomaly{SERVICE})"), "text"))
 	d.WithPanel(figure("Anomalies", "Services that are worse than their load and resources explain.", "none",
@@ -37,7 +37,7 @@ func fleetFigures(d *dashboard.DashboardBuilder) {
 		inFleet("sum(1 - qosd_source_up{HOST})"), "green", from(1, "red")))
 }
 
-func fleetRankings(d *dashboard.DashboardBuilder) {
+func fleetRankings(d *board) {
 	const by = "by (instance, domain, service_name"
 	d.WithPanel(ranking("Slower than expected", "Measured response time over what the resources in use explain.", "measured / expected", "suffix:×",
 		inFleet("topk(20, max "+by+") (qosd_response_time_seconds{SERVICE} / (qosd_response_time_expected_seconds{SERVICE} > 0)))"), true))
@@ -49,7 +49,7 @@ func fleetRankings(d *dashboard.DashboardBuilder) {
 		inFleet("topk(20, max "+by+`) (qosd_smape_ratio{SERVICE, qos="response_time", answer="expected"}))`), true))
 }
 
-func fleetHistory(d *dashboard.DashboardBuilder) {
+func fleetHistory(d *board) {
 	const expected = `{SERVICE, qos="response_time", answer="expected"}`
 	d.WithPanel(chart("Anomalies", "Services that are worse than their load and resources explain.", "none",
 		line{"{{instance}}", inFleet("sum by (instance) (qosd_anomaly{SERVICE})")}).Min(0))
@@ -62,7 +62,7 @@ func fleetHistory(d *dashboard.DashboardBuilder) {
 		line{"{{model}}", inFleet("count by (model) (qosd_model_info" + expected + ")")}).Min(0))
 }
 
-func fleetAgents(d *dashboard.DashboardBuilder) {
+func fleetAgents(d *board) {
 	d.WithPanel(chart("Training lag", "How long the most overdue model has waited.", "s",
 		line{"{{instance}}", inFleet("qosd_training_lag_seconds{HOST}")}).Span(8).Min(0))
 	d.WithPanel(chart("CPU of qosd", "As a share of one core.", "percentunit",

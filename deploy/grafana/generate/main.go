@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 func main() {
@@ -18,7 +16,7 @@ func main() {
 }
 
 func write(directory string) error {
-	for _, builder := range []*dashboard.DashboardBuilder{fleetDashboard(), serviceDashboard()} {
+	for _, builder := range []*board{fleetDashboard(), serviceDashboard()} {
 		d, err := builder.Build()
 		if err != nil {
 			return err

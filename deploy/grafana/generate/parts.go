@@ -18,13 +18,17 @@ const (
 	chartHeight = 8
 )
 
+// board builds the classic dashboard format. The SDK prefers its successor, which only the newest Grafana reads.
+type board = dashboard.DashboardBuilder //nolint:staticcheck // see above
+
 func dataSource() common.DataSourceRef {
 	return common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 }
 
-func newDashboard(uid, title, description string) *dashboard.DashboardBuilder {
+func newDashboard(uid, title, description string) *board {
 	links := dashboard.NewDashboardLinkBuilder("qosd").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"qosd"}).KeepTime(true)
-	return dashboard.NewDashboardBuilder(title).Uid(uid).Description(description).Tags([]string{"qosd"}).
+	d := dashboard.NewDashboardBuilder(title) //nolint:staticcheck // see board
+	return d.Uid(uid).Description(description).Tags([]string{"qosd"}).
 		Refresh("1m").Time("now-6h", "now").Tooltip(dashboard.DashboardCursorSyncCrosshair).Link(links).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(several(variable("host", "Host", "qosd_build_info", "instance")))

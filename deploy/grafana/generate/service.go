@@ -25,7 +25,7 @@ func selector(metric string, matchers ...string) string {
 	return metric + "{" + strings.Join(append([]string{oneService}, matchers...), ", ") + "}"
 }
 
-func serviceDashboard() *dashboard.DashboardBuilder {
+func serviceDashboard() *board {
 	d := newDashboard("qosd-service", "qosd / Service", "One service: measured against expected and forecast, its drivers, and its VM.").
 		WithVariable(variable("vm", "VM", "qosd_anomaly{"+onHost+"}", "domain")).
 		WithVariable(variable("service", "Service", "qosd_anomaly{"+oneVM+"}", "service_name"))
@@ -36,7 +36,7 @@ func serviceDashboard() *dashboard.DashboardBuilder {
 	return d
 }
 
-func serviceFigures(d *dashboard.DashboardBuilder) {
+func serviceFigures(d *board) {
 	d.WithPanel(figure("Measured", "Mean response time in the last interval.", "s", ofService("qosd_response_time_seconds"), "text").NoValue("No traffic"))
 	d.WithPanel(figure("Expected", "Given the resources that it used.", "s", ofService("qosd_response_time_expected_seconds"), "blue"))
 	d.WithPanel(figure("In 15 minutes", "Forecast response time.", "s", ofService("qosd_response_time_forecast_seconds", `horizon="15m"`), "orange"))
@@ -47,7 +47,7 @@ func serviceFigures(d *dashboard.DashboardBuilder) {
 	d.WithPanel(figure("Error", "Running SMAPE of the expected response time.", "percentunit", ofService("qosd_smape_ratio", ofExpected), "text").Decimals(1))
 }
 
-func responseTime(d *dashboard.DashboardBuilder) {
+func responseTime(d *board) {
 	measured := line{"measured", ofService("qosd_response_time_seconds")}
 	d.WithPanel(banded(chart("Measured against expected", "The band should hold 90% of the intervals.", "s",
 		measured,
@@ -73,7 +73,7 @@ func responseTime(d *dashboard.DashboardBuilder) {
 	).Min(0).LineInterpolation(common.LineInterpolationStepAfter))
 }
 
-func loadAndCapacity(d *dashboard.DashboardBuilder) {
+func loadAndCapacity(d *board) {
 	d.WithPanel(chart("Load and throughput", "Requests that arrived and that were completed.", "reqps",
 		line{"arrived", ofService("qosd_workload_requests_per_second")},
 		line{"completed", ofService("qosd_throughput_requests_per_second")},
@@ -97,7 +97,7 @@ func loadAndCapacity(d *dashboard.DashboardBuilder) {
 	).Min(0))
 }
 
-func models(d *dashboard.DashboardBuilder) {
+func models(d *board) {
 	d.WithPanel(chart("Error", "Running SMAPE of the expected response time, beside that of repeating the last value.", "percentunit",
 		line{"qosd", ofService("qosd_smape_ratio", ofExpected)},
 		line{"last value", ofService("qosd_last_value_smape_ratio", ofExpected)},
