@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"qosd/series"
 )
 
@@ -26,7 +28,9 @@ func Calibrate(w *series.Window, vm string, vms []series.VM) *VM {
 	if len(m.Services) == 0 || w.Len() < MinRows {
 		return nil
 	}
-	m.CPULimit, m.Threads = lastLimit(machineOf(w, vm).limit), lastLimit(poolColumn(w, vm))
+	own := machineOf(w, vm)
+	m.CPULimit, m.Threads = lastLimit(own.limit), lastLimit(poolColumn(w, vm))
+	m.FixedSteal = m.CPULimit > 0 && own.stealIsFixed()
 	h := readHistory(w, m)
 	if len(h.intervals) < MinRows {
 		return nil
@@ -41,6 +45,7 @@ func Calibrate(w *series.Window, vm string, vms []series.VM) *VM {
 	}
 	h.fitOutcomes(m)
 	h.fitResponse(m)
+	h.fitCPUTrust(m)
 	m.Fit.Peak = h.peak(m, whole)
 	return m
 }
@@ -125,6 +130,34 @@ func (h *history) fitOutcomes(m *VM) {
 	if m.Patience = quantile(shed, 0.5); len(shed) < 3 || m.Patience <= 20*quiet {
 		m.Patience = max(usualTimeout, 50*quiet)
 	}
+}
+
+// fitCPUTrust finds how much an interval's measured CPU adds to its workload in
+// explaining its response times: much if requests vary in cost, and nothing if
+// the readings are noisy.
+func (h *history) fitCPUTrust(m *VM) {
+	const samples = 100
+	if !m.Fit.HasCPU || m.Capacity == Unknown {
+		return
+	}
+	trusts := [...]float64{0, 0.25, 0.5, 1}
+	var errors [len(trusts)]float64
+	var c Conditions
+	var s Solution
+	for i := 0; i < len(h.intervals); i += len(h.intervals)/samples + 1 {
+		row := h.intervals[i].row
+		h.reader.Read(row, row, &c)
+		for k := range trusts {
+			m.CPUTrust = trusts[k]
+			m.Solve(&c, &s)
+			for service, q := range s.Services {
+				if v := h.times[service].At(row); v > 0 {
+					errors[k] += math.Abs(deviation(v, q.ResponseTime))
+				}
+			}
+		}
+	}
+	m.CPUTrust = trusts[floats.MinIdx(errors[:])]
 }
 
 // share returns part over whole, at most 1, and 1 if there is no whole.

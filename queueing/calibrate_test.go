@@ -55,6 +55,15 @@ func every(n int, change func(v values)) func(int, values) {
 	}
 }
 
+// incident makes service b twenty times slower over a stretch of rows.
+func incident(from, to int) func(int, values) {
+	return func(row int, v values) {
+		if row >= from && row < to {
+			v["app/b/response_time"] *= 20
+		}
+	}
+}
+
 func TestCalibrateExtrapolatesFromFlawedHistories(t *testing.T) {
 	for name, c := range map[string]struct {
 		rows      int
@@ -84,6 +93,8 @@ func TestCalibrateExtrapolatesFromFlawedHistories(t *testing.T) {
 				maps.Copy(v, values{"app/cpu_limit": 2, "app/a/response_time": 0.1 + 0.01/(1-rho*rho), "app/b/response_time": 0.03 / (1 - rho*rho)})
 			}
 		}, Measured, 0.06},
+		"an incident under way": {400, incident(350, 400), Measured, 0.06},
+		"an incident past":      {400, incident(280, 320), Measured, 0.06},
 		"a deployment": {400, func(row int, v values) {
 			if row < 250 {
 				v["app/cpu"] *= 0.6
@@ -115,6 +126,37 @@ func TestCalibrateRecoversDemands(t *testing.T) {
 	near(t, "demand of b", m.Services[1].Demand, 0.03, 0.03)
 	near(t, "base of a", m.Services[0].Base, 0.11, 0.02)
 	near(t, "contention", m.Contention, 1, 0.05)
+}
+
+func TestMeasuredCPUIsTrustedOnlyIfItHelps(t *testing.T) {
+	for _, felt := range []bool{false, true} {
+		m := Calibrate(record(300, func(row int, v values) {
+			if v["app/cpu"] *= 1 + 0.3*math.Sin(float64(row)); felt {
+				v["app/b/response_time"] = 0.03 / (1 - v["app/cpu"])
+			}
+		}), "app", nil)
+		if m.CPUTrust > 0.3 != felt {
+			t.Errorf("trust = %v where the swings in CPU are real: %v", m.CPUTrust, felt)
+		}
+	}
+}
+
+func TestStealSlowsTheCPU(t *testing.T) {
+	// The host takes a fifth of the time, counted while the vCPU is busy or all along.
+	for _, fixed := range []bool{false, true} {
+		w := record(300, func(_ int, v values) {
+			busy := (0.05 + 0.01*v["app/a/workload"] + 0.03*v["app/b/workload"]) / 0.8
+			maps.Copy(v, values{"app/steal": 0.25 * v["app/cpu"], "app/a/response_time": 0.1 + 0.0125/(1-busy), "app/b/response_time": 0.0375 / (1 - busy)})
+			if fixed {
+				v["app/steal"] = 0.2
+			}
+		})
+		m := Calibrate(w, "app", nil)
+		var c Conditions
+		m.Reader(w).Read(290, 299, &c)
+		near(t, "steal", c.Steal, 0.25, 0.01)
+		near(t, "response time without steal", solve(m, Conditions{Workload: []float64{30, 15}, CPULimit: 1}).Services[1].Felt, 0.15, 0.08)
+	}
 }
 
 func TestCollinearWorkloadsSplitByResponseTime(t *testing.T) {

@@ -1,6 +1,7 @@
 package queueing
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -117,6 +118,10 @@ func (r *Reader) read(rows []int, c *Conditions) {
 	}
 	c.CPULimit, c.Threads = limitAt(r.own.limit, last, m.CPULimit), limitAt(r.threads, last, m.Threads)
 	c.CPU, c.Steal = r.own.use(rows)
+	if m.FixedSteal {
+		stolen, _ := meanOf(r.own.steal, rows)
+		c.Steal = stolen / max(c.CPULimit-stolen, stolen/maxSteal)
+	}
 	c.Dependencies = c.Dependencies[:0]
 	for i, remote := range r.remotes {
 		d := &m.Dependencies[i]
@@ -144,6 +149,20 @@ func (m machine) use(rows []int) (cpu, steal float64) {
 	}
 	steal, _ = meanOf(m.steal, rows)
 	return cpu / n, min(steal*n/cpu, maxSteal)
+}
+
+// stealIsFixed reports whether steal clearly stays level as the use of CPU varies.
+func (m machine) stealIsFixed() bool {
+	var l line
+	steal := m.steal.Values()
+	for row := 0; row < len(steal); row += len(steal)/300 + 1 {
+		if cpu := m.cpu.At(row); cpu > 0 && steal[row] > 0 {
+			l.add(math.Log(cpu), math.Log(float64(steal[row])), 1)
+		}
+	}
+	// The slope is 1 if steal is in proportion to use, and 0 if it is fixed.
+	slope, precision := l.slope()
+	return math.Abs(slope)+2/math.Sqrt(precision) < 0.5
 }
 
 // meanOf returns the mean of the values that are known and not negative.

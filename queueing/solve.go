@@ -118,10 +118,10 @@ func (m *VM) load(c *Conditions, out *Solution) float64 {
 	}
 	// A full CPU does not show how much more was asked of it.
 	implied, full := max(0, c.CPU-m.Idle)*cpu.speed/cpu.demand, fullCPU*cpu.servers/cpu.demand
-	if implied < full {
-		return implied
+	if implied >= full {
+		implied = max(full, rate)
 	}
-	return max(full, rate)
+	return rate + m.CPUTrust*(implied-rate)
 }
 
 func (m *VM) ownStation(c *Conditions) station {

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 
 // textbook returns a VM whose services have the given CPU demands and a common time off the CPU.
 func textbook(pause float64, demands ...float64) *VM {
-	m := &VM{Scale: 1, Contention: 1, Patience: 1000, IncludesWait: true, Fit: Fit{HasCPU: true}}
+	m := &VM{Scale: 1, Contention: 1, CPUTrust: 1, Patience: 1000, IncludesWait: true, Fit: Fit{HasCPU: true}}
 	for _, d := range demands {
 		m.Services = append(m.Services, Service{Demand: d, Base: d + pause, Timed: true, Contention: 1, Yield: 1, Availability: 1})
 	}

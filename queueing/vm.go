@@ -34,6 +34,11 @@ type VM struct {
 
 	Sharing Sharing
 
+	// FixedSteal says that steal does not grow with the VM's use of CPU, as it
+	// does under KVM, and so is a share of every vCPU whether busy or not.
+	FixedSteal bool
+
+	CPUTrust     float64 // how far a measured CPU moves the load from what the workload implies, 0 to 1
 	IncludesWait bool    // the response time series counts the wait for a thread
 	Patience     float64 // seconds that a request waits at saturation
 

@@ -67,7 +67,7 @@ func newApp(o Options, index int) *app {
 		if a.callsDatabase() && i%3 != 2 {
 			s.initial.database = 0.004 + 0.008*random.Float64()
 		}
-		if a.threads < 20 { // a VM that runs out of threads before it runs out of CPU
+		if a.threads < 20 { // a VM whose pool fills up at about the same load as its CPU
 			s.initial.pause *= 5
 		}
 		s.name(a.name, pick([]string{"browse", "item", "login", "checkout", "report", "cart", "upload", "profile"}, i))

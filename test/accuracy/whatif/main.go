@@ -80,7 +80,7 @@ func (t *errorTable) write(w io.Writer) error {
 	return err
 }
 
-// builtInVMs is how many of the demo's VMs are studied. The next one runs out of threads before its CPU reaches 80%.
+// builtInVMs is how many of the demo's VMs are studied. The next one is near the end of its threads at 80% of its CPU.
 const builtInVMs = 3
 
 func reportBuiltIn(w io.Writer, o options) error {
