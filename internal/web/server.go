@@ -88,7 +88,7 @@ func New(o Options) *Server {
 	}
 	s := &Server{options: o}
 	// At 30 s these are two hours in full and a day at every few minutes, in at most 19 KiB a target.
-	s.history.Limits = history.Limits{Span: 24 * time.Hour, Recent: 240, Older: 300, Episodes: 12, Drivers: 40}
+	s.history.Limits = history.Limits{Span: 24 * time.Hour, Recent: 256, Older: 288, Episodes: 12, Drivers: 40}
 	s.registerMetrics()
 	return s
 }

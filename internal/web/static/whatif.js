@@ -128,7 +128,7 @@ function picture(curve, a, present) {
     y: time,
     legend: [
       ["expected", "band", "Predicted, with its 90% band"], present && ["muted", "dashed", "With the present limits"],
-      ["ink", "dot", "Measured"], ["expected", "dot", "Now"], ["forecast", "dot", "What if"], curve.objective && ["bad", "dashed", "Objective"],
+      ["ink", "dot", "Measured, under the limits and steal of its time"], ["expected", "dot", "Now"], ["forecast", "dot", "What if"], curve.objective && ["bad", "dashed", "Objective"],
     ],
     describe: (i) => tooltip(`At ${load(data[0][i])}`, [
       ["expected", "Predicted", data[3][i] && `${time(data[3][i])} (${format.band("response_time", { high: data[1][i], low: data[2][i] })})`],
