@@ -14,7 +14,7 @@ type ANN struct {
 	Hidden    int     // neurons; default 4, or those of Start
 	MaxHidden int     // the largest size that Search tries; default 8
 	Epochs    int     // from random weights; default 60
-	Update    int     // epochs from the weights of Start; default 8
+	Update    int     // epochs from the weights of Start; default 6
 	Decay     float64 // penalty on the squared weights, against the loss summed over rows; default 0.05
 	Robust    bool    // let the loss grow linearly with large errors
 	Seed      uint64
@@ -72,7 +72,7 @@ func (a ANN) Train(d Data) *Network {
 	s := standardizeData(d)
 	if a.Start.Valid(d.width()) && cmp.Or(a.Hidden, a.Start.Hidden) == a.Start.Hidden {
 		a.Hidden = a.Start.Hidden
-		n := a.descend(&s, a.Start.standardize(&s), countOr(a.Update, 8), 0.004)
+		n := a.descend(&s, a.Start.standardize(&s), countOr(a.Update, 6), 0.004)
 		if n.Quality >= a.MinQuality {
 			return n
 		}

@@ -49,9 +49,9 @@ func TestANNCarriesOnFromStoredWeights(t *testing.T) {
 	if same := (ANN{Start: &stored, Update: -1}).Train(d); math.Abs(rmseOn(same, d)-rmseOn(first, d)) > 1e-9 {
 		t.Error("rescaling to other rows changed the function")
 	}
-	warm, cold := ANN{Start: &stored}.Train(d), ANN{Hidden: 5, Epochs: 8}.Train(d)
+	warm, cold := ANN{Start: &stored}.Train(d), ANN{Hidden: 5, Epochs: 6}.Train(d)
 	if w, c := rmseOn(warm, d), rmseOn(cold, d); warm.Hidden != 5 || w > c/3 {
-		t.Errorf("after 8 epochs the error is %g from the stored weights and %g from random ones", w, c)
+		t.Errorf("after 6 epochs the error is %g from the stored weights and %g from random ones", w, c)
 	}
 	if !slices.Equal(stored.Weights, first.Weights) {
 		t.Error("training changed Start")

@@ -132,23 +132,32 @@ func (g *grower) grow(rows []int32, depth int) {
 
 // choose returns the best split among the features that it draws. Those that cannot be split do not count.
 func (g *grower) choose(rows []int32, sum float64) (split node, ok bool) {
-	best := -1.0
+	best, feature := cut{gain: -1}, 0
 	for k, tried := 0, 0; k < len(g.order) && tried < g.tries; k++ {
 		pick := k + g.random.IntN(len(g.order)-k)
 		g.order[k], g.order[pick] = g.order[pick], g.order[k]
-		j, cut := g.order[k], (*grower).randomCut
+		var c cut
 		if g.bins != nil {
-			cut = (*grower).bestCut
+			c = g.bestCut(g.order[k], rows, sum)
+		} else {
+			c = g.randomCut(g.order[k], rows, sum)
 		}
-		threshold, gain := cut(g, j, rows, sum)
-		if gain >= 0 {
-			tried++
-		}
-		if gain > best {
-			best, split = gain, node{value: threshold, feature: uint16(j)}
+		tried += oneIf(c.gain >= 0)
+		if c.gain > best.gain {
+			best, feature = c, g.order[k]
 		}
 	}
-	return split, best >= 0
+	if best.from < best.to {
+		best = g.refine(best, feature, rows, sum)
+	}
+	return node{value: best.threshold, feature: uint16(feature)}, best.gain >= 0
+}
+
+// cut is a threshold for one feature.
+type cut struct {
+	gain      float64
+	threshold float32
+	from, to  float32 // if they differ, a better threshold may lie between them
 }
 
 // gain is the squared error that a split removes, up to a factor, or -1 if a side is too small.
@@ -162,7 +171,7 @@ func (g *grower) gain(left, all int, leftSum, sum float64) float64 {
 
 // randomCut draws a threshold within the range of the rows, as extremely
 // randomised trees do (Geurts, Ernst and Wehenkel, 2006).
-func (g *grower) randomCut(j int, rows []int32, sum float64) (threshold float32, gain float64) {
+func (g *grower) randomCut(j int, rows []int32, sum float64) cut {
 	column, y := g.column(j), g.y
 	low, high := column[rows[0]], column[rows[0]]
 	for _, i := range rows {
@@ -173,16 +182,16 @@ func (g *grower) randomCut(j int, rows []int32, sum float64) (threshold float32,
 		}
 	}
 	if low == high {
-		return 0, -1
+		return cut{gain: -1}
 	}
-	threshold = low + g.random.Float32()*(high-low)
+	threshold := low + g.random.Float32()*(high-low)
 	left, leftSum := 0, 0.0
 	for _, i := range rows {
 		in := oneIf(column[i] <= threshold)
 		left += in
 		leftSum += float64(in) * y[i]
 	}
-	return threshold, g.gain(left, len(rows), leftSum, sum)
+	return cut{gain: g.gain(left, len(rows), leftSum, sum), threshold: threshold}
 }
 
 // partition moves the rows that go left to the front, and counts them.

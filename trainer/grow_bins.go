@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -14,6 +15,7 @@ type bins struct {
 	count     int
 	of        []uint8   // each cell's bin, by column
 	low, high []float32 // each bin's range, by column
+	near      []int32   // scratch for refine
 	histogram [maxBins]struct {
 		rows int
 		sum  float64
@@ -69,7 +71,7 @@ func binOf(edges []float32, v float32) int {
 }
 
 // bestCut returns the best threshold of column j, halfway between the bins that it separates.
-func (g *grower) bestCut(j int, rows []int32, sum float64) (threshold float32, gain float64) {
+func (g *grower) bestCut(j int, rows []int32, sum float64) cut {
 	b, y := g.bins, g.y
 	of, low, high := b.of[j*len(y):(j+1)*len(y)], b.low[j*b.count:], b.high[j*b.count:]
 	var used [maxBins / 64]uint64
@@ -79,21 +81,55 @@ func (g *grower) bestCut(j int, rows []int32, sum float64) (threshold float32, g
 		b.histogram[k].sum += y[i]
 		used[k/64] |= 1 << (k % 64)
 	}
-	gain = -1
+	gain, below, above := -1.0, 0, 0
 	left, leftSum, previous := 0, 0.0, 0
 	for word, set := range used {
 		for ; set != 0; set &= set - 1 {
 			k := word*64 + bits.TrailingZeros64(set)
 			if here := g.gain(left, len(rows), leftSum, sum); here > gain {
-				gain, threshold = here, high[previous]/2+low[k]/2
-				if threshold >= low[k] { // neighbouring floats have nothing between them
-					threshold = high[previous]
-				}
+				gain, below, above = here, previous, k
 			}
 			bin := &b.histogram[k]
 			left, leftSum, previous = left+bin.rows, leftSum+bin.sum, k
 			bin.rows, bin.sum = 0, 0
 		}
 	}
-	return threshold, gain
+	c := cut{gain: gain, threshold: between(high[below], low[above])}
+	if low[below] < high[below] || low[above] < high[above] {
+		c.from, c.to = low[below], high[above]
+	}
+	return c
+}
+
+// refine tries every threshold within the two bins beside a cut, so that a cliff is found where it is.
+func (g *grower) refine(c cut, j int, rows []int32, sum float64) cut {
+	column, near := g.column(j), g.bins.near[:0]
+	left, leftSum := 0, 0.0
+	for _, i := range rows {
+		below := oneIf(column[i] < c.from)
+		left, leftSum = left+below, leftSum+float64(below)*g.y[i]
+		if oneIf(column[i] <= c.to) > below {
+			near = append(near, i)
+		}
+	}
+	slices.SortFunc(near, func(a, b int32) int { return cmp.Compare(column[a], column[b]) })
+	c.gain = -1
+	for k, i := range near {
+		if k > 0 && column[near[k-1]] < column[i] {
+			if gain := g.gain(left+k, len(rows), leftSum, sum); gain > c.gain {
+				c.gain, c.threshold = gain, between(column[near[k-1]], column[i])
+			}
+		}
+		leftSum += g.y[i]
+	}
+	g.bins.near = near
+	return c
+}
+
+// between returns a threshold that parts two values, halfway unless they are neighbouring floats.
+func between(low, high float32) float32 {
+	if middle := low/2 + high/2; low <= middle && middle < high {
+		return middle
+	}
+	return low
 }

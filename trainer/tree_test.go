@@ -15,8 +15,8 @@ func TestTreeRecoversTwoPlanes(t *testing.T) {
 		return -3 * x[2]
 	}
 	m := Tree{}.Fit(table(1, 300, 4, 0.01, planes)).(*modelTree)
-	if len(m.leaves) > 3 {
-		t.Errorf("%d leaves, want 2, or 3 if a bin straddles the edge", len(m.leaves))
+	if len(m.leaves) != 2 {
+		t.Errorf("%d leaves, want 2", len(m.leaves))
 	}
 	for _, x := range [][]float64{{0.2, 0.1, 0.9, 0.5}, {0.8, 0.9, 0.1, 0.5}} {
 		if got := m.Predict(x); math.Abs(got-planes(x)) > 0.02 {

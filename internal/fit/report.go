@@ -39,8 +39,8 @@ func WritePredictions(w io.Writer, t *sheet.Table, predictions []float64) error 
 		return err
 	}
 	for i, y := range predictions {
-		for _, c := range t.Columns {
-			out.Text(c.Cells[i])
+		for _, text := range t.Row(i) {
+			out.Text(text)
 		}
 		out.Number(y)
 		if err := out.EndRow(); err != nil {
