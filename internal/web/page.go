@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"path"
 	"strings"
 )
 
@@ -20,9 +19,7 @@ var pageTemplate string
 type page struct {
 	Files map[string]template.URL // where each static file is, by its path under static/
 
-	// Only the daemon's page has these.
-	Preload     []template.URL
-	MetricsPath string
+	MetricsPath string // only on the daemon's page
 
 	// Only a report has these.
 	Policy    string
@@ -50,18 +47,12 @@ func staticFiles() []string {
 	return names
 }
 
-// isModule reports whether a static file is one of the page's own scripts.
-func isModule(name string) bool { return path.Ext(name) == ".js" && path.Dir(name) == "." }
-
 // handlePage serves the page. Its links are relative, so that it also works
 // under a reverse proxy's prefix.
 func (s *Server) handlePage(mux *http.ServeMux) {
 	p := page{Files: map[string]template.URL{}, MetricsPath: "." + s.options.MetricsPath}
 	for _, name := range staticFiles() {
 		p.Files[name] = template.URL("static/" + name)
-		if isModule(name) {
-			p.Preload = append(p.Preload, p.Files[name])
-		}
 		mux.Handle("GET /static/"+name, http.FileServerFS(static))
 	}
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {

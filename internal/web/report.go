@@ -102,7 +102,7 @@ func inlinedPage() (page, error) {
 			p.Licence += string(content)
 		}
 		if isModule(name) {
-			content = bytes.ReplaceAll(content, []byte(` from "./`), []byte(` from "qosd/`))
+			content = bytes.ReplaceAll(content, []byte(`"./`), []byte(`"qosd/`))
 		}
 		kind := strings.ReplaceAll(mime.TypeByExtension(path.Ext(name)), " ", "")
 		p.Files[name] = template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(content))
@@ -117,3 +117,6 @@ func inlinedPage() (page, error) {
 		base64.StdEncoding.EncodeToString(digest[:]))
 	return p, err
 }
+
+// isModule reports whether a static file is one of the page's own scripts.
+func isModule(name string) bool { return path.Ext(name) == ".js" && path.Dir(name) == "." }

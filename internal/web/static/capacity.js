@@ -15,12 +15,13 @@ export function headroomText(h) {
 }
 
 function headroomSentence(h) {
-  if (!h?.known) return `Headroom is not known${h?.note ? `: ${h.note}` : " yet."}`;
+  if (!h?.known) return `Headroom is not known. ${h?.note ?? "The VM has no queueing model yet."}`;
   const end = h.limit === "saturation" ? "The VM saturates" : `The ${h.limit.replaceAll("_", " ")} objective is missed`;
   return [
     `${end} from `, el("b", null, format.value("workload", h.max_workload)), `; the recent load is ${format.value("workload", h.workload)}.`,
     h.resource && [" ", el("b", null, name(h.resource)), " runs out first."],
     h.extrapolated && " That load lies outside what was seen.",
+    h.note && muted(` ${h.note}`),
   ];
 }
 

@@ -6,7 +6,6 @@ import { get, isReport, Refusal } from "./data.js";
 import { badge, el, empty, fill, muted } from "./dom.js";
 import * as format from "./format.js";
 import { overviewView } from "./overview.js";
-import { serviceView } from "./service.js";
 import { sourcesView } from "./sources.js";
 
 const main = document.querySelector("main");
@@ -14,23 +13,30 @@ let view;
 let shown; // the time of the sample that the view shows
 let timer;
 
-function viewOf(hash) {
+async function viewOf(hash) {
   const [, page, id] = hash.match(/^#\/([^/]*)\/?(.*)/) ?? [];
-  if (page === "service") return serviceView(new URLSearchParams(`id=${id}`).get("id"));
+  if (page === "service") {
+    // The charts are half of the code, and the overview need not wait for them.
+    const { serviceView } = await import("./service.js");
+    return serviceView(new URLSearchParams(`id=${id}`).get("id"));
+  }
   if (page === "capacity") return capacityView();
   return page === "sources" ? sourcesView() : overviewView();
 }
 
-function navigate() {
+async function navigate() {
+  const { hash } = location;
+  const next = await viewOf(hash).catch(showFailure);
+  if (!next || hash !== location.hash) return next?.close?.();
   view?.close?.();
-  view = viewOf(location.hash);
+  view = next;
   shown = null;
   document.title = `${view.title} · qosd`;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.page === view.page ? "page" : null;
   }
   fill(main, view.element);
-  refresh();
+  return refresh();
 }
 
 /** Asks for the smallest document, and reloads the view only when there is a new sample. */

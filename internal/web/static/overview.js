@@ -6,7 +6,7 @@ import { el, empty, fill, muted, name, serviceLink, table } from "./dom.js";
 import * as format from "./format.js";
 import { headroomText } from "./capacity.js";
 
-const FIRST_ROWS = 60;
+const FIRST_ROWS = 30;
 
 // The filter outlives the view, so that it is still there on coming back from a service.
 const filter = { words: "", condition: null, all: false };
