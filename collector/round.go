@@ -162,5 +162,13 @@ func (s *sources) remote(ctx context.Context, t tick, local series.Sample) serie
 	ctx, cancel := context.WithDeadline(ctx, t.at.Add(min(2*s.config.Timeout, s.interval*95/100)))
 	defer cancel()
 	dependencies, stopped := elsewhere(s.sorted())
-	return withRemote(local, s.peers.read(ctx, t.at, slices.Concat(dependencies, stopped)), dependencies)
+	readings := s.peers.read(ctx, t.at, slices.Concat(dependencies, stopped))
+	for _, r := range readings {
+		for _, vm := range r.vms {
+			if moved := s.guests[vm.UUID]; moved != nil {
+				clear(moved.roster.active) // or it would be an outage whenever that peer is late
+			}
+		}
+	}
+	return withRemote(local, readings, dependencies)
 }

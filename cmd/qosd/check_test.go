@@ -37,6 +37,7 @@ func TestCheck(t *testing.T) {
 		}},
 		{"a source fails", broken, nil, 1, []string{"FAIL  old, jmxproxy", "Install Tomcat's manager application", "1 of the sources failed"}},
 		{"offline", broken, []string{"--offline"}, 0, []string{"ok    configuration"}},
+		{"bad model", "training: {model: best}", nil, 1, []string{"training.model", "best"}},
 		{"bad file", host + "peer: x\n", nil, 1, []string{"qosd.yml: line 4: peer: unknown setting"}},
 	} {
 		path := filepath.Join(t.TempDir(), "qosd.yml")

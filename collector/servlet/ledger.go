@@ -62,6 +62,7 @@ type account struct {
 	Counters
 	requests, errors, millis source.Counter
 	usual                    float64 // seconds a request while nothing stalls, or NaN
+	learned                  float64 // intervals that usual is the mean of
 	threads                  source.Mean
 	identified               bool // a request was traced to it by its path
 
@@ -189,9 +190,10 @@ func (a *account) learn(mean float64) {
 		// Slowly all the same, or a servlet that has become slower would stall for ever.
 		a.usual += (min(mean, 2*a.usual+0.001) - a.usual) / 10
 	case math.IsNaN(a.usual):
-		a.usual = mean
+		a.usual, a.learned = mean, 1
 	default:
-		a.usual += (mean - a.usual) / 5
+		a.learned = min(a.learned+1, 5)
+		a.usual += (mean - a.usual) / a.learned
 	}
 }
 

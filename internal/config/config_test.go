@@ -76,6 +76,8 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		{"interval: 2s\ntimeout: 2s", "line 2: timeout: 2s is not between 10ms and 1.6s"},
 		{"interval:5s", `line 1: expected settings, each as "key: value"`},
 		{"vms:\n\tweb: {}", "line 2: indented with a tab; YAML needs spaces"},
+		{"vms:\u00a0\n  web: {}", "line 1: has a no-break space"},
+		{"```yaml\nvms:\n```", "line 1: remove the Markdown fence"},
 		{"vms: {web: [", "not valid YAML: line 1"},
 		{"# caf\xe9\n", "save the file as UTF-8"},
 		{"storage:\n  max_size: 1,5GB", `line 2: storage.max_size: "1,5GB" is not a size like 500MB or 2GiB`},

@@ -49,12 +49,17 @@ func decode(text []byte, c *Config) (place, error) {
 	}
 }
 
-// syntaxError names the cause that the library's messages hide most often.
+// syntaxError names the causes that the library's messages hide most often.
 func syntaxError(text []byte, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		if content := bytes.TrimSpace(line); len(content) > 0 && content[0] != '#' && bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch line, _, _ := strings.Cut(strings.TrimLeft(line, " "), "#"); {
+		case strings.HasPrefix(line, "\t") && strings.TrimSpace(line) != "":
 			return fmt.Errorf("line %d: indented with a tab; YAML needs spaces", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Errorf("line %d: has a no-break space, as from a web page; type a plain one", i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("line %d: remove the Markdown fence", i+1)
 		}
 	}
 	if strings.Contains(message, "UTF-8") {
