@@ -60,7 +60,7 @@ func TestVMsComeAndGoWithTheirMetadata(t *testing.T) {
 		`<jolokia url="%s/jolokia"/><prometheus url="%s/metrics"/><objective metric="response_time" value="1s"/>`, allowed, forbidden))}
 	uri, set := hypervisor(t)
 	next := start(t, New(parse(t, "interval: 1s\nlibvirt: {uri: '%s'}\ndiscovery: {allow: '%s'}\nvms: {absent: {jolokia: '%s'}}",
-		uri, allowed.Parsed().Host, forbidden), Options{}))
+		uri, allowed.Parsed().Host, allowed), Options{}))
 	const availability = "web%FF%2F1/shop/cart/availability"
 
 	set(web)

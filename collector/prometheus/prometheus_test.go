@@ -135,6 +135,7 @@ func TestBadPages(t *testing.T) {
 
 func FuzzPage(f *testing.F) {
 	f.Add([]byte(springJVM+requests("/a", 200, 1, 1)), []byte(requests("/a", 500, 5, 2)+`tomcat_servlet_requestcount_total{module="a/b",servlet="c"} 1`))
+	f.Add([]byte(startTime+`{"a"} 1`), []byte(startTime+`{"a"="b",} NaN 5`+"\n"+startTime+"{} 1"))
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		s := New(config.Prometheus{}, config.Credentials{}, time.Second)
 		for _, text := range [][]byte{first, second} {
