@@ -65,7 +65,7 @@ func (h *history) fitLatest(m *VM) [][]int {
 		}
 		// Where only the curve shows the capacity, an old curve is better than none.
 		narrow := quantile(work[start:], 0.95)-quantile(work[start:], 0.05) < (quantile(work, 0.95)-quantile(work, 0.05))/2
-		if narrow && !(m.Fit.HasCPU && m.Fit.HasLimit) {
+		if narrow && !m.Fit.measured() {
 			return groups
 		}
 		h.intervals, m.Fit.Changed = h.intervals[start:], true

@@ -50,7 +50,7 @@ func (h *history) fitResponse(m *VM) {
 		plain.scale = 0
 	}
 	s.try(plain, 0)
-	if m.Fit.HasCPU && m.Fit.HasLimit {
+	if m.Fit.measured() {
 		s.vary()
 		if s.systematic() {
 			s.rescale(s.best.shape, overrulePenalty)

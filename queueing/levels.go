@@ -58,7 +58,7 @@ func (h *history) level(members []int) Level {
 		slices.Sort(slowness)
 		median := slowness[len(slowness)/2]
 		l.scatter = math.Log(slowness[len(slowness)*3/4]/slowness[len(slowness)/4]) / 1.35
-		slowest = median * min(max(math.Exp(4*l.scatter), 1.5), 6)
+		slowest = median * min(max(math.Exp(4*l.scatter), 2), 6)
 	}
 	requests, rows := make([]float64, len(h.times)), make([]int, 0, len(members))
 	for _, i := range members {

@@ -100,6 +100,8 @@ type Fit struct {
 	CapacityError    float64 // the standard error of the load at saturation, as a share of it
 }
 
+func (f *Fit) measured() bool { return f.HasCPU && f.HasLimit }
+
 // Level is the mean of some intervals of like load and limits.
 type Level struct {
 	Conditions

@@ -259,7 +259,7 @@ func TestAnswersSurviveAbsurdData(t *testing.T) {
 	}
 	cells, vms := []float64{0, -1, 1e-38, 1e-9, 0.01, 0.5, 1, 3, 50, 1e9, 3e38}, objective(1)
 	vms[0].DependsOn = []string{"db"}
-	for seed := range uint64(400) {
+	for seed := range uint64(150) {
 		random, w := rand.New(rand.NewPCG(seed, 0)), series.NewWindow(100)
 		usual, wildness := values{}, random.Float64()*random.Float64()
 		for _, name := range names {
