@@ -13,16 +13,31 @@ func SMAPE(actual, predicted float64) float64 {
 // loss is close to the SMAPE of two values whose logarithms differ by d, which is tanh(|d|/2).
 func loss(d float64) float64 { return math.Abs(d) / math.Sqrt(4+d*d) }
 
-// Central returns the point with the least expected SMAPE, given equally likely
-// logarithms of the outcome. That is their median when they are close together.
-// When they fall in distant groups it is the middle of the largest, as SMAPE
-// punishes a miss by ten times hardly more than one by five.
-func Central(values []float64) float64 {
+// Central returns the outcome with the least expected SMAPE, given the logarithms
+// of the possible outcomes and their weights. That is their median when they are
+// close together. When they fall in distant groups it is the middle of the
+// heaviest, as SMAPE punishes a miss by ten times hardly more than one by five.
+func Central(outcomes, weights []float64) float64 {
+	mean, spread := 0.0, 0.0
+	for i, v := range outcomes {
+		mean += weights[i] * v
+	}
+	for i, v := range outcomes {
+		spread += weights[i] * math.Abs(v-mean)
+	}
+	// A few outcomes stand for a smooth distribution, so the loss is rounded off at its tip.
+	blur := 0.1 * spread * spread
 	best, least := math.NaN(), math.Inf(1)
-	for _, c := range values {
+	for k, c := range outcomes {
+		if weights[k] == 0 {
+			continue
+		}
 		sum := 0.0
-		for _, v := range values {
-			sum += loss(v - c)
+		for i, v := range outcomes {
+			if weights[i] > 0 {
+				square := (v-c)*(v-c) + blur
+				sum += weights[i] * math.Sqrt(square/(4+square))
+			}
 		}
 		if sum < least {
 			best, least = c, sum
@@ -40,14 +55,16 @@ type Mix struct {
 }
 
 const (
-	mixMemory = 1 - 1.0/300
+	mixMemory = 1 - 1.0/150
+	mixRate   = 3   // how sharply weights follow the regret, against its noise
+	mixNudge  = 0.3 // the step towards a model by which its use in a blend is judged
 )
 
 // Combine returns the weighted answer, and sets weights, which add up to 1. Each
 // prior is a model's weight before it has a record; zero keeps a model out.
 func (m *Mix) Combine(answers, priors, weights []float64) float64 {
 	m.grow(len(answers))
-	rate := 2 / math.Sqrt(float64(m.Noise)+1e-12)
+	rate := mixRate / math.Sqrt(float64(m.Noise)+1e-12)
 	lead := math.Inf(-1)
 	for k, a := range answers {
 		if priors[k] > 0 && !math.IsNaN(a) {
@@ -78,7 +95,9 @@ func (m *Mix) Observe(answers, priors []float64, mixed, outcome float64) {
 	own, noise, total := loss(mixed-outcome), 0.0, 0.0
 	for k, a := range answers {
 		if priors[k] > 0 && !math.IsNaN(a) {
-			r := own - loss(a-outcome)
+			// A model earns weight by being right, and by pulling the mix the right way.
+			nudged := loss(mixed + mixNudge*(a-mixed) - outcome)
+			r := (own-loss(a-outcome))/2 + (own-nudged)/(2*mixNudge)
 			m.Regret[k] = mixMemory*m.Regret[k] + float32(r)
 			noise += r * r
 			total++

@@ -109,7 +109,7 @@ func (w *Window) RenameVM(from, to string) {
 func (c *Column) pad(rows int) {
 	if rows > cap(c.values) {
 		full := c.window.capacity + c.window.capacity/8 + 1
-		c.values = append(make([]float32, 0, max(rows, min(2*rows, full))), c.values...)
+		c.values = append(make([]float32, 0, max(rows, min(16*rows+40, full))), c.values...)
 	}
 	for len(c.values) < rows {
 		c.values = append(c.values, float32(math.NaN()))

@@ -57,7 +57,7 @@ func (r Regime) Train(d Data) *Pressure {
 	}
 	buf := make([]float64, 5*n+p*p)
 	index, residual, trust, scratch, slope := carve(&buf, n), carve(&buf, n), carve(&buf, n), carve(&buf, n), carve(&buf, n)
-	for range regimePasses {
+	for pass := range regimePasses {
 		clear(index)
 		for j, w := range m.weights {
 			floats.AddScaled(index, w, s.column(j))
@@ -67,6 +67,10 @@ func (r Regime) Train(d Data) *Pressure {
 			residual[i], slope[i] = y-fitted, max(derivative, m.span/50)
 		}
 		noise := 1.2 * typicalSize(residual)
+		if pass < 2 {
+			// Until the curve has been drawn up to them, the overloaded rows must not pass for outliers.
+			noise = max(noise, floats.Norm(residual, 2)/math.Sqrt(float64(n)))
+		}
 		for i, e := range residual {
 			trust[i] = slope[i] * slope[i] / (noise*noise + e*e/2)
 			index[i] += m.bias + e/slope[i]

@@ -3,17 +3,21 @@ package engine
 import (
 	"math"
 
-	"qosd/internal/snapshot"
 	"qosd/series"
 )
 
 // watch flags the intervals in which a target is worse than expected. While it
-// does, the models behind the expectation learn nothing. It is stored.
+// does, the models behind the expectation learn nothing. Its exported fields are stored.
 type watch struct {
 	Size     float64 // of ordinary errors, on the target's scale
 	Count    int     // of errors in that
+	Blip     float64 // the size of errors that have lately lasted just one interval
 	Incident int     // intervals flagged in a row
-	Normal   float64 // the target's level before the incident
+	Onset    float64 // the error with which the incident began
+	Normal   float64 // the target's level before it
+
+	evidence     float64
+	past, misses memory // the expectation's, from before there was any evidence
 }
 
 const (
@@ -26,37 +30,106 @@ const (
 	leastRequests     = 5 // of throughput that is missing
 )
 
-// judge reports whether the measurement in out is an anomaly.
-func (w *watch) judge(t *target, row int, out *snapshot.Target) bool {
-	asked := &t.Expected.asked
-	if !asked.given {
+// judge reports whether the measurement in a row is an anomaly.
+//
+// Evidence adds up over intervals, as in Page's CUSUM, so one very bad interval
+// is proof, and so are several rather bad ones.
+func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
+	q := &t.Expected
+	if !q.asked.given {
 		return false
 	}
-	excess := (t.Scale.to(out.Actual) - asked.value) * t.worse()
-	threshold := 6 * w.Size * (1 + 10/float64(w.Count+1))
-	if w.Incident > 0 {
-		threshold /= 2
+	allowance, proof := 1.0, 5.0
+	normal := w.normal(e, t, row)
+	excess := (t.Scale.to(actual) - normal) * t.worse()
+	evidence := excess/(w.Size*(1+1/float64(w.Count+1))+1e-9) - allowance
+	if excess < w.Blip {
+		evidence = min(evidence, 0.6*proof)
 	}
-	flagged := out.State == snapshot.Ready && excess > threshold && !trivial(t, row, out) && !t.guest.traffic.unfamiliar()
+	// To recover from a good spell is no anomaly, however far the models followed it.
+	recovering := (t.Scale.to(actual)-w.past.long.value)*t.worse() < excess/4
+	if recovering || !t.mature() || t.guest.traffic.unfamiliar() || trivial(t, row, actual, t.Scale.from(normal)) {
+		evidence = -proof
+	}
+	if w.evidence == 0 && w.Incident > 0 {
+		w.evidence = proof // after a restart
+	}
+	w.evidence = max(0, min(w.evidence+evidence, proof))
 	switch {
-	case !flagged:
-		w.Incident, w.Normal = 0, t.Expected.past.short.value
-		w.Count++
-		w.Size += max(0.02, 1/float64(w.Count)) * (min(math.Abs(excess), 4*w.Size+0.05) - w.Size)
+	case w.evidence < proof:
+		if w.Incident == 1 {
+			// A service that often has one bad interval and recovers at once is being itself.
+			usual := max(w.Blip, (allowance+proof)*w.Size, math.Log(leastRatio))
+			w.Blip = max(w.Blip, min(1.1*w.Onset, 1.5*usual))
+		}
+		w.calm(excess)
+		return false
 	case w.Incident >= longestIncident:
 		*w = watch{Size: excess}
-		t.Expected.past, t.Expected.Filter, t.Expected.gray = t.Forecast.past, nil, grayBox{}
+		q.past, q.Filter, q.gray = t.Forecast.past, nil, grayBox{}
 		t.Span, t.schedule.shaken = longestIncident, true
 		return false
-	default:
-		w.Incident++
+	case w.Incident == 0:
+		w.Onset, w.Normal = excess, w.past.short.value
+		q.past, q.gray.misses = w.past, w.misses
 	}
-	return flagged
+	w.Incident++
+	return true
+}
+
+// normal returns the expectation to judge by. The models follow the target's last
+// values, and would excuse a bad interval by the bad one before it, so while
+// there is evidence they are asked again without those values.
+func (w *watch) normal(e *Engine, t *target, row int) float64 {
+	q := &t.Expected
+	if w.evidence == 0 || w.Incident > 0 {
+		w.past, w.misses = q.past, q.gray.misses
+		return q.asked.value
+	}
+	unswayed := *q
+	unswayed.past, unswayed.gray.misses, unswayed.Filter, unswayed.row = w.past, w.misses, nil, features{}
+	unswayed.ask(&e.roster, t, row, q.asked.base)
+	return unswayed.asked.value
+}
+
+// calm records an interval that was not flagged.
+func (w *watch) calm(excess float64) {
+	if w.Incident > 0 {
+		w.evidence = 0
+	}
+	const fading = 1 - 1.0/1000
+	w.Incident, w.Blip, w.Count = 0, fading*w.Blip, w.Count+1
+	w.Size += max(0.007, 1/float64(w.Count)) * (min(math.Abs(excess), 2.5*w.Size+0.02+1/float64(w.Count*w.Count)) - w.Size)
+}
+
+// strained reports whether an incident came with a resource far from where it
+// was before, and that resource is still there. The models have learned nothing
+// of such use, so the best guide to what it gives is the incident itself.
+func (t *target) strained(row int) bool {
+	if t.Watch.Incident == 0 || t.Expected.Layout == nil {
+		return false
+	}
+	const before = 20
+	start := row - t.Watch.Incident
+	for i := range t.Expected.Layout.Resources {
+		use := &t.Expected.Layout.Resources[i].Use
+		if holdsRequests(use.Name.Metric()) {
+			continue
+		}
+		var past memory
+		for r := start - before; r < start; r++ {
+			past.observe(use.log(r))
+		}
+		was, is := use.log(row-1)-past.long.value, use.log(row)-past.long.value
+		if math.Abs(was) > max(2.5*past.long.size, math.Log(leastRatio)) && is/was > 0.7 {
+			return true
+		}
+	}
+	return false
 }
 
 // trivial reports whether a departure is too small for anyone to care about.
-func trivial(t *target, row int, out *snapshot.Target) bool {
-	actual, expected := out.Actual, out.Expected.Value
+func trivial(t *target, row int, actual, expected float64) bool {
 	switch t.metric {
 	case series.ResponseTime:
 		return actual < leastRatio*expected || actual-expected < leastDelay
@@ -84,7 +157,7 @@ type traffic struct {
 
 func (t *traffic) observe(workload float64) {
 	const fading, learning = 1 - 1.0/20000, 10
-	if t.recent = max(0, t.recent-1); t.past.count > matureRecord && workload > 1.15*t.peak+4*t.past.long.size {
+	if t.recent = max(0, t.recent-1); t.past.count > matureRecord && workload > 1.15*t.peak+4*t.past.short.size {
 		t.recent = learning
 	}
 	t.past.observe(workload)

@@ -1,12 +1,13 @@
 package engine
 
 import (
+	"slices"
+
 	"qosd/trainer"
 )
 
 const (
 	leastLesson     = 6 // rows, below which no learner is fitted
-	maxTrees        = 128
 	maxTreeFeatures = 64
 )
 
@@ -16,6 +17,7 @@ func (q *question) fit(r *roster, t *target, l *lesson, all, search bool) work {
 	if len(l.Y) < leastLesson {
 		return 0
 	}
+	q.Median = slices.Sorted(slices.Values(l.Y))[len(l.Y)/2]
 	core, width := q.Layout.core(), len(l.priors)
 	wide, rows := width-len(q.Layout.Fixed), work(len(l.Y))
 	// A model that has lost its say is refitted only when the structure is searched.
@@ -83,14 +85,14 @@ func (q *question) fitANN(d trainer.Data, search bool) {
 func withPressure(dst, x []float64, p *trainer.Pressure) []float64 {
 	v := p.Predict(x)
 	dst = append(dst, x...)
-	for range 2 {
+	for range 4 {
 		dst = append(dst, v)
 	}
 	return dst
 }
 
 func (q *question) fitForest(d trainer.Data, seed int32) {
-	cells := make([]float64, 0, len(d.Y)*(len(d.X[0])+4))
+	cells := make([]float64, 0, len(d.Y)*(len(d.X[0])+8))
 	for i, x := range d.X {
 		start := len(cells)
 		cells = withPressure(cells, x, q.pressure)
@@ -98,6 +100,6 @@ func (q *question) fitForest(d trainer.Data, seed int32) {
 	}
 	rows := min(len(d.Y), 200)
 	q.grove = trainer.Forest{
-		Trees: 40, Rows: rows, Features: max(2, int(float64(len(d.X[0]))*0.3)), MinLeaf: 1 + rows/100, Seed: uint64(seed),
-	}.Grow(d)
+		Trees: 40, Rows: rows, Features: max(2, int(float64(len(d.X[0]))*0.2)), MinLeaf: 3 + rows/100, Seed: uint64(seed),
+	}.GrowQuantiles(d)
 }

@@ -2,6 +2,9 @@ package engine
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"qosd/trainer"
 )
@@ -69,25 +72,41 @@ func (l *lesson) columns(first, from, to int) trainer.Data {
 	return d
 }
 
-// forgettable is Chen and Bahsoon's forgetting rule: the oldest third of the rows
-// may go if the error on the newest ones grows by less than the tolerance without them.
-func (l *lesson) forgettable(core int, tolerance float64) (keepFrom int32, ok bool) {
-	d := l.columns(0, 0, core)
-	held := len(d.Y) - min(len(d.Y)/4, leastRows)
-	keepFrom = l.totals[0] + (l.totals[len(d.Y)-1]-l.totals[0])/3
-	cut := 0
-	for l.totals[cut] < keepFrom {
-		cut++
+// withoutOldest refits without the given share of the span, and returns how the error on
+// the newest rows changes, relative to itself, with the standard error of that change.
+func (l *lesson) withoutOldest(core int, share float64) (keepFrom int32, change, doubt float64) {
+	const heldRows = leastRows / 2
+	d, held := l.columns(0, 0, core), len(l.Y)-heldRows
+	keepFrom = l.totals[0] + int32(share*float64(l.totals[len(l.Y)-1]-l.totals[0]))
+	cut, _ := slices.BinarySearch(l.totals, keepFrom)
+	if held-cut < heldRows {
+		return keepFrom, math.Inf(1), 0
 	}
-	if held-cut < leastRows/2 {
-		return 0, false
+	all := trainer.Ridge{}.Fit(trainer.Data{X: d.X[:held], Y: d.Y[:held]})
+	newer := trainer.Ridge{}.Fit(trainer.Data{X: d.X[cut:held], Y: d.Y[cut:held]})
+	changes, usual := make([]float64, heldRows), 0.0
+	for i, x := range d.X[held:] {
+		miss := math.Abs(d.Y[held+i] - all.Predict(x))
+		changes[i], usual = math.Abs(d.Y[held+i]-newer.Predict(x))-miss, usual+miss/heldRows
 	}
-	errorFrom := func(first int) (sum float64) {
-		m := trainer.Ridge{}.Fit(trainer.Data{X: d.X[first:held], Y: d.Y[first:held]})
-		for i := held; i < len(d.Y); i++ {
-			sum += math.Abs(d.Y[i] - m.Predict(d.X[i]))
+	change, spread := stat.MeanStdDev(changes, nil)
+	return keepFrom, change / usual, stat.StdErr(spread, heldRows) / usual
+}
+
+// forget is Chen and Bahsoon's forgetting rule: once the span has passed a threshold,
+// its oldest third goes if that costs less than 1% of accuracy. Before then,
+// old rows go only if they clearly do harm, as they do after a change.
+func (t *target) forget(e *Engine, l *lesson) {
+	const threshold = 1440
+	if len(l.Y) < leastRows {
+		return
+	}
+	for _, share := range []float64{2.0 / 3, 1.0 / 3} {
+		keepFrom, change, doubt := l.withoutOldest(t.Expected.Layout.core(), share)
+		harmless := share < 0.5 && e.window.Len()-t.firstRow(e) > threshold && change < 0.01
+		if harmless || (change < -0.1 && change < -3*doubt) {
+			t.Span = e.window.Total() - int(keepFrom)
+			return
 		}
-		return sum
 	}
-	return keepFrom, errorFrom(cut) < (1+tolerance)*errorFrom(0)
 }

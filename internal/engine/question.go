@@ -15,6 +15,8 @@ type question struct {
 	Filter  *trainer.Filter
 	Network *trainer.Network
 
+	Median float64 // of the rows that were last trained on
+
 	Mix      ensemble.Mix
 	Band     ensemble.Band
 	Errors   [modelCount]mean // SMAPE of each model
@@ -25,7 +27,7 @@ type question struct {
 	past       memory
 	gray       grayBox
 	pressure   *trainer.Pressure
-	grove      *trainer.Grove
+	grove      *trainer.QuantileGrove
 	process    *trainer.Process
 	fixedARMAX *trainer.Filter
 	fixedANN   *trainer.Network
@@ -82,8 +84,8 @@ func (q *question) askLearners(out *answers) {
 	if q.Layout == nil {
 		return
 	}
-	x := q.row.values
-	core, wide, fixed := q.Layout.parts(x)
+	out[median] = q.Median
+	core, wide, fixed := q.Layout.parts(q.row.values)
 	if q.Filter != nil {
 		out[sARMAX] = q.Filter.Predict(core[firstAverage:])
 	}
@@ -104,8 +106,8 @@ func (q *question) askLearners(out *answers) {
 	}
 	if q.grove != nil {
 		var x [maxTreeFeatures]float64
-		var trees [maxTrees]float64
-		out[tree] = ensemble.Central(q.grove.Each(trees[:0], withPressure(x[:0], wide, q.pressure)))
+		var weights [trainer.Levels]float64
+		out[tree] = ensemble.Central(q.grove.Distribution(withPressure(x[:0], wide, q.pressure), &weights))
 	}
 }
 

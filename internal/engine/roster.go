@@ -16,6 +16,7 @@ const (
 	lastValue model = iota
 	shortAverage
 	longAverage
+	median
 	sARMAX
 	sANN
 	regime
@@ -32,7 +33,7 @@ const (
 
 func (m model) String() string {
 	return [modelCount]string{
-		"last-value", "short-average", "long-average", "s-armax", "s-ann", "regime", "tree", "kernel",
+		"last-value", "short-average", "long-average", "median", "s-armax", "s-ann", "regime", "tree", "kernel",
 		"analytical", "knn", "hyboost", "probing", "c-armax", "c-ann",
 	}[m]
 }
@@ -66,8 +67,9 @@ func newRoster(name string, baselines bool) (roster, error) {
 				r.priors[m] = 1
 			}
 		}
-		// These two hold the most prior knowledge, and so learn from the fewest rows.
-		r.priors[regime], r.priors[tree] = 8, 8
+		// The first two hold the most prior knowledge and the others have the least to learn, so they need the fewest rows.
+		r.priors[regime], r.priors[tree] = 20, 20
+		r.priors[median], r.priors[shortAverage], r.priors[lastValue] = 10, 6, 6
 	case chosen < 0:
 		return r, fmt.Errorf("unknown model %q: choose from %s", name, strings.Join(Models(), ", "))
 	default:

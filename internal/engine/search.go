@@ -147,21 +147,3 @@ func (t *target) withNeighbour(e *Engine, chosen []choice, rows int, sh *shelf) 
 	neighbour.SU = selector.SymmetricUncertainty(values[len(values)-rows:len(values)-neighbour.Lag], t.recent(e, rows)[neighbour.Lag:])
 	return append(chosen, neighbour)
 }
-
-// forget applies the forgetting rule, once the span has passed a threshold or errors have drifted.
-func (t *target) forget(e *Engine, l *lesson) {
-	const threshold = 1440
-	tolerance := 0.01
-	if span := e.window.Len() - t.firstRow(e); span < threshold {
-		// Below the threshold, old rows go only if they do clear harm.
-		if tolerance = -0.1; !t.schedule.drifting() {
-			return
-		}
-	}
-	if len(l.Y) < leastRows {
-		return
-	}
-	if keepFrom, ok := l.forgettable(t.Expected.Layout.core(), tolerance); ok {
-		t.Span = max(leastRows, e.window.Total()-int(keepFrom))
-	}
-}

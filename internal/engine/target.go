@@ -34,6 +34,8 @@ type target struct {
 const (
 	// matureRecord is how many answers must have been scored before a target is ready.
 	matureRecord = 15
+	// bandIncident is how many intervals of an incident count against the band. Brief ones are part of life.
+	bandIncident = 3
 	// flatRows is how long a target that once varied must stay put before its models rest.
 	flatRows = 720
 )
@@ -125,6 +127,9 @@ func (t *target) workload(row int) float64 {
 // flat reports whether the target has nothing to learn, like an availability that is always 1.
 func (t *target) flat() bool { return t.steady >= min(t.count, flatRows) }
 
+// mature reports whether the target has enough of a record to be relied on.
+func (t *target) mature() bool { return t.Expected.Band.Count >= matureRecord }
+
 func (t *target) present() bool {
 	return t.column.Age() <= lingering || (t.load != nil && t.load.column.Age() <= lingering)
 }
@@ -158,6 +163,9 @@ func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
 	}
 	t.Expected.ask(&e.roster, t, row, sc.to(t.guest.explain(t)))
 	out.Expected, out.Forecast = t.Expected.report(sc), t.Forecast.report(sc)
+	if a := &t.Expected.asked; t.strained(row) {
+		out.Expected.Estimate = sc.estimate(t.Forecast.past.last, a.low, a.high)
+	}
 	if s.Time.Unix() == e.savedAt {
 		t.Expected.asked.given = false // the models have seen this outcome, so it is no test of them
 	}
@@ -185,11 +193,11 @@ func (t *target) observe(e *Engine, out *snapshot.Target) {
 	t.note(e, out.Actual)
 	z := t.Scale.to(out.Actual)
 	out.State = snapshot.Learning
-	if t.Expected.Band.Count >= matureRecord {
+	if t.mature() {
 		out.State = snapshot.Ready
 		out.Causes = t.causes(row, z)
 	}
-	out.Anomaly = t.Watch.judge(t, row, out)
+	out.Anomaly = t.Watch.judge(e, t, row, out.Actual)
 	t.Expected.score(&out.Expected, out.Actual)
 	t.Forecast.score(&out.Forecast, out.Actual)
 	if t.Expected.asked.given {
@@ -197,6 +205,8 @@ func (t *target) observe(e *Engine, out *snapshot.Target) {
 	}
 	if !out.Anomaly {
 		t.Expected.learn(&e.roster, z, e.window.Total())
+	} else if t.Watch.Incident <= bandIncident {
+		t.Expected.Band.Observe(z - t.Scale.to(out.Expected.Value))
 	}
 	t.Forecast.learn(&e.roster, z, e.window.Total())
 	for h := range t.Outlooks {

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"qosd/internal/snapshot"
+	"qosd/series"
+)
+
+func TestADependencyThatAppearsMidRunIsPickedUp(t *testing.T) {
+	samples := shop(420, func(i int, v values, _ *rand.Rand) {
+		if i >= 300 {
+			v[latency] *= 1 + v["db/cpu"]
+		}
+	})
+	history := follow(newEngine(t, latencyOnly()), samples, latency)
+	before, after := history[299], history[419]
+	if driverRank(before, "db/cpu") >= 0 || driverRank(after, "db/cpu") < 0 || !after.DriversChanged.After(samples[300].Time) {
+		t.Errorf("drivers were %+v, and became %+v at %v", before.Drivers, after.Drivers, after.DriversChanged)
+	}
+	if got := expectedError(history[390:]); got > 0.05 {
+		t.Errorf("SMAPE at the end is %v", got)
+	}
+}
+
+func TestCandidatesFollowTheConfiguration(t *testing.T) {
+	for _, c := range []struct {
+		dependsOn []string
+		all, want bool
+	}{{}, {dependsOn: []string{"db"}, want: true}, {all: true, want: true}} {
+		samples := shop(90, func(_ int, v values, rng *rand.Rand) {
+			v["db/memory"], v["app/queue_wait"] = 1+rng.Float64(), v[latency]
+			v[latency] *= v["db/memory"]
+		})
+		for i := range samples {
+			samples[i].VMs = []series.VM{{Name: "app", DependsOn: c.dependsOn}}
+		}
+		o := latencyOnly()
+		o.AllInputs = c.all
+		last := follow(newEngine(t, o), samples, latency)[89]
+		if got := driverRank(last, "db/memory") >= 0; got != c.want || driverRank(last, "app/queue_wait") >= 0 {
+			t.Errorf("%+v: drivers are %+v", c, last.Drivers)
+		}
+	}
+}
+
+func TestTheNeighbourBehindStealIsNamed(t *testing.T) {
+	samples := shop(200, func(i int, v values, rng *rand.Rand) {
+		busy := 0.0
+		if math.Mod(float64(i*i)/300, 5) > 3.5 || i == 199 {
+			busy = 0.5 + rng.Float64()/2
+		}
+		v["batch/cpu"], v["app/steal"] = busy+rng.Float64()/20, v["app/cpu"]*(busy+rng.Float64()/20)
+		v[latency] *= 1 + 3*v["app/steal"]
+		v["app/threads"] = v[latency] * v["app/shop/workload"] * (1 + rng.Float64()/10)
+	})
+	last := follow(newEngine(t, latencyOnly()), samples, latency)[199]
+	if rank := driverRank(last, "batch/cpu"); rank < 0 || rank > 2 {
+		t.Errorf("drivers are %+v", last.Drivers)
+	}
+	if !slices.ContainsFunc(last.Causes, func(c snapshot.Cause) bool { return c.Primitive == "batch/cpu" && c.Factor > 1 }) {
+		t.Errorf("causes of a slow interval are %+v", last.Causes)
+	}
+}
+
+func TestRowsFromBeforeAChangeAreForgotten(t *testing.T) {
+	samples := shop(340, func(i int, v values, _ *rand.Rand) {
+		if v[latency] = 0.05 * (1 + v["db/cpu"]); i >= 160 {
+			v[latency] = 0.05 / (1 + v["db/cpu"])
+		}
+	})
+	e := newEngine(t, latencyOnly())
+	history := follow(e, samples, latency)
+	if span := e.targets[latency].Span; span == 0 || span > 260 || expectedError(history[300:]) > 0.04 {
+		t.Errorf("training looks back %d intervals, and SMAPE is %v", span, expectedError(history[300:]))
+	}
+}

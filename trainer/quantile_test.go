@@ -1,0 +1,26 @@
+package trainer
+
+import (
+	"math"
+	"testing"
+)
+
+func TestQuantileGroveGivesTheShareOfEachOutcome(t *testing.T) {
+	// The outcome is 10 in a tenth of the rows on the left, and in seven tenths on the right.
+	var d Data
+	for i := range 1000 {
+		side, y := float64(i%2), 0.0
+		if i/2%10 < 1+6*(i%2) {
+			y = 10
+		}
+		d.X, d.Y = append(d.X, []float64{side}), append(d.Y, y)
+	}
+	g := Forest{Trees: 30, Rows: 300, MinLeaf: 5}.GrowQuantiles(d)
+	var weights [Levels]float64
+	for side, want := range []float64{0.1, 0.7} {
+		outcomes, p := g.Distribution([]float64{float64(side)}, &weights)
+		if len(outcomes) != 2 || outcomes[1] != 10 || math.Abs(p[1]-want) > 0.03 || math.Abs(p[0]+p[1]-1) > 1e-9 {
+			t.Errorf("side %d: got %v with %v, want 10 with %v", side, outcomes, p, want)
+		}
+	}
+}
