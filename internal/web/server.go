@@ -138,7 +138,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET "+s.options.MetricsPath, limit(maxScrapes, http.HandlerFunc(s.serveMetrics)))
 	mux.Handle("GET "+api.Prefix, s.apiHandler())
 	s.handlePage(mux)
-	// The fastest level takes a third of the CPU of the default one, for a fifth more bytes.
+	// CPU is scarcer than bandwidth here, and metrics compress well even at the fastest level.
 	compress, _ := gzhttp.NewWrapper(gzhttp.CompressionLevel(1), gzhttp.EnableZstd(false)) // fails only on a bad option
 	return guard(s.options.AllowedHosts, compress(mux))
 }
