@@ -118,7 +118,8 @@ func (c *contest) bestOfEach() []Entry {
 	return best
 }
 
-// decide names the winner. The blend is the safer bet on new rows, so it wins unless another is clearly better.
+// decide names the winner. The blend is the safer bet on new rows, so it
+// wins unless another is clearly better, or is all that the blend consists of.
 func (c *contest) decide(model string) *Comparison {
 	out := &Comparison{Entries: c.bestOfEach(), Held: len(c.study.HeldRows())}
 	// KNN and Probing were tuned on the very errors of their parts, and would count those twice.
@@ -134,13 +135,15 @@ func (c *contest) decide(model string) *Comparison {
 		e.SMAPE, e.Setting = c.smape(e.Held), list(describe(*e, parts), e.Setting)
 	}
 	out.Winner = out.Entries[len(out.Entries)-1]
-	if best := slices.MinFunc(out.Entries, byError); c.study.ClearlyBetter(best.Candidate, out.Winner.Candidate) {
-		out.Winner = best
-	}
 	for m, w := range out.Winner.Weights {
 		if out.Winner.Name == blend && w > 0 {
 			out.parts = append(out.parts, parts[m])
 		}
+	}
+	best := slices.MinFunc(out.Entries, byError)
+	alone := len(out.parts) == 1 && out.parts[0].Error == best.Error
+	if alone || c.study.ClearlyBetter(best.Candidate, out.Winner.Candidate) {
+		out.Winner, out.parts = best, nil
 	}
 	return out
 }

@@ -175,6 +175,24 @@ func TestBadTables(t *testing.T) {
 	}
 }
 
+func TestPredictionsAreFiniteOnWildTables(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	values := []float64{0, 0, 1, 1, 2, 1e-300, 1e-9, 0.5, 1e9, 1e30, -1, -1e30}
+	for round := range 30 {
+		pool := values[:3+round%10]
+		row := func(_, _ float64) string {
+			draw := func() float64 { return pool[random.IntN(len(pool))] }
+			return fmt.Sprint(draw(), ",", draw(), ",", draw(), ",", draw())
+		}
+		train := csv("a,b,model,y", 20, row)
+		pool = values
+		got, _ := predict(t, train, Columns{Target: "y", Analytical: "model"}, Auto, csv("a,b,model,y", 20, row))
+		if i := slices.IndexFunc(got, func(y float64) bool { return math.IsNaN(y) || math.IsInf(y, 0) }); i >= 0 {
+			t.Fatalf("prediction %d is %g after\n%s", i, got[i], train)
+		}
+	}
+}
+
 func TestBounds(t *testing.T) {
 	inf := math.Inf(1)
 	for _, c := range []struct {

@@ -36,13 +36,11 @@ func learnersFor(p *Problem) learners {
 	l := learners{
 		ridge: plain.through(trainer.Ridge{}),
 		tree:  plain.through(trainer.Tree{}),
-		ann: plain.through(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{
-			Epochs: 120, Decay: 0.3, MaxHidden: 10,
-		}})),
+		ann:   plain.through(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{Epochs: 120, Decay: 0.3, MaxHidden: 10}})),
 		forests: []setting{
 			{"constant leaves", plain.through(extraTrees)},
-			{"linear leaves", plain.through(committee(trainer.Forest{Trees: 20, Features: features, Linear: true}))},
-			{"linear leaves, best splits", plain.through(committee(trainer.Forest{Trees: 20, Linear: true, Greedy: true}))},
+			{"linear leaves", plain.through(committee(trainer.Forest{Features: features, Linear: true}))},
+			{"linear leaves, best splits", plain.through(committee(trainer.Forest{Linear: true, Greedy: true}))},
 		},
 		boosts:    []setting{{"depth 2", plain.through(trainer.Boost{Depth: 2, Rounds: 300, Rate: 0.12})}},
 		kernel:    untouched.through(kernel(rows)),
@@ -83,6 +81,8 @@ func committee(f trainer.Forest) trainer.Learner {
 		}
 		f.Rows = min(f.Rows, 15_000)
 		f.MinLeaf = 3 + f.Rows/1000
+		// A model tree's cost grows with the square of the inputs, so a wide table gets fewer.
+		f.Trees = min(max(20_000/(len(d.X[0])*len(d.X[0])+1), 2), 20)
 		return f.Fit(d)
 	})
 }

@@ -56,6 +56,11 @@ func NewProblem(t *sheet.Table, c Columns) (*Problem, error) {
 	if err := p.describeInputs(columns, rows); err != nil {
 		return nil, err
 	}
+	if limit := min(maxRows, maxCells/max(p.width(), 1)); len(rows) > limit {
+		p.notef("A random %d of the %d rows are used.", limit, len(rows))
+		kept := slices.Sorted(slices.Values(shuffled(len(rows))[:limit]))
+		rows, p.Y = pick(rows, kept), pick(p.Y, kept)
+	}
 	if err := p.read(t, rows); err != nil {
 		return nil, err
 	}
@@ -152,10 +157,6 @@ func (p *Problem) chooseRows(t *sheet.Table, target *sheet.Column) ([]int, error
 	}
 	if missing := t.Len() - len(rows); missing > 0 {
 		p.notef("%s has no value %s; such rows are left out.", sheet.Quote(p.Target), where(t, slices.IndexFunc(y, math.IsNaN), missing))
-	}
-	if limit := min(maxRows, maxCells/len(t.Columns)); len(rows) > limit {
-		p.notef("A random %d of the %d rows are used.", limit, len(rows))
-		rows = slices.Sorted(slices.Values(pick(rows, shuffled(len(rows))[:limit])))
 	}
 	p.Y = pick(y, rows)
 	return rows, nil
