@@ -59,7 +59,7 @@ func (c *contest) firstRound() []job {
 	learn(kernelName, setting{Learner: c.kernel})
 	if c.problem.Analytical != nil {
 		add(hyboost, "", func(s *ensemble.Study) ensemble.Candidate {
-			return s.HyBoost(c.stoppable(c.corrector), c.stoppable(c.forests[0]), c.stoppable(c.tree))
+			return s.HyBoost(c.stoppable(c.smallKernel), c.stoppable(c.smallForest), c.stoppable(c.tree))
 		})
 		jobs = append(jobs, job{Entry{Name: analytical, study: c.study}, (*ensemble.Study).Analytical})
 	}
@@ -81,7 +81,7 @@ func (c *contest) secondRound() []job {
 	best := learned[0]
 	return []job{
 		{Entry{Name: probing, study: best.study}, func(s *ensemble.Study) ensemble.Candidate {
-			return s.Probing(ensemble.Probing{Regressor: c.stoppable(c.forests[0]), General: &best.Candidate})
+			return s.Probing(ensemble.Probing{Regressor: c.stoppable(c.smallForest), General: &best.Candidate})
 		}},
 		{Entry{Name: knn, study: c.study}, func(s *ensemble.Study) ensemble.Candidate {
 			return s.KNN(ensemble.KNN{}, candidates(learned[:min(len(learned), 2)])...)

@@ -14,7 +14,7 @@ import (
 	"qosd/queueing"
 )
 
-func read(t *testing.T, text string) *sheet.Table {
+func read(t testing.TB, text string) *sheet.Table {
 	t.Helper()
 	table, err := sheet.ReadTable(strings.NewReader(text))
 	if err != nil {
@@ -37,7 +37,7 @@ func surface(rows int, f func(a, b float64) float64) string {
 }
 
 // predict runs the whole job, and returns the predictions and all notes.
-func predict(t *testing.T, train string, c Columns, model, test string) ([]float64, string) {
+func predict(t testing.TB, train string, c Columns, model, test string) ([]float64, string) {
 	t.Helper()
 	p, err := NewProblem(read(t, train), c)
 	if err != nil {
@@ -221,5 +221,22 @@ func TestCompareStopsWhenCancelled(t *testing.T) {
 	cancel()
 	if _, err := Compare(ctx, p, Auto); !errors.Is(err, context.Canceled) {
 		t.Errorf("error = %v, want %v", err, context.Canceled)
+	}
+}
+
+// BenchmarkAuto compares every model on 500 rows of 12 inputs and an analytical column, and fits the winner.
+func BenchmarkAuto(b *testing.B) {
+	text := csv("a,b,c,d,e,f,g,h,i,j,k,l,model,y", 500, func(a, noise float64) string {
+		var x [12]float64
+		row := ""
+		for j := range x {
+			_, x[j] = math.Modf(a * math.Pow(7.3, float64(j)))
+			row += fmt.Sprint(x[j], ",")
+		}
+		y := math.Exp(2*math.Sin(3*x[4]*x[6]) + x[8])
+		return fmt.Sprint(row, y*(1+x[10]), ",", y*(1+0.3*noise))
+	})
+	for b.Loop() {
+		predict(b, text, Columns{Target: "y", Analytical: "model"}, Auto, text)
 	}
 }

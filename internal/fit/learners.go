@@ -15,9 +15,11 @@ const large = 2000
 
 // learners holds the settings for one table. Each model may have several, among which validation chooses.
 type learners struct {
-	ridge, tree, ann  trainer.Learner
-	forests, boosts   []setting
-	kernel, corrector trainer.Learner // the corrector is a cheaper kernel, for HyBoost
+	ridge, tree, ann trainer.Learner
+	forests, boosts  []setting
+	kernel           trainer.Learner
+
+	smallKernel, smallForest trainer.Learner // for HyBoost and Probing, which fit many
 }
 
 // setting is a learner with the words that tell it from the others of its model.
@@ -31,7 +33,7 @@ func learnersFor(p *Problem) learners {
 	plain, everything := newView(p.X, width), newView(p.X, len(p.X[0]))
 	untouched := make(view, width) // the kernel finds its own scales
 	// Trees try every input at a split only while those are few.
-	features := min(width, 12+width/4)
+	features := min(width, 6+width/3)
 	extraTrees := trainer.Forest{Trees: 60, Rows: 20_000, Features: features, MinLeaf: 1 + rows/20_000}
 	l := learners{
 		ridge: plain.through(trainer.Ridge{}),
@@ -42,10 +44,13 @@ func learnersFor(p *Problem) learners {
 			{"linear leaves", plain.through(committee(trainer.Forest{Features: features, Linear: true}))},
 			{"linear leaves, best splits", plain.through(committee(trainer.Forest{Linear: true, Greedy: true}))},
 		},
-		boosts:    []setting{{"depth 2", plain.through(trainer.Boost{Depth: 2, Rounds: 300, Rate: 0.12})}},
-		kernel:    untouched.through(kernel(rows)),
-		corrector: untouched.through(trainer.Kernel{TuneRows: 150, Centres: 400}),
+		boosts:      []setting{{"depth 2", plain.through(trainer.Boost{Depth: 2, Rounds: 300, Rate: 0.12})}},
+		kernel:      untouched.through(kernel(rows)),
+		smallKernel: untouched.through(trainer.Kernel{TuneRows: 150, Centres: 400}),
 	}
+	small := extraTrees
+	small.Trees = 20
+	l.smallForest = plain.through(small)
 	if rows > large {
 		l.boosts = []setting{
 			{"depth 3", plain.through(trainer.Boost{Depth: 3, Rounds: 600, Rate: 0.15, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 30})},
@@ -66,7 +71,7 @@ func kernel(rows int) trainer.Learner {
 		case rows > large:
 			return trainer.Kernel{TuneRows: 700}.Fit(d)
 		case len(d.Y) == rows:
-			return trainer.Kernel{TuneRows: 500, Centres: large}.Fit(d)
+			return trainer.Kernel{TuneRows: max(400, rows/3), Centres: large}.Fit(d)
 		}
 		return trainer.Kernel{TuneRows: max(200, rows/5), Centres: large}.Fit(d)
 	})

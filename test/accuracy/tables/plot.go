@@ -82,6 +82,7 @@ func save(path string, rows ...[]panel) error {
 		}
 	}
 	legend.Top, legend.XOffs, legend.YOffs, legend.TextStyle.Font = true, -6, -24, sans(10)
+	legend.Padding = 4
 	legend.Draw(draw.New(image))
 	file, err := os.Create(path)
 	if err != nil {
