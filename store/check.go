@@ -132,8 +132,7 @@ func (c *checker) subtree(id uint64, firstKey []byte, depth int) error {
 // node checks a leaf or a branch whose parent, if it has one, knows it by firstKey.
 func (c *checker) node(id uint64, p page, firstKey []byte, depth int) error {
 	elements, sound := p.elements()
-	mayBeEmpty := depth == 0 && p.flags() == leafPage
-	if !sound || depth > maxDepth || len(elements) == 0 && !mayBeEmpty || depth > 0 && !bytes.Equal(elements[0].key, firstKey) {
+	if !sound || depth > maxDepth || depth > 0 && !bytes.Equal(elements[0].key, firstKey) {
 		return damagedAt(id, "is not the node that its parent names")
 	}
 	for _, e := range elements {

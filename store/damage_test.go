@@ -70,12 +70,13 @@ func TestDamagedFileIsMovedAsideAndSalvaged(t *testing.T) {
 			binary.NativeEndian.PutUint64(pageAt(f, m.freelist)[pageHeaderSize:], leaf)
 			return f
 		}, soundRows},
-		"endless overflow":   {func(f []byte) []byte { copy(pageAt(f, leaf)[12:], "\xff\xff\xff\xff"); return f }, soundRows},
-		"one bit of a value": {func(f []byte) []byte { pageAt(f, leaf)[500] ^= 1; return f }, soundRows - fullBlock},
-		"zeroed leaf":        {func(f []byte) []byte { clear(pageAt(f, leaf)); return f }, soundRows - 2*fullBlock},
-		"cut short":          {func(f []byte) []byte { return f[:len(f)*4/5+100] }, fullBlock},
-		"empty":              {func([]byte) []byte { return nil }, 0},
-		"another file":       {func([]byte) []byte { return bytes.Repeat([]byte("text\n"), 5000) }, 0},
+		"entry lost from a leaf": {func(f []byte) []byte { pageAt(f, leaf)[10]--; return f }, soundRows - fullBlock},
+		"endless overflow":       {func(f []byte) []byte { copy(pageAt(f, leaf)[12:], "\xff\xff\xff\xff"); return f }, soundRows},
+		"one bit of a value":     {func(f []byte) []byte { pageAt(f, leaf)[500] ^= 1; return f }, soundRows - fullBlock},
+		"zeroed leaf":            {func(f []byte) []byte { clear(pageAt(f, leaf)); return f }, soundRows - 2*fullBlock},
+		"cut short":              {func(f []byte) []byte { return f[:len(f)*4/5+100] }, fullBlock},
+		"empty":                  {func([]byte) []byte { return nil }, 0},
+		"another file":           {func([]byte) []byte { return bytes.Repeat([]byte("text\n"), 5000) }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := c.damage(slices.Clone(sound))

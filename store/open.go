@@ -15,6 +15,9 @@ import (
 // lockTimeout is long enough for a process that was just killed to be gone.
 const lockTimeout = time.Second
 
+// newSuffix marks a file that is being built.
+const newSuffix = ".new"
+
 // Open opens the store in a directory, creating both if need be. It checks the
 // whole file first: a damaged one is moved aside and salvaged (see Salvaged),
 // and one in a newer format is left untouched. A full disk is no reason to fail.
@@ -72,6 +75,9 @@ func (s *Store) openToRead() error {
 
 func (s *Store) openToWrite() error {
 	err := s.checkAndLoad()
+	if !errors.Is(err, ErrNewer) {
+		os.Remove(s.Path() + newSuffix) // left by a rewrite that was killed
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = s.rewrite(nil)
@@ -146,7 +152,7 @@ func (r records) copy(from, to key, put putFunc) error {
 // rewrite replaces the file by one with the records that fill gives, if any. A
 // crash or an error leaves the old file, or none, but never half of the new one.
 func (s *Store) rewrite(fill func(putFunc) error) error {
-	temporary := s.Path() + ".new"
+	temporary := s.Path() + newSuffix
 	defer os.Remove(temporary)
 	if err := s.build(temporary, fill); err != nil {
 		return err
@@ -158,9 +164,6 @@ func (s *Store) rewrite(fill func(putFunc) error) error {
 }
 
 func (s *Store) build(path string, fill func(putFunc) error) error {
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
 	db, err := s.openBolt(path)
 	if err != nil {
 		return err

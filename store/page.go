@@ -44,12 +44,15 @@ type element struct {
 	child      uint64
 }
 
-// elements returns the entries that lie within the page, and whether all do.
+// elements returns the entries that lie within the page, and whether they are
+// all that it has.
 func (p page) elements() (found []element, sound bool) {
 	if p.flags() != leafPage && p.flags() != branchPage {
 		return nil, false
 	}
-	for at := pageHeaderSize; at < pageHeaderSize+p.count()*elementSize && at+elementSize <= len(p); at += elementSize {
+	end := pageHeaderSize + p.count()*elementSize
+	sound = p.count() > 0 || len(p) == pageHeaderSize // only a new bucket is empty, and it is inline
+	for at := pageHeaderSize; at < end && at+elementSize <= len(p); at += elementSize {
 		var e element
 		start, keyLen, valueLen := at+u32(p, at), u32(p, at+4), 0
 		if p.flags() == leafPage {
@@ -58,12 +61,15 @@ func (p page) elements() (found []element, sound bool) {
 		} else {
 			e.child = u64(p, at+8)
 		}
+		if at == pageHeaderSize && start != end {
+			sound = false // the keys follow the elements at once, so the count is wrong
+		}
 		if start+keyLen+valueLen <= len(p) {
 			e.key, e.value = p[start:][:keyLen], p[start+keyLen:][:valueLen]
 			found = append(found, e)
 		}
 	}
-	return found, len(found) == p.count()
+	return found, sound && len(found) == p.count()
 }
 
 // inline returns the leaf that a small bucket holds in its own value, or nil.

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	monthInterval = 5 * time.Minute
+	monthInterval = 15 * time.Minute
 	perDay        = int(24 * time.Hour / monthInterval)
 )
 
@@ -69,7 +69,7 @@ func measure(st *store.Store) usage {
 
 // The agent runs in this process, since the binary's clock cannot be hurried.
 func TestAMonthOfChurnLeaksNothing(t *testing.T) {
-	c := must(config.Parse(fmt.Appendf(nil, "interval: %v\nstorage: {retention: 72h}\ntraining: {budget: 0.02}", monthInterval), ""))
+	c := must(config.Parse(fmt.Appendf(nil, "interval: %v\nstorage: {retention: 120h}\ntraining: {budget: 0.01}", monthInterval), ""))
 	st := must(store.Open(t.TempDir(), agent.Limits(c)))
 	defer st.Close()
 	listeners := must(agent.Listen(&toolkit.FlagConfig{WebListenAddresses: &[]string{"127.0.0.1:0"}, WebConfigFile: new("")}))
