@@ -136,7 +136,10 @@ func (d *demo) catchUp(ctx context.Context, st *store.Store) (*sim.Host, error) 
 		return host, nil
 	}
 	_, err := st.Import(func(yield func(series.Sample, error) bool) {
-		for behind() && yield(host.Step(), ctx.Err()) {
+		for behind() {
+			if !yield(host.Step(), ctx.Err()) {
+				return
+			}
 		}
 	}, 0)
 	return host, err

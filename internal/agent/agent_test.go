@@ -119,8 +119,7 @@ func TestReloadAppliesAGoodFileAndNothingOfABadOne(t *testing.T) {
 	r.feed(samples[:15]...)
 	for _, bad := range []string{"intervall: 5s", "interval: 5s", "training: {model: oracle}"} {
 		file.Store(bad)
-		reply := must(http.Post(r.url+"/-/reload", "", nil))
-		if reply.Body.Close(); reply.StatusCode == http.StatusOK || r.reloaded.Load() != nil {
+		if status, _ := request(t, http.MethodPost, r.url+"/-/reload"); status == http.StatusOK || r.reloaded.Load() != nil {
 			t.Errorf("%q was applied", bad)
 		}
 		r.want("qosd_config_last_reload_successful", 0)
@@ -188,9 +187,8 @@ func TestWebConfigurationIsCheckedAndApplied(t *testing.T) {
 	t.Cleanup(server.Wait)
 	server.Go(func() { _ = listeners.serve(t.Context(), http.NotFoundHandler(), slog.New(slog.DiscardHandler)) })
 	for user, want := range map[string]int{"": http.StatusUnauthorized, "sre:secret@": http.StatusNotFound} {
-		reply := must(http.Get(strings.Replace(listeners.URL(), "//", "//"+user, 1)))
-		if reply.Body.Close(); reply.StatusCode != want {
-			t.Errorf("as %q: status %d, want %d", user, reply.StatusCode, want)
+		if status, _ := request(t, http.MethodGet, strings.Replace(listeners.URL(), "//", "//"+user, 1)); status != want {
+			t.Errorf("as %q: status %d, want %d", user, status, want)
 		}
 	}
 }

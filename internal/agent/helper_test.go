@@ -86,11 +86,20 @@ func (r *rig) await(what string, done func() bool) {
 	}
 }
 
+func request(t *testing.T, method, url string) (status int, body string) {
+	t.Helper()
+	reply, err := http.DefaultClient.Do(must(http.NewRequest(method, url, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	return reply.StatusCode, string(must(io.ReadAll(reply.Body)))
+}
+
 // metric returns the first value whose line starts so, or NaN.
 func (r *rig) metric(prefix string) float64 {
-	reply := must(http.Get(r.url + "/metrics"))
-	defer reply.Body.Close()
-	for line := range strings.Lines(string(must(io.ReadAll(reply.Body)))) {
+	_, text := request(r.t, http.MethodGet, r.url+"/metrics")
+	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, prefix) {
 			fields := strings.Fields(line)
 			return must(strconv.ParseFloat(fields[len(fields)-1], 64))

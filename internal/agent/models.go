@@ -23,6 +23,9 @@ const (
 	importValues = 120_000 // an import can take longer
 )
 
+// weight counts the values of an interval, of which even the smallest costs something.
+func weight(s series.Sample) int { return max(len(s.Values), 150) }
+
 // models is an engine with its place in the history.
 type models struct {
 	engine *engine.Engine
@@ -128,11 +131,11 @@ func (m *models) load(ctx context.Context, st *store.Store, also func(series.Sam
 	var values int
 	var err error
 	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(s series.Sample) error {
-		latest, values = append(latest, s), values+len(s.Values)
+		latest, values = append(latest, s), values+weight(s)
 		for len(latest) > 1 && (values > m.budget || s.Time.Equal(m.through) || latest[0].Time.Equal(m.through)) {
 			m.engine.Load(latest[0])
 			also(latest[0])
-			values -= len(latest[0].Values)
+			values -= weight(latest[0])
 			latest = slices.Delete(latest, 0, 1)
 		}
 		return ctx.Err()

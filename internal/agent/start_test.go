@@ -17,7 +17,10 @@ func BenchmarkRestart(b *testing.B) {
 	defer st.Close()
 	host, c := sim.New(sim.Options{VMs: 20, Services: 26}), config.Default()
 	must(st.Import(func(yield func(series.Sample, error) bool) {
-		for i := 0; i < 2880 && yield(host.Step(), nil); i++ {
+		for range 2880 {
+			if !yield(host.Step(), nil) {
+				return
+			}
 		}
 	}, 0))
 	if err := Warm(b.Context(), c, st, slog.Default()); err != nil {

@@ -78,6 +78,24 @@ func TestFullDiskStopsWritesButNotPredictions(t *testing.T) {
 	}
 }
 
+func TestStartOnAFullDisk(t *testing.T) {
+	// The daemon inherits the limit, which is less than the smallest store.
+	var limit unix.Rlimit
+	check(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &limit))
+	check(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 8192, Max: limit.Max}))
+	dir := t.TempDir()
+	d := fastDemo(t, dir)
+	check(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &limit))
+	d.serving().reaches("qosd_store_up", 0)
+	d.has("qosd_response_time_forecast_seconds{")
+	d.limitFiles(unix.RLIM_INFINITY)
+	d.rises("qosd_store_intervals", 20)
+	d.stop()
+	if n := intervalsOf(command(t, "export", "--storage.path", dir)); n < 20 {
+		t.Errorf("%v intervals were stored once there was room", n)
+	}
+}
+
 func TestDamagedStoreIsSalvagedAndKept(t *testing.T) {
 	dir := t.TempDir()
 	d := fastDemo(t, dir).serving()
