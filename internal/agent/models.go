@@ -19,8 +19,8 @@ import (
 // Warming up answers and trains for the latest stored intervals that the models
 // have not seen, as many as hold this many values. Earlier ones are only loaded.
 const (
-	startValues  = 9_000   // within the seconds that a start may take
-	importValues = 120_000 // an import can take longer
+	startValues  = 9_000  // within the seconds that a start may take
+	importValues = 45_000 // an import can take longer
 )
 
 // weight counts the values of an interval, of which even the smallest costs something.
