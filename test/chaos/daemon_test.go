@@ -121,9 +121,12 @@ func (d *daemon) reaches(prefix string, value float64) {
 	await(d.t, prefix+" to be "+strconv.FormatFloat(value, 'g', -1, 64), func() bool { return d.metric(prefix) == value })
 }
 
-// metric returns the first value whose line starts so, or NaN.
+// metric returns the first value whose line starts so, or NaN if none does or nothing answers.
 func metric(url, prefix string) float64 {
-	reply := must(http.Get(url + "/metrics"))
+	reply, err := http.Get(url + "/metrics")
+	if err != nil {
+		return math.NaN()
+	}
 	defer reply.Body.Close()
 	for line := range strings.Lines(string(must(io.ReadAll(reply.Body)))) {
 		if strings.HasPrefix(line, prefix) {
