@@ -40,31 +40,42 @@ func (b *Band) unit() float64 {
 	return max(leastSize, float64(b.Size)*(1+2/(n+1))+firstSize/(1+n*n))
 }
 
-// Offsets returns what to add to an answer to get the edges of its band.
-func (b *Band) Offsets() (low, high float64) {
-	return b.quantile(0) * b.unit(), b.quantile(4) * b.unit()
+// Margins are what to add to an answer to get the edges of its band.
+type Margins struct {
+	Low, High float64
+	unit      float64
 }
 
-// Observe records an outcome less its answer, and reports whether the band held it.
-func (b *Band) Observe(e float64) (held bool) {
+// Margins returns the band for an answer that is given now.
+func (b *Band) Margins() Margins {
 	unit := b.unit()
-	score := e / unit
-	held = b.quantile(0) <= score && score <= b.quantile(4)
+	return Margins{b.quantile(0) * unit, b.quantile(4) * unit, unit}
+}
+
+// Hold reports whether an outcome, less its answer, is inside the band.
+func (m Margins) Hold(e float64) bool { return m.Low <= e && e <= m.High }
+
+// Observe records an outcome less its answer. It needs the margins that the
+// answer was given with, since the band has moved on if the outcome comes late.
+func (b *Band) Observe(e float64, given Margins) {
 	// Where ties mean that one side is never passed, the other may take its misses.
-	b.Debt = max(-1, min(b.Debt+float32(0.02*(oneIf(held)-Coverage)), 1))
+	b.Debt = max(-1, min(b.Debt+float32(0.02*(oneIf(given.Hold(e))-Coverage)), 1))
+	spare := 0.8 * tail * float64(b.Debt)
 	pace := max(0.05, 1/math.Sqrt(float64(b.Count)+4))
 	for k := range b.Quantiles {
 		q, level := b.quantile(k), bandLevel(k)
-		if k == 0 || k == 4 {
-			level += math.Copysign(tail, 0.5-level) * float64(b.Debt) * 0.8
+		edge := q * given.unit
+		switch k {
+		case 0:
+			level, edge = level+spare, given.Low
+		case 4:
+			level, edge = level-spare, given.High
 		}
-		q += pace * (0.5 + math.Abs(q)) * (level - oneIf(score <= q))
-		b.Quantiles[k] = float32(q)
+		b.Quantiles[k] = float32(q + pace*(0.5+math.Abs(q))*(level-oneIf(e <= edge)))
 	}
 	b.Quantiles[0], b.Quantiles[4] = min(b.Quantiles[0], -0.05), max(b.Quantiles[4], 0.05)
+	b.Size += float32(max(0.05, 1/float64(b.Count+1)) * (min(math.Abs(e), 6*b.unit()) - float64(b.Size)))
 	b.Count++
-	b.Size += float32(max(0.05, 1/float64(b.Count)) * (min(math.Abs(e), 6*unit) - float64(b.Size)))
-	return held
 }
 
 // Above returns the probability that an outcome exceeds its answer by more than

@@ -20,10 +20,9 @@ func TestBandsCoverNineInTen(t *testing.T) {
 		var b Band
 		held := 0.0
 		for i := range 3000 {
-			low, high := b.Offsets()
-			e := c.draw(i)
-			held += oneIf(low <= e && e <= high) / 3000
-			b.Observe(e)
+			given, e := b.Margins(), c.draw(i)
+			held += oneIf(given.Hold(e)) / 3000
+			b.Observe(e, given)
 		}
 		if held < 0.88 || held > 0.92 {
 			t.Errorf("%s: covered %.3f", c.name, held)
@@ -31,14 +30,31 @@ func TestBandsCoverNineInTen(t *testing.T) {
 	}
 }
 
+func TestBandsCoverWhenOutcomesComeLate(t *testing.T) {
+	const horizon, n = 15, 6000
+	var b Band
+	var given []Margins
+	rng, e, held := rand.New(rand.NewPCG(4, 4)), 0.0, 0.0
+	for i := range horizon + n {
+		given, e = append(given, b.Margins()), 0.95*e+math.Pow(rng.NormFloat64(), 3)
+		if i >= horizon {
+			held += oneIf(given[i-horizon].Hold(e)) / n
+			b.Observe(e, given[i-horizon])
+		}
+	}
+	if held < 0.88 || held > 0.92 {
+		t.Errorf("covered %.3f", held)
+	}
+}
+
 func TestYoungBandsAreWideAndNoneIsEmpty(t *testing.T) {
 	var b Band
-	_, young := b.Offsets()
+	young := b.Margins().High
 	for range 500 {
-		b.Observe(0)
+		b.Observe(0, b.Margins())
 	}
-	if low, high := b.Offsets(); young < 0.5 || high > 0.01 || high <= 0 || low >= 0 {
-		t.Errorf("got an upper offset of %v when young, and %v to %v after no errors", young, low, high)
+	if old := b.Margins(); young < 0.5 || old.High > 0.01 || old.High <= 0 || old.Low >= 0 {
+		t.Errorf("got an upper offset of %v when young, and %v to %v after no errors", young, old.Low, old.High)
 	}
 }
 
@@ -47,7 +63,7 @@ func TestAboveMatchesTheErrorsDistribution(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	offsets, got := []float64{-3, -1, 0, 1, 3}, make([]float64, 5)
 	for range 2000 {
-		b.Observe(rng.NormFloat64())
+		b.Observe(rng.NormFloat64(), b.Margins())
 		for i, offset := range offsets {
 			got[i] += b.Above(offset) / 2000
 		}

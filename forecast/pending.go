@@ -37,10 +37,13 @@ func (p *Pending[T]) Add(now time.Time, horizon time.Duration, note T) {
 
 // Take returns the note for the interval that ends now, and drops those whose interval was missed.
 func (p *Pending[T]) Take(now time.Time, interval time.Duration) (note T, ok bool) {
-	n := 0
-	for ; n < len(p.queue) && p.queue[n].due < now.Add(interval/2).UnixNano(); n++ {
-		note, ok = p.queue[n].note, p.queue[n].due >= now.Add(-interval/2).UnixNano()
+	for len(p.queue) > 0 {
+		early := time.Duration(p.queue[0].due - now.UnixNano())
+		if early >= interval/2 {
+			break
+		}
+		note, ok = p.queue[0].note, early >= -interval/2
+		p.queue = slices.Delete(p.queue, 0, 1)
 	}
-	p.queue = slices.Delete(p.queue, 0, n)
 	return note, ok
 }

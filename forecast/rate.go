@@ -24,6 +24,7 @@ type Rate struct {
 	Lags       [2]float64 // how far the daily season has moved on from the first two of them
 
 	pending []Pending[origin]
+	skimmed int
 }
 
 // origin is what a forecast was made from.
@@ -56,6 +57,21 @@ func (r *Rate) floor() float64 { return 3 / r.Interval.Seconds() }
 
 // Observe adds the rate over the interval that ends at t.
 func (r *Rate) Observe(t time.Time, rate float64) {
+	r.advance(t, rate)
+	r.practise(t)
+}
+
+// Skim is a quicker Observe for a long history. It learns the weights from only some of the values.
+func (r *Rate) Skim(t time.Time, rate float64) {
+	const every = 7
+	r.advance(t, rate)
+	if r.skimmed++; r.skimmed%every == 0 {
+		r.practise(t)
+	}
+}
+
+// advance moves the averages and seasons on, and learns from the forecasts that were for t.
+func (r *Rate) advance(t time.Time, rate float64) {
 	v, now := math.Log(max(rate, 0)+r.floor()), t.Unix()
 	if r.Time == 0 {
 		r.Last, r.Levels = v, [3]float64{v, v, v}
@@ -73,12 +89,18 @@ func (r *Rate) Observe(t time.Time, rate float64) {
 	if r.pending == nil {
 		r.pending = make([]Pending[origin], len(r.Horizons))
 	}
-	for h, horizon := range r.Horizons {
+	for h := range r.Horizons {
 		if o, ok := r.pending[h].Take(t, r.Interval); ok {
 			r.Regressions[h].observe(&o.terms, float32(v)-o.last)
 		}
+	}
+}
+
+// practise notes what forecasts made at t rest on, to learn from when their time comes.
+func (r *Rate) practise(t time.Time) {
+	for h, horizon := range r.Horizons {
 		if r.pending[h].Wants(t, horizon) {
-			r.pending[h].Add(t, horizon, origin{r.terms(h), float32(v)})
+			r.pending[h].Add(t, horizon, origin{r.terms(h), float32(r.Last)})
 		}
 	}
 }

@@ -28,6 +28,8 @@ type Filter struct {
 	Linear Linear
 	Past   []float64 // in the same order; the place of x(t) is unused
 	Bound  float64   // on e, so that one spike does not ring through later answers
+
+	update *recursion // nil in a filter that was decoded, whose weights then stay put
 }
 
 // Train fits the filter, and leaves it ready to answer for the row after the last.
@@ -59,12 +61,12 @@ func (a ARMAX) Train(d Data) *Filter {
 		x[width-1] = f.bounded(residuals[t])
 	}
 	f.Linear = *a.Ridge.Fit(whole).(*Linear)
-	theta := &f.Linear.Weights[width-1]
-	*theta = max(-0.95, min(*theta, 0.95)) // beyond 1, errors would feed on themselves
+	f.stabilise()
 	f.Past = start
 	for t, x := range d.X {
 		f.Observe(x, d.Y[t])
 	}
+	f.update = newRecursion(whole, cmp.Or(a.Ridge.Penalty, 1))
 	return f
 }
 
@@ -93,9 +95,14 @@ func (f *Filter) Predict(x []float64) float64 {
 	return now.Predict(x) + before.Predict(f.Past[f.Inputs:])
 }
 
-// Observe moves the filter on by one row, and returns its error there.
+// Observe moves the filter on by one row, adds that row to its fit, and returns its error there.
 func (f *Filter) Observe(x []float64, y float64) float64 {
 	e := y - f.Predict(x)
+	if f.update != nil {
+		copy(f.Past, x)
+		f.update.add(&f.Linear, f.Past, e, min(1, f.Bound/2/math.Abs(e)))
+		f.stabilise()
+	}
 	f.shift(x, y, f.bounded(e))
 	return e
 }
@@ -104,6 +111,12 @@ func (f *Filter) Observe(x []float64, y float64) float64 {
 func (f *Filter) Valid(inputs int) bool {
 	width := f.Order*(inputs+1) + 1
 	return f.Order > 0 && f.Inputs == inputs && len(f.Past) == width && len(f.Linear.Weights) == width
+}
+
+// stabilise keeps θ below 1, beyond which errors would feed on themselves.
+func (f *Filter) stabilise() {
+	theta := &f.Linear.Weights[len(f.Past)-1]
+	*theta = max(-0.95, min(*theta, 0.95))
 }
 
 func (f *Filter) bounded(e float64) float64 { return max(-f.Bound, min(e, f.Bound)) }

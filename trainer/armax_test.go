@@ -61,15 +61,41 @@ func TestARMAXWithoutInputsOrVariation(t *testing.T) {
 	}
 }
 
-// BenchmarkARMAXUpdate is the paper's case: 700 intervals of 56 inputs, at order 2.
-func BenchmarkARMAXUpdate(b *testing.B) {
+func TestARMAXRowByRowEndsWhereARefitDoes(t *testing.T) {
+	d, a := plantedARMAX(1000, 0), ARMAX{Order: 2, Ridge: Ridge{Penalty: 0.01}}
+	f, want := a.Train(Data{X: d.X[:25], Y: d.Y[:25]}), a.Train(d).Linear.Weights
+	for i := 25; i < len(d.Y); i++ {
+		f.Observe(d.X[i], d.Y[i])
+	}
+	for i, w := range want[:len(want)-1] {
+		if math.Abs(f.Linear.Weights[i]-w) > 0.02 {
+			t.Fatalf("got weights %.3f, want %.3f", f.Linear.Weights, want)
+		}
+	}
+}
+
+// papersARMAX is the paper's case: 700 intervals of 56 inputs, at order 2.
+func papersARMAX() (ARMAX, Data) {
 	d, rng := plantedARMAX(700, 0), seeded(8)
 	for i := range d.X {
 		for range 54 {
 			d.X[i] = append(d.X[i], rng.NormFloat64())
 		}
 	}
+	return ARMAX{Order: 2}, d
+}
+
+func BenchmarkARMAXUpdate(b *testing.B) {
+	a, d := papersARMAX()
+	f := a.Train(d)
+	for i := 0; b.Loop(); i = (i + 1) % len(d.Y) {
+		f.Observe(d.X[i], d.Y[i])
+	}
+}
+
+func BenchmarkARMAXRefit(b *testing.B) {
+	a, d := papersARMAX()
 	for b.Loop() {
-		ARMAX{Order: 2}.Train(d)
+		a.Train(d)
 	}
 }

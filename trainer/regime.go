@@ -48,7 +48,7 @@ func (r Regime) Train(d Data) *Pressure {
 	sorted := slices.Sorted(slices.Values(d.Y))
 	low, high := sorted[n/20], sorted[n-1-n/20]
 	margin := (high-low)/16 + 1e-9
-	m := &Pressure{mean: s.mean, scale: s.spread, weights: make([]float64, p), floor: low - margin}
+	m := &Pressure{mean: slices.Clone(s.mean), scale: slices.Clone(s.spread), weights: make([]float64, p), floor: low - margin}
 	m.span = sorted[n-1-n/200] + 2*margin - m.floor
 	middle := (sorted[n/2] + margin - m.floor) / m.span
 	m.bias = math.Log(middle / (1 - middle))

@@ -24,6 +24,9 @@ const (
 	// longestIncident is the number of intervals after which a change is taken as the new normal.
 	longestIncident = 120
 
+	// Each interval adds its error, in usual errors, less the allowance, to the evidence.
+	allowance, proof = 1.0, 5.0
+
 	leastRatio        = 1.3   // a smaller departure is trivial, however unusual
 	leastDelay        = 0.002 // seconds
 	leastAvailability = 0.02
@@ -39,7 +42,6 @@ func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 	if !q.asked.given {
 		return false
 	}
-	allowance, proof := 1.0, 5.0
 	normal := w.normal(e, t, row)
 	excess := (t.Scale.to(actual) - normal) * t.worse()
 	evidence := excess/(w.Size*(1+1/float64(w.Count+1))+1e-9) - allowance

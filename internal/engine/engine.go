@@ -9,6 +9,7 @@ package engine
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -84,8 +85,8 @@ func (e *Engine) Load(s series.Sample) {
 	e.add(s)
 	for _, l := range e.loads {
 		// A restored forecaster has seen the history up to the time that it was saved.
-		if s.Time.Unix() > l.rate.Time {
-			l.observe(e.window)
+		if v := l.column.At(e.window.Len() - 1); !math.IsNaN(v) && s.Time.Unix() > l.rate.Time {
+			l.rate.Skim(s.Time, v)
 		}
 	}
 }

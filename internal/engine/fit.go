@@ -1,54 +1,61 @@
 package engine
 
 import (
+	"math"
 	"slices"
 
 	"qosd/trainer"
 )
 
 const (
-	leastLesson     = 6 // rows, below which no learner is fitted
-	maxTreeFeatures = 64
+	leastLesson = 6 // rows, below which no learner is fitted
+	// leastWeight is the say below which a model is refitted only along with a search.
+	leastWeight = 0.01
+	// searchCost is how many times dearer a search for structure is than an update.
+	searchCost = 8
 )
 
-// fit refits a question's models. A search also finds their structure anew;
-// otherwise they carry on from where they were. It returns the work done.
-func (q *question) fit(r *roster, t *target, l *lesson, all, search bool) work {
+// depth says how much of a question's training is done again.
+type depth int
+
+const (
+	update      depth = iota // the models that have a say carry on from where they were
+	updateAll                // and so do the others
+	restructure              // the order and the size are also searched for
+)
+
+// fit refits a question's models, and returns the work done.
+func (q *question) fit(r *roster, l *lesson, d depth, logs bool) work {
 	if len(l.Y) < leastLesson {
 		return 0
 	}
-	q.Median = slices.Sorted(slices.Values(l.Y))[len(l.Y)/2]
+	due := func(m model) bool {
+		silenced := r.priors[m] > 0 && q.asked.weights[m] < leastWeight && !math.IsNaN(q.asked.answers[m])
+		return r.runs[m] && (d > update || !silenced)
+	}
 	core, width := q.Layout.core(), len(l.priors)
 	wide, rows := width-len(q.Layout.Fixed), work(len(l.Y))
-	// A model that has lost its say is refitted only when the structure is searched.
-	due := func(m model) bool {
-		return r.runs[m] && (all || r.priors[m] == 0 || !(q.asked.weights[m] < 0.01 && q.asked.answers[m] == q.asked.answers[m]))
-	}
-	spent := rows * work(width) / 50
+	spent := rows * work(width) / 30 // on the lesson itself
+	q.Median = slices.Sorted(slices.Values(l.Y))[len(l.Y)/2]
 	if due(sARMAX) {
-		q.fitARMAX(l.columns(l.recent, firstAverage, core), search)
-		spent += rows
+		spent += q.fitARMAX(l.columns(l.recent, firstAverage, core), d)
 	}
 	if due(sANN) {
-		q.fitANN(l.columns(0, 0, core), search)
-		spent += rows
+		spent += q.fitANN(l.columns(0, 0, core), d)
 	}
 	if due(regime) || due(tree) {
-		d := l.columns(0, 0, wide)
-		q.pressure = trainer.Regime{Priors: l.priors[:wide]}.Train(d)
-		spent += rows
-		if due(tree) {
-			q.fitForest(d, l.totals[len(l.Y)-1])
-			spent += rows * 5
-		}
+		q.pressure = trainer.Regime{Priors: l.priors[:wide]}.Train(l.columns(0, 0, wide))
+		spent += rows * work(wide) / 15
+	}
+	if due(tree) {
+		spent += q.fitForest(l.columns(0, 0, wide), uint64(l.totals[len(l.Y)-1]))
 	}
 	if due(kernel) {
 		q.process = trainer.Kernel{Steps: -1, Centres: 24}.Train(l.columns(0, 0, core))
-		spent += rows
+		spent += 1.5 * rows
 	}
 	if due(knn) || due(hyBoost) || due(probing) {
-		q.gray.fit(l, core, t.Scale.Unit > 0)
-		spent += rows
+		spent += q.gray.fit(l, core, logs)
 	}
 	// The baselines keep the paper's fixed structure, and are outside the budget.
 	if r.runs[cARMAX] {
@@ -60,46 +67,51 @@ func (q *question) fit(r *roster, t *target, l *lesson, all, search bool) work {
 	return spent
 }
 
-func (q *question) fitARMAX(d trainer.Data, search bool) {
-	a := trainer.ARMAX{MaxOrder: 3, Ridge: trainer.Ridge{Penalty: 5, Reweights: 3}}
-	if search || q.Filter == nil {
-		q.Filter = a.Search(d)
-		return
+func (q *question) fitARMAX(data trainer.Data, d depth) work {
+	a, cost := trainer.ARMAX{MaxOrder: 3, Ridge: trainer.Ridge{Penalty: 5, Reweights: 3}}, work(len(data.Y))
+	if d == restructure || q.Filter == nil {
+		q.Filter = a.Search(data)
+		return searchCost / 2 * cost
 	}
 	a.Order = q.Filter.Order
-	q.Filter = a.Train(d)
+	q.Filter = a.Train(data)
+	return work(a.Order) * cost
 }
 
-func (q *question) fitANN(d trainer.Data, search bool) {
+func (q *question) fitANN(data trainer.Data, d depth) work {
 	a := trainer.ANN{MaxHidden: 4, Epochs: 30, Decay: 0.3, Robust: true, MinQuality: 0.01, MaxQuality: 0.999}
-	if search || q.Network == nil {
-		q.Network = a.Search(d)
-		return
+	cost := work(len(data.Y))
+	if d == restructure || q.Network == nil {
+		q.Network = a.Search(data)
+		return searchCost * cost
 	}
 	a.Start = q.Network
-	q.Network = a.Train(d)
+	q.Network = a.Train(data)
+	return cost
 }
 
-// withPressure adds the regime model's answer to a row, so that trees can split
-// on all the resources at once. It stands there more than once, to be tried more often.
+// pressureColumns is how often the regime model's answer stands in a row of the
+// forest. It lets a tree split on all the resources at once, so it is tried more often than the rest.
+const pressureColumns = 4
+
 func withPressure(dst, x []float64, p *trainer.Pressure) []float64 {
-	v := p.Predict(x)
 	dst = append(dst, x...)
-	for range 4 {
+	for v, k := p.Predict(x), 0; k < pressureColumns; k++ {
 		dst = append(dst, v)
 	}
 	return dst
 }
 
-func (q *question) fitForest(d trainer.Data, seed int32) {
-	cells := make([]float64, 0, len(d.Y)*(len(d.X[0])+8))
-	for i, x := range d.X {
-		start := len(cells)
+// fitForest grows many trees on few rows, where each is cheap and noisy, and fewer on many.
+func (q *question) fitForest(data trainer.Data, seed uint64) work {
+	width := len(data.X[0]) + pressureColumns
+	cells := make([]float64, 0, len(data.Y)*width)
+	for i, x := range data.X {
 		cells = withPressure(cells, x, q.pressure)
-		d.X[i] = cells[start:]
+		data.X[i] = cells[i*width:]
 	}
-	rows := min(len(d.Y), 200)
-	q.grove = trainer.Forest{
-		Trees: 40, Rows: rows, Features: max(2, int(float64(len(d.X[0]))*0.2)), MinLeaf: 3 + rows/100, Seed: uint64(seed),
-	}.GrowQuantiles(d)
+	rows := min(len(data.Y), 200)
+	f := trainer.Forest{Trees: max(16, min(40, 2400/rows)), Rows: rows, Features: max(2, width/5), MinLeaf: 3 + rows/80, Seed: seed}
+	q.grove = f.GrowQuantiles(data)
+	return work(f.Trees*rows*f.Features) / 14
 }

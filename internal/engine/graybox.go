@@ -88,10 +88,10 @@ func (g *grayBox) data(l *lesson, core int) ensemble.Data {
 }
 
 // fit chooses each ensemble's parameters on the last quarter of the rows, then fits it to all.
-func (g *grayBox) fit(l *lesson, core int, logs bool) {
+func (g *grayBox) fit(l *lesson, core int, logs bool) work {
 	d := g.data(l, core)
 	if clear(g.models[:]); len(d.Y) < leastGrayRows {
-		return
+		return 0
 	}
 	study := ensemble.NewStudy(d, ensemble.Validation{Ordered: true, Folds: 4, Rounds: 1, Absolute: true})
 	ridge := trainer.Ridge{Penalty: 5, Reweights: 2}
@@ -101,4 +101,5 @@ func (g *grayBox) fit(l *lesson, core int, logs bool) {
 		Cutoffs: []float64{0.02, 0.1, 0.3}, Logs: logs, General: &boosted,
 	})
 	g.models = [...]ensemble.Model{study.KNN(ensemble.KNN{Rows: 32}, learned, boosted).Model(), boosted.Model(), probed.Model()}
+	return 50 + 2*work(len(d.Y))
 }

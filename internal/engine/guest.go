@@ -20,15 +20,11 @@ func (e *Engine) newLoad() *load {
 	return &load{rate: forecast.NewRate(e.options.Interval, e.horizons), ahead: make([]float64, len(e.horizons))}
 }
 
-func (l *load) observe(w *series.Window) {
+func (l *load) step(w *series.Window) {
+	l.due = l.rate.At(0)
 	if v, now := l.column.At(w.Len()-1), w.Time(w.Len()-1); !math.IsNaN(v) && now.Unix() != l.rate.Time {
 		l.rate.Observe(now, v)
 	}
-}
-
-func (l *load) step(w *series.Window) {
-	l.due = l.rate.At(0)
-	l.observe(w)
 	for h := range l.ahead {
 		l.ahead[h] = l.rate.At(h)
 	}

@@ -12,6 +12,8 @@ import (
 const (
 	// warmRows is how many rows a memory needs before it has forgotten its start.
 	warmRows = 100
+	// A lesson has up to so many consecutive rows, and so many from before those.
+	recentRows, olderRows = 340, 260
 )
 
 // lesson is the training set of one question.
@@ -32,7 +34,6 @@ func (t *target) firstRow(e *Engine) int {
 
 // newLesson takes every recent row before end, and an even sample of the older ones.
 func (t *target) newLesson(e *Engine, l *layout, end int) *lesson {
-	recentRows, olderRows := 340, 260
 	first := min(t.firstRow(e), max(0, end-2*leastRows))
 	recent := max(first, end-recentRows)
 	stride := (recent-first)/olderRows + 1

@@ -24,8 +24,9 @@ type guesses [6]float64
 
 // promise is a forecast that awaits its outcome.
 type promise struct {
-	guesses          guesses
-	value, low, high float64
+	guesses guesses
+	value   float64
+	margins ensemble.Margins
 }
 
 // guessPriors favour the guesses that follow the workload's forecast.
@@ -41,7 +42,7 @@ func (t *target) lookAhead(e *Engine, now time.Time, objective float64) []snapsh
 		return nil
 	}
 	out := make([]snapshot.Outlook, len(e.horizons))
-	next := promise{value: q.asked.value, low: q.asked.low, high: q.asked.high}
+	next := promise{value: q.asked.value, margins: q.asked.margins}
 	out[0] = t.show(next, &q.Band, objective)
 	out[0].SMAPE, out[0].Coverage = q.Error.value(), q.Coverage.value()
 	for i := range t.Outlooks {
@@ -66,7 +67,7 @@ func (t *target) lookAhead(e *Engine, now time.Time, objective float64) []snapsh
 			borrowed.Size *= 2
 			band = &borrowed
 		}
-		p.low, p.high = band.Offsets()
+		p.margins = band.Margins()
 		if o.pending.Wants(now, horizon) {
 			o.pending.Add(now, horizon, p)
 		}
@@ -77,7 +78,7 @@ func (t *target) lookAhead(e *Engine, now time.Time, objective float64) []snapsh
 }
 
 func (t *target) show(p promise, band *ensemble.Band, objective float64) snapshot.Outlook {
-	out := snapshot.Outlook{Estimate: t.Scale.estimate(p.value, p.low, p.high), MissProbability: math.NaN()}
+	out := snapshot.Outlook{Estimate: t.Scale.estimate(p.value, p.margins), MissProbability: math.NaN()}
 	if !math.IsNaN(objective) {
 		// To meet an objective exactly is not to miss it.
 		const slack = 1e-3
@@ -113,7 +114,7 @@ func (o *outlook) observe(e *Engine, s scale, actual float64) {
 	}
 	z, priors := s.to(actual), guessPriors()
 	o.Mix.Observe(p.guesses[:], priors[:], p.value, z)
-	o.Band.Observe(z - p.value)
+	o.Band.Observe(z-p.value, p.margins)
 	o.Error.observe(ensemble.SMAPE(actual, s.from(p.value)))
-	o.Coverage.count(p.value+p.low <= z && z <= p.value+p.high)
+	o.Coverage.count(p.margins.Hold(z - p.value))
 }

@@ -40,7 +40,8 @@ type question struct {
 type reply struct {
 	given            bool
 	answers, weights answers
-	value, low, high float64 // the band is in offsets from the value
+	value            float64
+	margins          ensemble.Margins
 	base             float64 // the analytical answer, or NaN
 }
 
@@ -69,7 +70,7 @@ func (q *question) ask(r *roster, t *target, row int, base float64) {
 	if a.value = q.Mix.Combine(a.answers[:], r.priors[:], a.weights[:]); math.IsNaN(a.value) {
 		a.value, a.weights[lastValue] = q.past.last, 1
 	}
-	a.low, a.high = q.Band.Offsets()
+	a.margins = q.Band.Margins()
 }
 
 // read computes the features of a row.
@@ -105,7 +106,7 @@ func (q *question) askLearners(out *answers) {
 		out[regime] = q.pressure.Predict(wide)
 	}
 	if q.grove != nil {
-		var x [maxTreeFeatures]float64
+		var x [64]float64 // room for most rows, which spares an allocation
 		var weights [trainer.Levels]float64
 		out[tree] = ensemble.Central(q.grove.Distribution(withPressure(x[:0], wide, q.pressure), &weights))
 	}
@@ -127,7 +128,7 @@ func (q *question) report(s scale) snapshot.Answer {
 	if !a.given {
 		return out
 	}
-	out.Estimate = s.estimate(a.value, a.low, a.high)
+	out.Estimate = s.estimate(a.value, a.margins)
 	count, heaviest := 0, 0.0
 	for _, v := range a.answers {
 		if !math.IsNaN(v) {
@@ -169,7 +170,7 @@ func (q *question) score(reported *snapshot.Answer, actual float64) {
 func (q *question) learn(r *roster, outcome float64, total int) {
 	if a := &q.asked; a.given {
 		q.Mix.Observe(a.answers[:], r.priors[:], a.value, outcome)
-		q.Band.Observe(outcome - a.value)
+		q.Band.Observe(outcome-a.value, a.margins)
 		q.gray.observe(q, a.base, outcome, total)
 		if len(q.row.values) > 0 {
 			core, _, fixed := q.Layout.parts(q.row.values)

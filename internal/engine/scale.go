@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"qosd/ensemble"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -52,7 +53,7 @@ func (s scale) from(z float64) float64 {
 	return math.Copysign(s.Unit*(math.Exp(min(math.Abs(z), largest))-1), z)
 }
 
-// estimate puts a band, given as offsets on the scale, round an answer.
-func (s scale) estimate(z, low, high float64) snapshot.Estimate {
-	return snapshot.Estimate{Value: s.from(z), Low: s.from(z + low), High: s.from(z + high)}
+// estimate puts a band round an answer.
+func (s scale) estimate(z float64, m ensemble.Margins) snapshot.Estimate {
+	return snapshot.Estimate{Value: s.from(z), Low: s.from(z + m.Low), High: s.from(z + m.High)}
 }

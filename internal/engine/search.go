@@ -114,7 +114,7 @@ func merge(first, second []choice) []choice {
 }
 
 // withNeighbour names the guest behind steal. Steal hides it from the selector,
-// as it says the same more exactly, so the two are given half of steal's share each.
+// as it says the same more exactly, so the two divide their share equally.
 func (t *target) withNeighbour(e *Engine, chosen []choice, rows int, sh *shelf) []choice {
 	steal := slices.IndexFunc(chosen, func(c choice) bool { return c.column.Name == series.Join(t.guest.name, "", series.Steal) })
 	if steal < 0 {
@@ -138,12 +138,17 @@ func (t *target) withNeighbour(e *Engine, chosen []choice, rows int, sh *shelf) 
 		waits[i] = float32(wait)
 	}
 	found := selector.Select(waits, candidates)
-	if len(found) == 0 || slices.ContainsFunc(chosen, func(c choice) bool { return c.column == columns[found[0].Candidate] }) {
+	if len(found) == 0 {
 		return chosen
 	}
-	chosen[steal].Share /= 2
-	neighbour := choice{chosen[steal].Choice, columns[found[0].Candidate]}
-	values := neighbour.column.Values()
-	neighbour.SU = selector.SymmetricUncertainty(values[len(values)-rows:len(values)-neighbour.Lag], t.recent(e, rows)[neighbour.Lag:])
-	return append(chosen, neighbour)
+	culprit := columns[found[0].Candidate]
+	neighbour := slices.IndexFunc(chosen, func(c choice) bool { return c.column == culprit })
+	if neighbour < 0 {
+		lag, values := chosen[steal].Lag, culprit.Values()
+		su := selector.SymmetricUncertainty(values[len(values)-rows:len(values)-lag], t.recent(e, rows)[lag:])
+		neighbour, chosen = len(chosen), append(chosen, choice{selector.Choice{Lag: lag, SU: su}, culprit})
+	}
+	half := (chosen[steal].Share + chosen[neighbour].Share) / 2
+	chosen[steal].Share, chosen[neighbour].Share = half, half
+	return chosen
 }

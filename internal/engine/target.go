@@ -164,7 +164,7 @@ func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
 	t.Expected.ask(&e.roster, t, row, sc.to(t.guest.explain(t)))
 	out.Expected, out.Forecast = t.Expected.report(sc), t.Forecast.report(sc)
 	if a := &t.Expected.asked; t.strained(row) {
-		out.Expected.Estimate = sc.estimate(t.Forecast.past.last, a.low, a.high)
+		out.Expected.Estimate = sc.estimate(t.Forecast.past.last, a.margins)
 	}
 	if s.Time.Unix() == e.savedAt {
 		t.Expected.asked.given = false // the models have seen this outcome, so it is no test of them
@@ -206,7 +206,7 @@ func (t *target) observe(e *Engine, out *snapshot.Target) {
 	if !out.Anomaly {
 		t.Expected.learn(&e.roster, z, e.window.Total())
 	} else if t.Watch.Incident <= bandIncident {
-		t.Expected.Band.Observe(z - t.Scale.to(out.Expected.Value))
+		t.Expected.Band.Observe(z-t.Scale.to(out.Expected.Value), t.Expected.asked.margins)
 	}
 	t.Forecast.learn(&e.roster, z, e.window.Total())
 	for h := range t.Outlooks {

@@ -13,8 +13,8 @@ import (
 // microsecond on a current server core.
 type work float64
 
-// workPerSecond is the default budget, about 1.2% of a core.
-const workPerSecond = 12000
+// workPerSecond is the default budget, about 1.5% of a core.
+const workPerSecond = 15000
 
 // schedule knows when a target is next due for training. It counts measurements, so an idle target never is.
 type schedule struct {
@@ -102,15 +102,18 @@ func (t *target) train(e *Engine, sh *shelf) work {
 	sh.spent = 0
 	search := t.searchDue()
 	for _, q := range t.questions() {
-		end, restructure := e.window.Len(), false
+		end, d := e.window.Len(), update
 		if q == &t.Expected {
 			end -= t.Watch.Incident
 		}
-		if search {
-			restructure = t.search(e, q, t.candidates(e), sh) || t.schedule.drifting()
+		if search || !t.schedule.fitted {
+			d = updateAll
+		}
+		if search && (t.search(e, q, t.candidates(e), sh) || t.schedule.drifting()) {
+			d = restructure
 		}
 		l := t.newLesson(e, q.Layout, end)
-		sh.spent += q.fit(&e.roster, t, l, search || !t.schedule.fitted, restructure)
+		sh.spent += q.fit(&e.roster, l, d, t.Scale.Unit > 0)
 		if search && q == &t.Expected {
 			t.Explanation.fit(l, q.Layout.Selected, e.options.Declared)
 			t.forget(e, l)
