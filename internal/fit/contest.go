@@ -141,8 +141,8 @@ func (c *contest) decide(model string) *Comparison {
 		}
 	}
 	best := slices.MinFunc(out.Entries, byError)
-	alone := len(out.parts) == 1 && out.parts[0].Error == best.Error
-	if alone || c.study.ClearlyBetter(best.Candidate, out.Winner.Candidate) {
+	alone := !slices.ContainsFunc(out.parts, func(e Entry) bool { return e.Name != best.Name })
+	if best.Name != blend && (alone || c.study.ClearlyBetter(best.Candidate, out.Winner.Candidate)) {
 		out.Winner, out.parts = best, nil
 	}
 	return out
