@@ -120,3 +120,25 @@ func BenchmarkSelect(b *testing.B) {
 		Select(target, candidates)
 	}
 }
+
+func TestPeriod(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	for name, c := range map[string]struct {
+		add  func(i int) float64
+		want int
+	}{
+		"noise":      {func(int) float64 { return 0 }, 0},
+		"cron job":   {func(i int) float64 { return 8 * float64(1-min(i%10, 1)) }, 10},
+		"sawtooth":   {func(i int) float64 { return float64(i % 37) }, 37},
+		"slow swing": {func(i int) float64 { return 500 * math.Sin(float64(i)/15) }, 0},
+		"two spikes": {func(i int) float64 { return 50 * float64(1-min((i-100)*(i-100)*(i-140)*(i-140), 1)) }, 0},
+	} {
+		values := noise(rng, 400, 0)
+		for i := range values {
+			values[i] += float32(c.add(i))
+		}
+		if got := Period(values); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

@@ -17,7 +17,8 @@ type watch struct {
 	Normal   float64 // the target's level before it
 
 	evidence     float64
-	past, misses memory // the expectation's, from before there was any evidence
+	spell        float64 // how much better than expected the last intervals were
+	past, misses memory  // the expectation's, from before there was any evidence
 }
 
 const (
@@ -44,13 +45,14 @@ func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 	}
 	normal := w.normal(e, t, row)
 	excess := (t.Scale.to(actual) - normal) * t.worse()
-	evidence := excess/(w.Size*(1+1/float64(w.Count+1))+1e-9) - allowance
+	// To return from a good spell is no anomaly, however far the models followed it.
+	beyond := excess - w.spell
+	w.spell = max(0, 0.9*w.spell-excess-2*w.Size)
+	evidence := beyond/(w.Size*(1+1/float64(w.Count+1))+1e-9) - allowance
 	if excess < w.Blip {
 		evidence = min(evidence, 0.6*proof)
 	}
-	// To recover from a good spell is no anomaly, however far the models followed it.
-	recovering := (t.Scale.to(actual)-w.past.long.value)*t.worse() < excess/4
-	if recovering || !t.mature() || t.guest.traffic.unfamiliar() || trivial(t, row, actual, t.Scale.from(normal)) {
+	if !t.mature() || t.guest.traffic.unfamiliar() || w.trivial(t, row, actual, t.Scale.from(normal)) {
 		evidence = -proof
 	}
 	if w.evidence == 0 && w.Incident > 0 {
@@ -76,6 +78,7 @@ func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 		q.past, q.gray.misses = w.past, w.misses
 	}
 	w.Incident++
+	q.coast(w.Incident)
 	return true
 }
 
@@ -130,8 +133,12 @@ func (t *target) strained(row int) bool {
 	return false
 }
 
-// trivial reports whether a departure is too small for anyone to care about.
-func trivial(t *target, row int, actual, expected float64) bool {
+// trivial reports whether a departure is too small for anyone to care about. It takes
+// half as much to keep an incident going as to begin one, so that the flag does not flap.
+func (w *watch) trivial(t *target, row int, actual, expected float64) bool {
+	if w.Incident > 0 {
+		actual += actual - expected
+	}
 	switch t.metric {
 	case series.ResponseTime:
 		return actual < leastRatio*expected || actual-expected < leastDelay

@@ -67,11 +67,12 @@ func holdsRequests(metric string) bool {
 // layout says how a row of the window becomes a row of features. In order, they are:
 //
 //   - the target's last two values and its two averages;
-//   - the utilisation of its busiest resource;
+//   - the utilisation of its busiest resource, and its own value one period before;
 //   - the selected inputs, which complete the core that most models read;
 //   - its workload, and each resource in the shapes that queueing theory suggests;
 //   - the fixed inputs of the conventional models.
 type layout struct {
+	Echo      input // has no name unless the target repeats itself, as under a cron job
 	Selected  []input
 	Workload  input
 	Resources []resource
@@ -82,14 +83,14 @@ type layout struct {
 const (
 	firstAverage  = 2
 	bottleneck    = 4
-	firstSelected = 5
+	firstSelected = 6
 )
 
 func (l *layout) core() int { return firstSelected + len(l.Selected) }
 
 // inputs returns every input of the layout.
 func (l *layout) inputs() []*input {
-	all := []*input{&l.Workload}
+	all := []*input{&l.Echo, &l.Workload}
 	for _, list := range [][]input{l.Selected, l.Fixed} {
 		for i := range list {
 			all = append(all, &list[i])
@@ -129,6 +130,7 @@ func (l *layout) fill(f *features, row int, past *memory, worse float64) {
 	f.add(past.short.value, 1, 1)
 	f.add(past.long.value, 0, 0.5)
 	f.add(0, worse, 1) // the bottleneck, which is known below
+	f.add(l.echo(row, past), 1, 1)
 	for i := range l.Selected {
 		f.add(l.Selected[i].log(row), 0, 1)
 	}
@@ -145,6 +147,14 @@ func (l *layout) fill(f *features, row int, past *memory, worse float64) {
 	for i := range l.Fixed {
 		f.add(l.Fixed[i].log(row), 0, 1)
 	}
+}
+
+// echo reads the target one period before a row, or as many more as reach back to before an incident.
+func (l *layout) echo(row int, past *memory) float64 {
+	if l.Echo.Lag == 0 {
+		return 0
+	}
+	return l.Echo.log(row - past.withheld/l.Echo.Lag*l.Echo.Lag)
 }
 
 // fill appends a resource's features, and returns its utilisation.

@@ -8,6 +8,7 @@ import (
 // a bounded step towards an outlier, and speed up if the outliers keep to one side.
 type memory struct {
 	count        int
+	withheld     int // values since the last one observed, which belong to an incident
 	last, before float64
 	short, long  average
 }
@@ -18,7 +19,7 @@ func (m *memory) observe(v float64) {
 	if m.count++; m.count == 1 {
 		m.last, m.short.value, m.long.value = v, v, v
 	}
-	m.last, m.before = v, m.last
+	m.last, m.before, m.withheld = v, m.last, 0
 	young := 1 / float64(m.count)
 	m.short.observe(v, max(young, 0.2))
 	m.long.observe(v, max(young, 0.03))

@@ -166,6 +166,16 @@ func (q *question) score(reported *snapshot.Answer, actual float64) {
 	}
 }
 
+// coast moves on through an incident of so many intervals, as if the latest reply had come true.
+func (q *question) coast(withheld int) {
+	if q.Filter != nil && len(q.row.values) > 0 {
+		x := q.row.values[firstAverage:q.Layout.core()]
+		q.Filter.Observe(x, q.Filter.Predict(x))
+	}
+	q.past.observe(q.asked.value)
+	q.past.withheld = withheld
+}
+
 // learn takes in the outcome of the latest reply. Total numbers its interval.
 func (q *question) learn(r *roster, outcome float64, total int) {
 	if a := &q.asked; a.given {

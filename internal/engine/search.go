@@ -41,6 +41,9 @@ func (t *target) search(e *Engine, q *question, candidates []*series.Column, sh 
 		in, _ := newInput(c.column, c.Lag, first)
 		l.Selected = append(l.Selected, in)
 	}
+	if period := selector.Period(t.recent(e, rows)); period > 0 {
+		l.Echo, _ = newInput(t.column, period, first)
+	}
 	if l.Workload.Unit = 1; t.load != nil {
 		l.Workload, _ = newInput(t.load.column, 1, first)
 	}

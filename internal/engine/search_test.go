@@ -78,3 +78,15 @@ func TestRowsFromBeforeAChangeAreForgotten(t *testing.T) {
 		t.Errorf("training looks back %d intervals, and SMAPE is %v", span, expectedError(history[300:]))
 	}
 }
+
+func TestARecurringSpikeIsExpected(t *testing.T) {
+	samples := shop(200, func(i int, v values, _ *rand.Rand) {
+		if i%10 == 0 {
+			v[latency] *= 3
+		}
+	})
+	history := follow(newEngine(t, latencyOnly()), samples, latency)
+	if spike := history[190]; flags(history[150:]) > 0 || spike.Forecast.Value < 0.7*spike.Actual {
+		t.Errorf("%d spikes are flagged, and one of %v was forecast as %v", flags(history[150:]), spike.Actual, spike.Forecast.Value)
+	}
+}
