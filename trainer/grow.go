@@ -55,6 +55,7 @@ type grower struct {
 	order   []int // of the features, shuffled as they are drawn
 	tries   int   // features tried for each split
 	minLeaf int
+	byRank  bool    // draw thresholds between two rows, which is quicker and ignores outliers
 	shrink  float64 // rows' worth of zeros added to each leaf
 	nodes   []node
 }
@@ -174,11 +175,16 @@ func (g *grower) gain(left, all int, leftSum, sum float64) float64 {
 func (g *grower) randomCut(j int, rows []int32, sum float64) cut {
 	column, y := g.column(j), g.y
 	low, high := column[rows[0]], column[rows[0]]
-	for _, i := range rows {
-		if v := column[i]; v < low {
-			low = v
-		} else if v > high {
-			high = v
+	if g.byRank {
+		low, high = column[rows[g.random.IntN(len(rows))]], column[rows[g.random.IntN(len(rows))]]
+	}
+	if low == high {
+		for _, i := range rows {
+			if v := column[i]; v < low {
+				low = v
+			} else if v > high {
+				high = v
+			}
 		}
 	}
 	if low == high {

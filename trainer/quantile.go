@@ -26,7 +26,7 @@ type quantileTree struct {
 // Trees and Rows must be set, and Rows may be at most 65,535.
 func (f Forest) GrowQuantiles(d Data) *QuantileGrove {
 	g := newGrower(d, f.MinLeaf, f.Seed)
-	g.tries = countOr(f.Features, g.tries)
+	g.tries, g.byRank = countOr(f.Features, g.tries), true
 	out := &QuantileGrove{origin: g.origin, trees: make([]quantileTree, f.Trees)}
 	var codes []uint8
 	out.levels, codes = quantise(d.Y)

@@ -52,7 +52,7 @@ func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 	if excess < w.Blip {
 		evidence = min(evidence, 0.6*proof)
 	}
-	if !t.mature() || t.guest.traffic.unfamiliar() || w.trivial(t, row, actual, t.Scale.from(normal)) {
+	if !t.mature() || (w.Incident > 0 && t.foreseen(actual, excess)) || t.guest.traffic.unfamiliar() || w.trivial(t, row, actual, t.Scale.from(normal)) {
 		evidence = -proof
 	}
 	if w.evidence == 0 && w.Incident > 0 {
@@ -95,6 +95,19 @@ func (w *watch) normal(e *Engine, t *target, row int) float64 {
 	unswayed.past, unswayed.gray.misses, unswayed.Filter, unswayed.row = w.past, w.misses, nil, features{}
 	unswayed.ask(&e.roster, t, row, q.asked.base)
 	return unswayed.asked.value
+}
+
+// foreseen reports whether two of the learners saw most of an excess coming. The
+// mix favours the models that do best in ordinary times, which may not be those
+// that have learned what a rare input, such as a busy neighbour, does.
+func (t *target) foreseen(actual, excess float64) bool {
+	seers := 0
+	for _, answer := range t.Expected.asked.answers[sARMAX : kernel+1] {
+		if (t.Scale.to(actual)-answer)*t.worse() < excess/3 {
+			seers++
+		}
+	}
+	return seers >= 2
 }
 
 // calm records an interval that was not flagged.

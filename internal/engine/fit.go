@@ -111,7 +111,7 @@ func (q *question) fitForest(data trainer.Data, seed uint64) work {
 		data.X[i] = cells[i*width:]
 	}
 	rows := min(len(data.Y), 200)
-	f := trainer.Forest{Trees: max(16, min(40, 2400/rows)), Rows: rows, Features: max(2, width/5), MinLeaf: 3 + rows/80, Seed: seed}
+	f := trainer.Forest{Trees: max(16, min(56, 3400/rows)), Rows: rows, Features: max(2, width/5), MinLeaf: 3 + rows/80, Seed: seed}
 	q.grove = f.GrowQuantiles(data)
-	return work(f.Trees*rows*f.Features) / 14
+	return work(f.Trees*rows*f.Features) / 20
 }
