@@ -106,7 +106,7 @@ func tuneRuntime() {
 		runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0)))
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
+		debug.SetGCPercent(25)
 	}
 }
 

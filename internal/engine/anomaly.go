@@ -26,7 +26,9 @@ const (
 	longestIncident = 120
 
 	// Each interval adds its error, in usual errors, less the allowance, to the evidence.
-	allowance, proof = 1.0, 5.0
+	allowance, proof = 0.75, 4.25
+	// Unless it adds this much, it counts for less than half of proof: real response times have long tails.
+	glaring = 9
 
 	leastRatio        = 1.3   // a smaller departure is trivial, however unusual
 	leastDelay        = 0.002 // seconds
@@ -36,8 +38,8 @@ const (
 
 // judge reports whether the measurement in a row is an anomaly.
 //
-// Evidence adds up over intervals, as in Page's CUSUM, so one very bad interval
-// is proof, and so are several rather bad ones.
+// Evidence adds up over intervals, as in Page's CUSUM, so one glaring interval
+// is proof, and so are three or more that are rather bad.
 func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 	q := &t.Expected
 	if !q.asked.given {
@@ -49,8 +51,8 @@ func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 	beyond := excess - w.spell
 	w.spell = max(0, 0.9*w.spell-excess-2*w.Size)
 	evidence := beyond/(w.Size*(1+1/float64(w.Count+1))+1e-9) - allowance
-	if excess < w.Blip {
-		evidence = min(evidence, 0.6*proof)
+	if excess < w.Blip || evidence < glaring {
+		evidence = min(evidence, 0.45*proof)
 	}
 	if !t.mature() || (w.Incident > 0 && t.foreseen(actual, excess)) || t.guest.traffic.unfamiliar() || w.trivial(t, row, actual, t.Scale.from(normal)) {
 		evidence = -proof
@@ -63,7 +65,7 @@ func (w *watch) judge(e *Engine, t *target, row int, actual float64) bool {
 	case w.evidence < proof:
 		if w.Incident == 1 {
 			// A service that often has one bad interval and recovers at once is being itself.
-			usual := max(w.Blip, (allowance+proof)*w.Size, math.Log(leastRatio))
+			usual := max(w.Blip, glaring*w.Size, math.Log(leastRatio))
 			w.Blip = max(w.Blip, min(1.1*w.Onset, 1.5*usual))
 		}
 		w.calm(excess)
