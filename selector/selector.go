@@ -108,29 +108,42 @@ func (s *search) extend(limit int, eligible func(Candidate) bool) {
 
 // score returns a candidate's best lag, and how much it explains there in the tests that it passes.
 func (s *search) score(c Candidate) (lag int, score float64) {
-	var level, change dependence
-	best := 0.0
-	for try := c.MinLag; try < c.MinLag+Lags; try++ {
-		l, d := s.measure(c.levels.coarse, s.levels.bins, try), s.measure(c.changes.coarse, s.changes.bins, try)
-		// Among lags that fit alike, the nearest is the likeliest.
-		if g := (l.g + d.g) * (1 - 0.03*float64(try-c.MinLag)); g > best {
-			best, lag, level, change = g, try, l, d
-		}
-	}
 	alpha, bonus := min(0.01, falseEntry/float64(2*len(s.candidates))), 1.0
 	if c.Held {
 		alpha, bonus = falseStay, heldBonus
 	}
-	if lag > c.MinLag {
-		alpha /= 2 * Lags
+	levels, changes := s.passes(c.levels, s.levels, c.MinLag, alpha), s.passes(c.changes, s.changes, c.MinLag, alpha)
+	if !levels && !changes {
+		return 0, 0
 	}
-	if s.significant(level, c.levels.coarse, s.levels.bins, alpha) {
-		score += s.levels.fit(c.levels, lag).gain
-	}
-	if s.significant(change, c.changes.coarse, s.changes.bins, alpha) {
-		score += s.changes.fit(c.changes, lag).gain
+	best := 0.0
+	for try := c.MinLag; try < c.MinLag+Lags; try++ {
+		level, change := s.levels.fit(c.levels, try).gain, s.changes.fit(c.changes, try).gain
+		// Among lags that fit alike, the nearest is the likeliest.
+		if fit := (level + change) * (1 - 0.03*float64(try-c.MinLag)); fit > best {
+			best, lag, score = fit, try, 0
+			if levels {
+				score += level
+			}
+			if changes {
+				score += change
+			}
+		}
 	}
 	return lag, score * bonus
+}
+
+// passes reports whether x goes with a residual, at some lag, more than chance
+// allows. The nearest lag is given most of the allowance.
+func (s *search) passes(x binned, r *residual, minLag int, alpha float64) bool {
+	nearest, later := s.measure(x.coarse, r.bins, minLag), dependence{}
+	for lag := minLag + 1; lag < minLag+Lags; lag++ {
+		if d := s.measure(x.coarse, r.bins, lag); d.g > later.g {
+			later = d
+		}
+	}
+	return s.significant(nearest, x.coarse, r.bins, alpha) ||
+		(later.g > nearest.g && s.significant(later, x.coarse, r.bins, alpha/(2*Lags)))
 }
 
 func (s *search) take(choice Choice) {

@@ -45,7 +45,7 @@ func (x *explanation) fit(l *lesson, inputs []input, declared series.Declared) {
 	for _, symptoms := range []bool{false, true} {
 		var members []int
 		for i, in := range inputs {
-			if isSymptom(declared, in.Name.Metric()) == symptoms {
+			if isSymptom(declared, in.Name) == symptoms {
 				members = append(members, i)
 			}
 		}
@@ -69,9 +69,10 @@ func (x *explanation) fit(l *lesson, inputs []input, declared series.Declared) {
 	}
 }
 
-// isSymptom reports whether a metric rises because a service is slow, more than the other way round.
-func isSymptom(declared series.Declared, metric string) bool {
-	return declared.Role(metric) == series.QoS || holdsRequests(metric)
+// isSymptom reports whether a series follows from the causes of a slow service
+// more than it is one. The host's CPU is the sum of its guests', and would hide which.
+func isSymptom(declared series.Declared, name series.Name) bool {
+	return declared.Role(name.Metric()) == series.QoS || holdsRequests(name.Metric()) || name == series.Join(series.Host, "", series.CPU)
 }
 
 func (x *explanation) drivers(l *layout) []snapshot.Driver {

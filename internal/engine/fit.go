@@ -54,7 +54,8 @@ func (q *question) fit(r *roster, l *lesson, d depth, logs bool) work {
 		q.process = trainer.Kernel{Steps: -1, Centres: 24}.Train(l.columns(0, 0, core))
 		spent += 1.5 * rows
 	}
-	if due(knn) || due(hyBoost) || due(probing) {
+	// The ensembles answer before their first fit, and are not to be silenced for that.
+	if due(knn) || due(hyBoost) || due(probing) || (r.runs[knn] && q.gray.models[0] == nil) {
 		spent += q.gray.fit(l, core, logs)
 	}
 	// The baselines keep the paper's fixed structure, and are outside the budget.

@@ -85,7 +85,7 @@ func (t *target) choose(e *Engine, q *question, columns []*series.Column, rows i
 		role := e.options.Declared.Role(c.Name.Metric())
 		candidates[i] = selector.Candidate{
 			Series: sh.get(c, rows), MinLag: q.leastLag(role),
-			Symptom: isSymptom(e.options.Declared, c.Name.Metric()),
+			Symptom: isSymptom(e.options.Declared, c.Name),
 			Held:    q.Layout != nil && slices.ContainsFunc(q.Layout.Selected, func(in input) bool { return in.column == c }),
 		}
 	}
@@ -147,11 +147,13 @@ func (t *target) withNeighbour(e *Engine, chosen []choice, rows int, sh *shelf) 
 	culprit := columns[found[0].Candidate]
 	neighbour := slices.IndexFunc(chosen, func(c choice) bool { return c.column == culprit })
 	if neighbour < 0 {
-		lag, values := chosen[steal].Lag, culprit.Values()
-		su := selector.SymmetricUncertainty(values[len(values)-rows:len(values)-lag], t.recent(e, rows)[lag:])
-		neighbour, chosen = len(chosen), append(chosen, choice{selector.Choice{Lag: lag, SU: su}, culprit})
+		neighbour, chosen = len(chosen), append(chosen, choice{column: culprit})
 	}
-	half := (chosen[steal].Share + chosen[neighbour].Share) / 2
-	chosen[steal].Share, chosen[neighbour].Share = half, half
+	lag, values := chosen[steal].Lag, culprit.Values()
+	chosen[steal].Share = (chosen[steal].Share + chosen[neighbour].Share) / 2
+	chosen[neighbour].Choice = selector.Choice{
+		Lag: lag, Share: chosen[steal].Share,
+		SU: selector.SymmetricUncertainty(values[len(values)-rows:len(values)-lag], t.recent(e, rows)[lag:]),
+	}
 	return chosen
 }

@@ -62,7 +62,7 @@ func TestTheNeighbourBehindStealIsNamed(t *testing.T) {
 		t.Errorf("drivers are %+v", last.Drivers)
 	}
 	if !slices.ContainsFunc(last.Causes, func(c snapshot.Cause) bool { return c.Primitive == "batch/cpu" && c.Factor > 1 }) {
-		t.Errorf("causes of a slow interval are %+v", last.Causes)
+		t.Errorf("causes of a slow interval are %+v, of the drivers %+v", last.Causes, last.Drivers)
 	}
 }
 
