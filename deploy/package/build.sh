@@ -35,8 +35,8 @@ install -D -m 644 deploy/systemd/qosd.default "$root/etc/default/qosd"
 install -D -m 644 deploy/systemd/qosd.service "$root/usr/lib/systemd/system/qosd.service"
 install -D -m 644 LICENSE "$share/doc/qosd/copyright"
 mkdir -p "$share/qosd" "$share/man/man1" "$share/bash-completion/completions" "$share/zsh/site-functions"
-cp -r ./*.md docs "$share/doc/qosd"
-cp -r deploy/grafana deploy/prometheus deploy/tomcat examples "$share/qosd"
+cp -r ./*.md docs examples "$share/doc/qosd"
+cp -r deploy/grafana deploy/prometheus deploy/tomcat "$share/qosd"
 find "$share/qosd" \( -name '*.go' -o -name '*_test.yml' -o -type d -empty \) -delete
 
 build "$work/qosd" "$(go env GOHOSTARCH)"

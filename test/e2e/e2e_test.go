@@ -45,12 +45,12 @@ func TestEndToEnd(t *testing.T) {
 	t.Run("JMXProxy", func(t *testing.T) { w.testCollection(t, w.jmxproxy) })
 	t.Run("LeastPrivilege", w.testLeastPrivilege)
 	t.Run("Rules", w.testRules)
+	t.Run("Exposure", w.testExposure)
+	t.Run("Clone", w.testClone)
+	// These mostly wait, and so run in parallel.
 	t.Run("Migration", w.testMigration)
 	t.Run("Dashboards", w.testDashboards)
-	w.load.Stop()
-	t.Run("Exposure", w.testExposure)
 	t.Run("Systemd", w.testSystemd)
-	t.Run("Clone", w.testClone)
 }
 
 func start(t *testing.T) *world {

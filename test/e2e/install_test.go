@@ -33,6 +33,7 @@ func (w *world) testExposure(t *testing.T) {
 
 // testSystemd takes the package through its whole life in a guest: see testdata/lifecycle.sh.
 func (w *world) testSystemd(t *testing.T) {
+	t.Parallel()
 	config := filepath.Join(t.TempDir(), "qosd.yml")
 	check(t, os.WriteFile(config, fmt.Appendf(nil, `
 gauge_readings: 1
@@ -43,8 +44,6 @@ vms:
     jolokia: {url: "http://10.0.2.2:%d/jolokia", credentials: tomcat}
 `, w.web.MonitorPort), 0o600))
 
-	load := rig.StartLoad(w.ctx, rig.Stream{Name: "browse", URL: w.web.URL("browse"), Rate: rig.Steady(3)})
-	defer load.Stop()
 	check(t, w.first.RunUnderSystemd(w.ctx, "debian", map[string]string{
 		"check.sh":        w.path("test/e2e/testdata/lifecycle.sh"),
 		"qosd.deb":        w.deb,

@@ -13,6 +13,7 @@ import (
 
 // testMigration moves db to the other host while web's servlet "orders" queries it.
 func (w *world) testMigration(t *testing.T) {
+	t.Parallel()
 	const input = `qosd_driver_symmetric_uncertainty{instance="jolokia",service_name="shop/orders",primitive="db/cpu"}`
 	answers := []string{
 		selector(w.jolokia, "response_time_expected_seconds", "orders"),
@@ -31,6 +32,9 @@ func (w *world) testMigration(t *testing.T) {
 		`qosd_source_up{instance="jolokia",kind="peer"} == 1`)
 	check(t, rig.Await(w.ctx, func(ctx context.Context) error { return w.inputContinues(ctx, began, moved) }))
 	w.awaitData(t, input)
+	su, err := w.prometheus.Value(w.ctx, "max("+input+")", time.Now())
+	check(t, err)
+	t.Logf("db/cpu is an input, with a symmetric uncertainty of %.2f", su)
 
 	// Every scrape that succeeded since the move began must have had both answers.
 	since := fmt.Sprintf("[%ds]", int(time.Since(began).Seconds()))

@@ -36,6 +36,8 @@ func (r *Rig) start(name string, argv ...string) (*process, error) {
 		defer close(p.done)
 		_ = cmd.Wait() // await reports an early end
 	}()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.processes = append(r.processes, p)
 	return p, nil
 }

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 )
@@ -24,13 +25,14 @@ import (
 //go:embed files
 var files embed.FS
 
-// Rig owns a temporary directory and every process started through it. Its
-// methods, and those of what it starts, are for one goroutine at a time unless
-// they say otherwise.
+// Rig owns a temporary directory and every process started through it. Once
+// one guest has booted, it is safe for concurrent use until Close. A Guest is
+// not while it migrates.
 type Rig struct {
 	Checkout string // the root of the source tree
 	Dir      string // removed by Close
 
+	mu        sync.Mutex
 	processes []*process
 	ports     map[int]bool
 }
@@ -68,6 +70,8 @@ func (r *Rig) log(name string) string { return filepath.Join(r.Dir, name+".log")
 
 // Port returns a free TCP port that the rig has not handed out before.
 func (r *Rig) Port() (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for {
 		l, err := net.Listen("tcp", Address(0))
 		if err != nil {
@@ -97,15 +101,15 @@ func Run(ctx context.Context, dir, program string, args ...string) (string, erro
 	return strings.TrimSpace(string(stdout)), nil
 }
 
-// Patience is how long Await waits: several times what a busy machine needs.
-const Patience = 5 * time.Minute
+// patience is how long Await waits: several times what a busy machine needs.
+const patience = 5 * time.Minute
 
 // errFinal marks a failure that no waiting will mend.
 var errFinal = errors.New("it has ended")
 
 // Await repeats check until it passes. If it never does, the error is the last that it gave.
 func Await(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	last := context.DeadlineExceeded
 	for {

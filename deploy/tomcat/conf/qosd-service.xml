@@ -15,7 +15,7 @@
     <Realm className="org.apache.catalina.realm.LockOutRealm">
       <Realm className="org.apache.catalina.realm.MemoryRealm" pathname="conf/qosd-users.xml"/>
     </Realm>
-    <Host name="localhost" appBase="qosd" autoDeploy="false">
+    <Host name="localhost" appBase="qosd" autoDeploy="false" createDirs="false">
       <Valve className="org.apache.catalina.valves.ErrorReportValve" showReport="false" showServerInfo="false"/>
     </Host>
   </Engine>

@@ -5,8 +5,6 @@ set -eu
 mkdir -p "$1/etc"
 cp -rL /etc/java-17-openjdk "$1/etc"
 cd "$1/tomcat"
-cp /usr/share/tomcat10/etc/catalina.properties conf
-
 cp -r "$2/conf" "$2/qosd" .
 sed -i "s|<!-- \(<user .*\)PASSWORD\(.*/>\) -->|\1$3\2|" conf/qosd-users.xml
 lib=qosd/jolokia/WEB-INF/lib
