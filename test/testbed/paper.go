@@ -25,7 +25,8 @@ func tournament(elapsed time.Duration) float64 {
 		{0.65, 0.25}, {1.55, 0.40}, {1.80, 0.55}, {3.60, 0.75}, {4.50, 0.35}, {4.75, 0.50}, {5.60, 0.95},
 	} {
 		const width = 0.07 // days
-		load += match.height * math.Exp(-math.Pow((days-match.day)/width, 2)/2)
+		z := (days - match.day) / width
+		load += match.height * math.Exp(-z*z/2)
 	}
 	return load
 }
