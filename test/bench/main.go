@@ -63,7 +63,7 @@ func benchLearners(ctx context.Context, o options) (err error) {
 	for _, args := range [][]string{
 		{"test", "./trainer", "-run=^$", "-bench=ANN|ARMAX"},
 		{"run", "./test/accuracy/tables", "-data", o.data, "-speed", "-rscript", o.rscript},
-		{"test", "-tags=browser", "./test/browser", "-run=^$", "-bench=Overview"},
+		{"test", "-tags=browser", "./test/browser", "-run=^$", "-bench=Overview", "-benchtime=10x"},
 	} {
 		fmt.Println("\ngo", strings.Join(args, " "))
 		cmd := exec.CommandContext(ctx, "go", args...)
