@@ -44,7 +44,7 @@ func (s *server) stop() {
 
 // awaitMetric waits until a scrape holds the given text.
 func (s *server) awaitMetric(ctx context.Context, text string) error {
-	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	for {
 		if page, err := rig.Get(ctx, s.url+"/metrics"); err == nil && bytes.Contains(page, []byte(text)) {
