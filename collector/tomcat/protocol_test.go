@@ -2,6 +2,7 @@ package tomcat
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"qosd/collector/servlet"
 	"qosd/collector/source"
 	"qosd/collector/source/sourcetest"
 	"qosd/collector/tomcat/tomcattest"
@@ -28,7 +30,7 @@ func readJolokia(t *testing.T, origin string, h http.HandlerFunc) (*source.Readi
 
 func TestJolokiasRefusalIsShown(t *testing.T) {
 	const refusal = `{"error":"java.lang.Exception : Origin null is not allowed\n\tat org.jolokia","status":403}`
-	for _, reply := range []string{refusal, "[" + strings.Repeat(refusal+",", 9) + refusal + "]"} {
+	for _, reply := range []string{refusal, "[" + strings.Repeat(refusal+",", len(jolokiaAt("").full)-1) + refusal + "]"} {
 		agent := func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Origin") != "http://qosd" {
 				_, _ = io.WriteString(w, reply)
@@ -152,6 +154,39 @@ func TestOwnPollsThroughTheApplicationsServlet(t *testing.T) {
 		})
 	}
 	sourcetest.Want(t, r.Services["ROOT/dispatcherServlet"], source.Values{"workload": 1})
+}
+
+func TestRequestsThatEndDuringABulkRequestHaveEnded(t *testing.T) {
+	const ours = `"C:type=RequestProcessor,worker=a,name=0":{"stage":3,"currentUri":"/jolokia/"}`
+	s := jolokiaAt("/jolokia")
+	read := func(n, requests, millis, listedFirst int) source.Values {
+		first := ours
+		for i := range listedFirst {
+			first += fmt.Sprintf(`,"C:type=RequestProcessor,worker=a,name=%d":{"stage":3,"currentUri":"/shop/cart","requestProcessingTime":400}`, i+1)
+		}
+		return interpretJolokia(t, s, n, map[*query]string{
+			&s.queries.requests: first, &s.queries.requestsAgain: ours,
+			&s.queries.servlets: fmt.Sprintf(`"Catalina:WebModule=//localhost/shop,name=cart":{"requestCount":%d,"errorCount":0,"processingTime":%d}`, requests, millis),
+		}).Services["shop/cart"]
+	}
+	read(0, 0, 0, 0)
+	read(1, 10, 1000, 0)
+	sourcetest.Want(t, read(2, 14, 3000, 3), source.Values{"throughput": 4.0 / 30, "response_time": 0.5})
+}
+
+func TestAnOldRequestInBothListingsIsOneRequest(t *testing.T) {
+	listing := func(age float64) load {
+		return load{Activity: servlet.Activity{Requests: []servlet.Request{{Age: age}}}, slots: []slot{{}}}
+	}
+	for _, tc := range []struct {
+		first, second float64
+		same          bool
+	}{{20, 20.1, true}, {20, 20, true}, {20, 0.05, false}, {0.01, 0.05, false}} {
+		l := listing(tc.first)
+		if l.compare(listing(tc.second), 0.1); l.Requests[0].Unsure == tc.same {
+			t.Errorf("%+v: got %+v", tc, l.Activity)
+		}
+	}
 }
 
 func FuzzJolokia(f *testing.F) {

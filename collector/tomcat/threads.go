@@ -88,7 +88,8 @@ func (l *load) compare(later load, gap float64) {
 		first[s], l.Requests[i].Unsure = &l.Requests[i], true
 	}
 	for i, r := range later.Requests {
-		if before := first[later.slots[i]]; before != nil && r.Age >= before.Age+gap/2 {
+		// One that took over the slot in between would be younger.
+		if before := first[later.slots[i]]; before != nil && r.Age >= max(before.Age, gap) {
 			before.Unsure = false
 		} else {
 			r.Unsure = true

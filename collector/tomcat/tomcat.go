@@ -68,8 +68,6 @@ func NewJMXProxy(t config.Tomcat, credentials config.Credentials, interval time.
 		},
 	})
 	s.protocol = &jmxProxy{client: s.client}
-	// Requests begin and end between its queries, so list them on both sides of the counters.
-	s.full = slices.Insert(s.full, 2, &s.queries.requestsAgain)
 	return s
 }
 
@@ -79,9 +77,10 @@ func newSource(t config.Tomcat, o endpoint.Options) *Source {
 		client: endpoint.New(o), queries: q, watch: source.Stopwatch{Interval: o.Interval},
 		ledger:  servlet.NewLedger(servlet.Options{Interval: o.Interval, StallAfter: t.StallAfter, Paths: t.Paths}),
 		threads: threads{ownPath: strings.TrimRight(t.URL.Parsed().EscapedPath(), "/")},
-		// The open requests and the counters come together, as they are compared.
+		// Requests begin and end between queries, even those of one bulk request,
+		// so they are listed on both sides of the counters.
 		full: []*query{
-			&q.requests, &q.servlets, &q.pools, &q.executors, &q.modules, &q.connectors,
+			&q.requests, &q.servlets, &q.requestsAgain, &q.pools, &q.executors, &q.modules, &q.connectors,
 			&q.runtime, &q.memory, &q.collectors, &q.dataSources,
 		},
 	}
