@@ -96,17 +96,24 @@ func escape(text []byte) []byte {
 	return out
 }
 
+// totals holds the values of a page, by metric and line.
+type totals map[string]map[string]float64
+
 // subtract fills in each line's rise, and returns the totals for the next call.
-// Clients create a line at its first event, so a new one has risen from zero.
-func (p page) subtract(before map[string]float64) map[string]float64 {
-	totals := make(map[string]float64, len(before))
-	for _, lines := range p {
+// Clients create a line at its first event, so a new one has risen from zero,
+// unless its whole metric was absent, as from an error page sent with status 200.
+func (p page) subtract(before totals) totals {
+	now := make(totals, len(p))
+	for name, lines := range p {
+		now[name] = make(map[string]float64, len(lines))
 		for i, l := range lines {
-			totals[l.id] = l.value
-			lines[i].rise = source.Within(l.value-before[l.id], 0, math.MaxFloat64)
+			now[name][l.id], lines[i].rise = l.value, math.NaN()
+			if last, ok := before[name]; ok {
+				lines[i].rise = source.Within(l.value-last[l.id], 0, math.MaxFloat64)
+			}
 		}
 	}
-	return totals
+	return now
 }
 
 // first returns the lines of the first of the metrics that the page has.

@@ -30,7 +30,7 @@ type Source struct {
 	poll    bool
 	watch   source.Stopwatch
 	started string
-	totals  map[string]float64
+	totals  totals
 	ledger  *servlet.Ledger
 }
 

@@ -81,6 +81,14 @@ func TestRestartDropsTheInterval(t *testing.T) {
 	}
 }
 
+func TestCountersThatComeBackDidNotRiseFromZero(t *testing.T) {
+	pages := []string{requests("/", 200, 50_000, 500), "<html>Back soon</html>", requests("/", 200, 50_200, 502), requests("/", 200, 50_300, 503)}
+	r, _ := scrape(t, config.Prometheus{}, pages[:3]...)
+	sourcetest.Want(t, r.Services["ROOT"], source.Values{"workload": unknown, "availability": unknown})
+	r, _ = scrape(t, config.Prometheus{}, pages...)
+	sourcetest.Want(t, r.Services["ROOT"], source.Values{"workload": 10})
+}
+
 func TestJMXExporter(t *testing.T) {
 	for name, format := range map[string]string{
 		"example rules": `tomcat_servlet_requestcount_total{module="localhost/shop",servlet="cart"} %d
