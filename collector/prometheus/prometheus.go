@@ -108,19 +108,20 @@ func (s *Source) Read(ctx context.Context) (*source.Reading, error) {
 	start := time.Now()
 	p, err := s.scrape(ctx, s.wanted)
 	if err != nil {
-		s.poll, s.watch = false, source.Stopwatch{Interval: s.watch.Interval}
+		s.poll = false
 		for _, r := range s.rules {
 			r.means = nil
 		}
 		return nil, err
 	}
 	s.poll = time.Since(start) < quick && slices.ContainsFunc(s.rules, func(r *rule) bool { return r.gauge() && p.first(r.from...) != nil })
-	return s.interpret(p, s.watch.Lap(time.Now()))
+	return s.interpret(p, time.Now())
 }
 
-func (s *Source) interpret(p page, span float64) (*source.Reading, error) {
+func (s *Source) interpret(p page, at time.Time) (*source.Reading, error) {
+	span, bridged := s.watch.Laps(at)
 	if lines := p[startTime]; lines != nil && fmt.Sprint(lines[0].value) != s.started {
-		s.started, span = fmt.Sprint(lines[0].value), math.NaN()
+		s.started, span, bridged = fmt.Sprint(lines[0].value), math.NaN(), math.NaN()
 	}
 	s.totals = p.subtract(s.totals)
 	reading := source.NewReading()
@@ -130,8 +131,11 @@ func (s *Source) interpret(p page, span float64) (*source.Reading, error) {
 			now.Busy = r.level(p)[""]
 		}
 	}
-	micrometer(reading, p, span, s.ownPath)
-	s.ledger.Close(reading, span, jmxExporter(p), now, servlet.Polls{})
+	micrometer(reading, p, bridged, s.ownPath)
+	s.ledger.Close(reading, bridged, jmxExporter(p), now, servlet.Polls{})
+	if math.IsNaN(span) {
+		reading.KeepAvailability()
+	}
 	if len(reading.Services) == 0 && !slices.ContainsFunc(s.rules, func(r *rule) bool { return !r.builtIn }) {
 		reading.Warning = &source.Fault{
 			Problem: "the page has no request metrics that a preset knows",

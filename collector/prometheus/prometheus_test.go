@@ -89,6 +89,11 @@ func TestCountersThatComeBackDidNotRiseFromZero(t *testing.T) {
 	sourcetest.Want(t, r.Services["ROOT"], source.Values{"workload": 10})
 }
 
+func TestErrorsOfAMissedReadingAreReportedLate(t *testing.T) {
+	r, _ := scrape(t, config.Prometheus{}, requests("/", 200, 100, 1), requestCount+"{broken", requests("/", 200, 250, 2)+requests("/", 503, 50, 9))
+	sourcetest.Want(t, r.Services["ROOT"], source.Values{"availability": 0.75, "workload": unknown, "response_time": unknown})
+}
+
 func TestJMXExporter(t *testing.T) {
 	for name, format := range map[string]string{
 		"example rules": `tomcat_servlet_requestcount_total{module="localhost/shop",servlet="cart"} %d
@@ -146,9 +151,9 @@ func FuzzPage(f *testing.F) {
 	f.Add([]byte(startTime+`{"a"} 1`), []byte(startTime+`{"a"="b",} NaN 5`+"\n"+startTime+"{} 1"))
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		s := New(config.Prometheus{}, config.Credentials{}, time.Second)
-		for _, text := range [][]byte{first, second} {
+		for i, text := range [][]byte{first, second} {
 			if p, err := parsePage(text, s.wanted); err == nil {
-				if r, err := s.interpret(p, 1); err == nil {
+				if r, err := s.interpret(p, time.Unix(int64(i), 0)); err == nil {
 					sourcetest.WantSane(t, r)
 				}
 			}

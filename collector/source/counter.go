@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// maxMissed is the most readings in a row whose errors a later one reports.
+const maxMissed = 4
+
 // Stopwatch measures the time between a source's readings on the monotonic clock.
 type Stopwatch struct {
 	Interval time.Duration
@@ -14,12 +17,16 @@ type Stopwatch struct {
 // Lap returns the seconds since the last lap. It returns NaN for the first, and
 // when the time is too unlike one interval for a rate over it to stand for one.
 func (s *Stopwatch) Lap(now time.Time) float64 {
-	span := now.Sub(s.last)
+	span, _ := s.Laps(now)
+	return span
+}
+
+// Laps returns what Lap does, and the same seconds again as bridged, which
+// stays known across a few missed readings.
+func (s *Stopwatch) Laps(now time.Time) (span, bridged float64) {
+	interval, seconds := s.Interval.Seconds(), now.Sub(s.last).Seconds()
 	s.last = now
-	if span < s.Interval/20 || span > s.Interval/4*7 {
-		return math.NaN()
-	}
-	return span.Seconds()
+	return Within(seconds, interval/20, 1.75*interval), Within(seconds, interval/20, (1.75+maxMissed)*interval)
 }
 
 // Counter follows a total that only rises. Its zero value has seen nothing.

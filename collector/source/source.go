@@ -4,7 +4,10 @@ package source
 
 import (
 	"errors"
+	"maps"
 	"math"
+
+	"qosd/series"
 )
 
 // MaxServices is the most services that one reply may describe.
@@ -58,6 +61,16 @@ func (r *Reading) Of(service string) Values {
 		r.Services[service] = Values{}
 	}
 	return r.Services[service]
+}
+
+// KeepAvailability is for services measured across missed readings. Their rates
+// and times belong to no one interval. But a guest that is too busy to answer
+// would hide its errors for good, so availability reports those late.
+func (r *Reading) KeepAvailability() {
+	for _, values := range r.Services {
+		served := values[series.Throughput] > 0
+		maps.DeleteFunc(values, func(metric string, _ float64) bool { return metric != series.Availability || !served })
+	}
 }
 
 // Fault is an error that says what to do about it. Neither field may hold a

@@ -132,7 +132,7 @@ func (s *Source) Read(ctx context.Context) (*source.Reading, error) {
 		err = tooMany(&q.servlets, source.MaxServices)
 	}
 	if err != nil {
-		s.gauges, s.watch = nil, source.Stopwatch{Interval: s.watch.Interval}
+		s.gauges = nil
 		s.vmValues(source.NewReading(), newAnswers(), math.NaN()) // empties the means
 		return nil, err
 	}
@@ -142,9 +142,9 @@ func (s *Source) Read(ctx context.Context) (*source.Reading, error) {
 
 func (s *Source) interpret(a answers) *source.Reading {
 	q, r := s.queries, source.NewReading()
-	span := s.watch.Lap(a.at[&q.servlets])
+	span, bridged := s.watch.Laps(a.at[&q.servlets])
 	if started := fmt.Sprint(sum(a.beans[&q.runtime], func(b bean) float64 { return b.number("StartTime") })); started != s.started {
-		s.started, span = started, math.NaN()
+		s.started, span, bridged = started, math.NaN(), math.NaN()
 	}
 	s.threads.noteUnused(a.beans[&q.connectors])
 	l := s.observe(a)
@@ -155,7 +155,10 @@ func (s *Source) interpret(a answers) *source.Reading {
 		own = servlet.Polls{Path: s.threads.ownPath, Count: float64(s.polls)}
 	}
 	s.polls = 0
-	s.ledger.Close(r, span, counters, l.Activity, own)
+	s.ledger.Close(r, bridged, counters, l.Activity, own)
+	if math.IsNaN(span) {
+		r.KeepAvailability()
+	}
 	r.Stopped = stopped(a.beans[&q.modules])
 	r.VM.Set(series.ThreadsLimit, l.Limit)
 	s.vmValues(r, a, span)

@@ -139,6 +139,24 @@ func TestResetDropsOneInterval(t *testing.T) {
 	}
 }
 
+func TestErrorsOfMissedReadingsAreReportedLate(t *testing.T) {
+	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+		f.next(0)
+		miss := func(readings time.Duration) {
+			time.Sleep(readings * interval)
+			f.cart.Errors += 75
+		}
+		miss(4)
+		f.wantCart(f.next(300), source.Values{"availability": 0.75, "workload": unknown, "throughput": unknown, "response_time": unknown})
+		f.wantCart(f.next(300), steady)
+		miss(5)
+		f.wantCart(f.next(300), nothing)
+		miss(1)
+		f.Started++
+		f.wantCart(f.next(300), nothing)
+	})
+}
+
 func TestWrapIsNoReset(t *testing.T) {
 	eachProtocol(t, config.Tomcat{}, func(f *fake) {
 		f.cart.Requests = math.MaxInt32 - 100
