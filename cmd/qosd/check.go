@@ -11,20 +11,15 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"qosd/collector"
-	"qosd/internal/config"
-	"qosd/internal/engine"
 )
 
 func checkCommand(cmd *kingpin.CmdClause) action {
 	path := cmd.Flag("config.file", "Configuration to check. Without one, the defaults.").PlaceHolder("FILE").String()
 	offline := cmd.Flag("offline", "Only validate the file; contact no source.").Bool()
 	return func(ctx context.Context, stdout, _ io.Writer) error {
-		c, err := config.Load(*path)
+		c, err := loadConfig(*path)
 		if err != nil {
 			return err
-		}
-		if _, err := engine.New(engine.Options{Model: c.Training.Model}); err != nil {
-			return fmt.Errorf("%s: training.model: %w", *path, err)
 		}
 		fmt.Fprintf(stdout, "ok    configuration: %s\n", cmp.Or(*path, "the defaults (no --config.file)"))
 		if *offline {

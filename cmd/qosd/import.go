@@ -58,7 +58,7 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if (im.trace == "") == (im.prometheus.URL == "") {
 		return errors.New("give either a trace file or --prometheus.url")
 	}
-	c, err := config.Load(im.configFile)
+	c, err := loadConfig(im.configFile)
 	if err := cmp.Or(err, im.span.validate()); err != nil {
 		return err
 	}

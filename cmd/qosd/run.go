@@ -26,6 +26,7 @@ import (
 	"qosd/internal/agent"
 	"qosd/internal/client"
 	"qosd/internal/config"
+	"qosd/internal/engine"
 	"qosd/internal/web"
 	"qosd/store"
 )
@@ -82,7 +83,7 @@ func (f *daemonFlags) start(stderr io.Writer, serve func(agent.Options, *agent.L
 	o := agent.Options{
 		Web:     f.web,
 		Logger:  promslog.New(&f.log),
-		Load:    func() (*config.Config, error) { return config.Load(*f.configFile) },
+		Load:    func() (*config.Config, error) { return loadConfig(*f.configFile) },
 		Reloads: hangups,
 	}
 	var err error
@@ -97,6 +98,8 @@ func (f *daemonFlags) start(stderr io.Writer, serve func(agent.Options, *agent.L
 	tuneRuntime()
 	return serve(o, listeners)
 }
+
+func loadConfig(path string) (*config.Config, error) { return config.Load(path, engine.Models()...) }
 
 // tuneRuntime leaves the host to its guests, unless the environment says otherwise.
 // One thread trains while another samples and serves. Most of the heap is numbers,

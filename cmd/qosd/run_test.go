@@ -110,7 +110,7 @@ func TestRunStaysUpWithoutLibvirt(t *testing.T) {
 }
 
 func TestRunRefusesABadConfiguration(t *testing.T) {
-	for text, want := range map[string]string{"\nintervall: 5s": "intervall", "training: {model: oracle}": "oracle"} {
+	for text, want := range map[string]string{"\nintervall: 5s": "intervall", "\ntraining: {model: oracle}": `line 2: training.model: unknown model "oracle"`} {
 		wantRefusal(t, want, "run", "--storage.path", t.TempDir(), "--config.file", fileWith(t, text), "--web.listen-address=127.0.0.1:0")
 	}
 }

@@ -36,7 +36,7 @@ type Storage struct {
 	MaxSize   Bytes         `yaml:"max_size"`
 }
 
-// Training holds the options of the engine, which checks the model's name.
+// Training holds the options of the engine.
 type Training struct {
 	Model   string        `yaml:"model"`
 	History time.Duration `yaml:"history"`
@@ -90,8 +90,9 @@ func (c *Config) complete(dir string) {
 	}
 }
 
-// Load reads a file. An empty path gives the defaults.
-func Load(path string) (*Config, error) {
+// Load reads a file. An empty path gives the defaults. If models are given,
+// training.model must be one of them.
+func Load(path string, models ...string) (*Config, error) {
 	if path == "" {
 		return Default(), nil
 	}
@@ -104,7 +105,7 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	c, err := Parse(text, filepath.Dir(path))
+	c, err := Parse(text, filepath.Dir(path), models...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -112,7 +113,7 @@ func Load(path string) (*Config, error) {
 }
 
 // Parse reads the text of a file. Relative paths in it start from dir.
-func Parse(text []byte, dir string) (*Config, error) {
+func Parse(text []byte, dir string, models ...string) (*Config, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
@@ -122,7 +123,7 @@ func Parse(text []byte, dir string) (*Config, error) {
 		return nil, err
 	}
 	c.complete(dir)
-	if err := c.validate(at); err != nil {
+	if err := c.validate(at, models); err != nil {
 		return nil, err
 	}
 	return c, nil

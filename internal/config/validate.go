@@ -31,7 +31,7 @@ var (
 	serverName = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,64}$`)
 )
 
-func (c *Config) validate(at place) error {
+func (c *Config) validate(at place, models []string) error {
 	return cmp.Or(
 		between(at.in("interval"), c.Interval, time.Second, time.Hour),
 		between(at.in("timeout"), c.Timeout, 10*time.Millisecond, c.Interval*8/10),
@@ -39,6 +39,7 @@ func (c *Config) validate(at place) error {
 		atLeast(at.in("storage").in("retention"), c.Storage.Retention >= c.Interval, "one interval"),
 		atLeast(at.in("storage").in("max_size"), c.Storage.MaxSize >= 1e6, "1MB"),
 		atLeast(at.in("training").in("history"), c.Training.History >= 10*c.Interval, "ten intervals"),
+		at.in("training").in("model").wrap(checkModel(c.Training.Model, models)),
 		between(at.in("training").in("budget"), c.Training.Budget, 0.01, 1000),
 		between(at.in("services").in("max"), c.Services.Max, 1, maxServices),
 		at.in("libvirt").in("uri").wrap(checkLibvirtURI(c.Libvirt.URI)),
@@ -82,6 +83,13 @@ func items[T any](at place, list []T, limit int, check func(place, T) error) err
 		if err := check(at.item(i, len(list)), item); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func checkModel(name string, models []string) error {
+	if len(models) > 0 && !slices.Contains(models, name) {
+		return fmt.Errorf("unknown model %q: choose from %s", name, strings.Join(models, ", "))
 	}
 	return nil
 }
