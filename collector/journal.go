@@ -22,7 +22,7 @@ func (j *journal) changes(sources []series.Source) {
 		if now[key] = c; c == j.last[key] {
 			continue
 		}
-		logger := j.logger.With("source", s.Kind, "vm", s.VM, "name", s.Name)
+		logger := j.logger.With("kind", s.Kind, "vm", s.VM, "name", s.Name)
 		switch {
 		case c.down:
 			logger.Warn("Source is down", "problem", s.Problem, "advice", s.Advice)
