@@ -152,18 +152,29 @@ func (r records) copy(from, to key, put putFunc) error {
 // rewrite replaces the file by one with the records that fill gives, if any. A
 // crash or an error leaves the old file, or none, but never half of the new one.
 func (s *Store) rewrite(fill func(putFunc) error) error {
-	temporary := s.Path() + newSuffix
-	defer os.Remove(temporary)
-	if err := s.build(temporary, fill); err != nil {
+	if err := s.build(fill); err != nil {
 		return err
 	}
-	if err := os.Rename(temporary, s.Path()); err != nil {
+	return s.install()
+}
+
+// install puts the file that build made in the store's place.
+func (s *Store) install() error {
+	defer os.Remove(s.Path() + newSuffix)
+	if err := os.Rename(s.Path()+newSuffix, s.Path()); err != nil {
 		return err
 	}
 	return errors.Join(s.dir.Sync(), s.load())
 }
 
-func (s *Store) build(path string, fill func(putFunc) error) error {
+// build makes a whole, synced file beside the store's, or none.
+func (s *Store) build(fill func(putFunc) error) (err error) {
+	path := s.Path() + newSuffix
+	defer func() {
+		if err != nil {
+			os.Remove(path)
+		}
+	}()
 	db, err := s.openBolt(path)
 	if err != nil {
 		return err

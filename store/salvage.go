@@ -32,20 +32,21 @@ func (s *Store) salvageFile(cause error) error {
 		return err
 	}
 	s.salvage = &Salvage{Cause: cause, MovedTo: s.Path() + ".damaged-" + time.Now().UTC().Format("20060102T150405.000000Z")}
-	moveAside := func() error { return os.Rename(s.Path(), s.salvage.MovedTo) }
-	moved := false
-	err = s.rewrite(func(put putFunc) error {
-		if err := remains.copyTo(put, s.codec); err != nil {
-			return err
-		}
-		moved = true
-		return moveAside()
-	})
-	if isFull(err) && !moved {
-		// The daemon starts empty. Putting the file back later has it salvaged again.
-		s.salvage.Cause = errors.Join(cause, err)
-		return moveAside()
+	// The old file keeps its name until the new one is on disk, so that a start
+	// that is killed meanwhile is followed by another salvage.
+	errBuild := s.build(func(put putFunc) error { return remains.copyTo(put, s.codec) })
+	if errBuild != nil && !isFull(errBuild) {
+		return errBuild
 	}
+	if err := os.Rename(s.Path(), s.salvage.MovedTo); err != nil {
+		return err
+	}
+	if errBuild != nil {
+		// The daemon starts empty. Putting the file back later has it salvaged again.
+		s.salvage.Cause = errors.Join(cause, errBuild)
+		return nil
+	}
+	err = s.install()
 	s.salvage.Intervals = rows(s.blocks)
 	return err
 }
