@@ -60,7 +60,7 @@ func micrometer(r *source.Reading, p page, span float64, ownPath string) {
 		if uri == ownPath || strings.HasPrefix(uri, "/actuator") {
 			continue
 		}
-		values, rate := r.Of(serviceName(uri)), t.count/span
+		values, rate := r.Of(source.PathName(uri)), t.count/span
 		if rate <= source.MaxRequestRate {
 			values.Set(series.Workload, rate)
 			values.Set(series.Throughput, rate)
@@ -68,10 +68,6 @@ func micrometer(r *source.Reading, p page, span float64, ownPath string) {
 			values.Set(series.Availability, 1-t.failed/t.count)
 		}
 	}
-}
-
-func serviceName(label string) string {
-	return source.ServiceName(cmp.Or(strings.TrimPrefix(label, "/"), "ROOT"))
 }
 
 // servletMetric lists the spellings of one of jmx_exporter's servlet counters.

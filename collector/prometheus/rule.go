@@ -40,7 +40,7 @@ func (r *rule) sums(lines []line, number func(line) float64) map[string]float64 
 		if r.ServiceLabel == "" {
 			sums[r.Service] += number(l)
 		} else if label := l.labels[strings.ToLower(r.ServiceLabel)]; label != "" {
-			sums[serviceName(label)] += number(l)
+			sums[source.PathName(label)] += number(l)
 		}
 	}
 	return sums

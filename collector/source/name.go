@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -17,6 +18,9 @@ const (
 // not printable UTF-8, and % itself, become %XX, so distinct names stay
 // distinct. A very long name is cut and ends in a hash of the whole.
 func ServiceName(raw string) string { return shorten(escape(raw, "%")) }
+
+// PathName is ServiceName for what may be the path of a URL.
+func PathName(raw string) string { return ServiceName(cmp.Or(strings.TrimPrefix(raw, "/"), "ROOT")) }
 
 // VMName is ServiceName for a VM, whose name can neither hold a slash nor pass
 // for the host's.

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"qosd/collector/source"
+	"qosd/internal/config"
 	"qosd/series"
 )
 
@@ -68,8 +69,8 @@ func New(o Options) (*Reader, error) {
 		r.queries = append(r.queries, presets()[name]...)
 	}
 	for _, metric := range slices.Sorted(maps.Keys(o.Queries)) {
-		if !model.LegacyValidation.IsValidLabelName(metric) {
-			return nil, fmt.Errorf("%q is not the name of a metric, such as cpu or response_time", metric)
+		if err := config.CheckMetricName(metric); err != nil {
+			return nil, err
 		}
 		r.queries = append(r.queries, query{metric, o.Queries[metric], func(m model.Metric) (string, bool) {
 			return source.ServiceName(string(m["service_name"])), true

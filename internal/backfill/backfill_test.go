@@ -143,3 +143,11 @@ func TestBadRepliesAreExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuerysMetricIsNamedAsInAConfiguration(t *testing.T) {
+	// A trace is read in lower case, so this series would not survive an export.
+	_, err := New(Options{URL: "http://prometheus", Queries: map[string]string{"CPU": "x"}, Step: time.Second})
+	if err == nil || !strings.Contains(err.Error(), "lower-case") {
+		t.Errorf("got %v", err)
+	}
+}

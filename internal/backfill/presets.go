@@ -88,7 +88,7 @@ func micrometer() []query {
 	const by, prefix = "$vm, uri", "http_server_requests_seconds_"
 	service := func(m model.Metric) (string, bool) {
 		uri := string(m["uri"])
-		return source.ServiceName(cmp.Or(strings.TrimPrefix(uri, "/"), "ROOT")), !strings.HasPrefix(uri, "/actuator")
+		return source.PathName(uri), !strings.HasPrefix(uri, "/actuator")
 	}
 	return append(jvm(), requests(rise(by, prefix+"count", ""), rise(by, prefix+"sum", ""), rise(by, prefix+"count", `status=~"5.."`), service)...)
 }
