@@ -201,6 +201,17 @@ func TestCapacityWithoutCPU(t *testing.T) {
 	}
 }
 
+func TestCapacityStaysWithinTheCPULimit(t *testing.T) {
+	for name, c := range map[string]struct{ cpu, scale float64 }{
+		"response times hardly rise as the CPU fills": {1.7, 1},
+		"they rise while the CPU is nearly idle":      {0.1, 10},
+		"the CPU is in percent":                       {100, 0.01},
+	} {
+		m := Calibrate(record(400, func(_ int, v values) { v["app/cpu"] *= c.cpu }), "app", nil)
+		near(t, name, m.Scale, c.scale, 0.1)
+	}
+}
+
 func TestCalibrateNeedsTraffic(t *testing.T) {
 	for name, w := range map[string]*series.Window{
 		"too few rows": record(MinRows-1, nil),
@@ -229,6 +240,28 @@ func TestDependenciesAreDeclaredOrInferred(t *testing.T) {
 	}
 	if m := Calibrate(w, vms[2].Name, nil); len(m.Dependencies) > 0 {
 		t.Errorf("%s calls nothing, but depends on %s", m.Name, m.Dependencies[0].Name)
+	}
+}
+
+func TestAWithheldWorkloadLeavesNoTraceInADependency(t *testing.T) {
+	for _, missing := range [][]series.Name{nil, {"app/cpu"}} {
+		withDatabase := func(factor float64) *series.Window {
+			return record(60, func(row int, v values) {
+				v["db/cpu"], v["db/cpu_limit"] = 0.1+0.02*v["app/a/workload"], 1
+				if row == 59 {
+					v["app/a/workload"] *= factor
+					drop(missing...)(row, v)
+				}
+			})
+		}
+		m := Calibrate(withDatabase(1), "app", []series.VM{{Name: "app", DependsOn: []string{"db"}}})
+		explain := func(w *series.Window) float64 {
+			var c Conditions
+			m.Reader(w).Read(59, 59, &c)
+			c.Workload = []float64{10, 5}
+			return solve(m, c).Services[0].Felt
+		}
+		near(t, "response time", explain(withDatabase(0.2)), explain(withDatabase(1)), 0)
 	}
 }
 

@@ -53,7 +53,7 @@ func (h *history) fitResponse(m *VM) {
 	if m.Fit.measured() {
 		s.vary()
 		if s.systematic() {
-			s.rescale(s.best.shape, overrulePenalty)
+			s.rescale(s.best.shape, overrulePenalty, h.leastScale())
 		}
 	} else {
 		s.infer(plain)
@@ -147,7 +147,7 @@ func (s *search) infer(plain shape) {
 		return
 	}
 	if s.base.Fit.HasLimit {
-		s.rescale(plain, risePenalty)
+		s.rescale(plain, risePenalty, 0)
 		return
 	}
 	sh := plain
@@ -159,20 +159,31 @@ func (s *search) infer(plain shape) {
 		}
 	}
 	for _, sh.vCPUs = range []float64{1, 2, 4} {
-		s.rescale(sh, risePenalty+rescalePenalty+math.Log2(sh.vCPUs))
+		s.rescale(sh, risePenalty+rescalePenalty+math.Log2(sh.vCPUs), 0)
 	}
 }
 
-// rescale searches for the best scale of the CPU demands, by way of the
+// leastScale keeps a capacity within the CPU limit. Response times may rise too
+// gently for it, as when bursts are brief or slow requests are given up, but no VM uses more
+// CPU than it has. A series that is often far above its limit is not in cores, and bounds nothing.
+func (h *history) leastScale() float64 {
+	used := h.collect(func(t *interval) (float64, bool) { return t.cpu / t.cpuLimit, t.cpuLimit > 0 })
+	if quantile(used, 0.9) > 1.5 {
+		return 0
+	}
+	return 1
+}
+
+// rescale searches for the best scale of the CPU demands from least up, by way of the
 // utilisation that it implies at the highest load seen.
-func (s *search) rescale(sh shape, penalty float64) {
+func (s *search) rescale(sh shape, penalty, least float64) {
 	var busiest float64
 	for _, l := range s.base.Fit.Levels {
 		busiest = max(busiest, (s.base.Idle+s.base.Work(l.Workload))*(1+l.Steal)/cmp.Or(sh.vCPUs, l.CPULimit))
 	}
 	best, bestScore := 0.0, math.Inf(1)
 	probe := func(utilisation float64) {
-		sh.scale = utilisation / busiest
+		sh.scale = max(utilisation/busiest, least)
 		if score := s.try(sh, penalty); score < bestScore {
 			best, bestScore = utilisation, score
 		}

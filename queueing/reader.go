@@ -127,10 +127,10 @@ func (r *Reader) read(rows []int, c *Conditions) {
 		d := &m.Dependencies[i]
 		cpu, steal := remote.use(rows)
 		other := d.Other
-		if cpu > 0 {
+		if cpu > 0 && c.CPU > 0 {
 			other = max(0, cpu-floats.Dot(d.Demand, c.Workload))
 		}
-		c.Dependencies = append(c.Dependencies, Remote{limitAt(remote.limit, last, d.CPULimit), steal, other})
+		c.Dependencies = append(c.Dependencies, Remote{limitAt(remote.limit, last, d.CPULimit), steal, other, cpu})
 	}
 }
 

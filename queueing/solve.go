@@ -3,6 +3,8 @@ package queueing
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // ThreadPool is the Bottleneck of a VM that runs out of threads first.
@@ -95,7 +97,11 @@ func (m *VM) demand(station, service int) float64 {
 // load sets up the stations, and returns the arrival rate that they see.
 func (m *VM) load(c *Conditions, out *Solution) float64 {
 	out.stations = append(out.stations[:0], m.ownStation(c))
-	for _, r := range c.Dependencies {
+	for i, r := range c.Dependencies {
+		if c.CPU > 0 && r.CPU > 0 {
+			// Other was derived from the measured workload, which the caller may have withheld.
+			r.Other = max(0, r.CPU-floats.Dot(m.Dependencies[i].Demand, c.Workload))
+		}
 		out.stations = append(out.stations, newStation(r.CPULimit, r.Other, r.Steal, 1))
 	}
 	var rate float64

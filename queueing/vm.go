@@ -17,7 +17,7 @@ type VM struct {
 	Threads  float64  // the last size of the pool seen; zero if unknown
 
 	// Scale multiplies CPU demands. It is 1 unless response times show that the
-	// VM fills up sooner or later than its use of CPU says.
+	// VM fills up sooner than its use of CPU says, or that series is not in cores.
 	Scale float64
 
 	// Contention multiplies the waits that exponential service times would
@@ -125,6 +125,7 @@ type Conditions struct {
 type Remote struct {
 	CPULimit, Steal float64 // as in Conditions
 	Other           float64 // cores that it spends on other work
+	CPU             float64 // cores measured in use; with the VM's own, they take the place of Other
 }
 
 // Scaled returns a copy with every workload multiplied by a factor, and no measured CPU.
