@@ -227,6 +227,15 @@ func TestRecommend(t *testing.T) {
 	}
 }
 
+func TestEvenAQuietVMIsGivenASpareThread(t *testing.T) {
+	quiet := mm2(func(v values) {
+		maps.Copy(v, values{"app/web/workload": v["app/web/workload"] / 100, "app/cpu": v["app/cpu"] / 100, "app/web/response_time": 0.02})
+	})
+	if all, _ := Assess(quiet, objective(1)).Recommend("app"); all[0].Recommended != (Size{1, 2}) {
+		t.Errorf("got %+v", all[0])
+	}
+}
+
 func TestAnswersAreMonotoneOnTheSimulator(t *testing.T) {
 	host, w := sim.New(sim.Options{Seed: 3}), series.NewWindow(500)
 	for range 500 {

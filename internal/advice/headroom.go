@@ -25,9 +25,13 @@ func (h *Host) Headroom() []Headroom {
 	return h.headroom
 }
 
+func learningNote() string {
+	return fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)
+}
+
 func (g *guest) headroom() []Headroom {
 	if g.model == nil {
-		return []Headroom{{VM: g.Name, Note: fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)}}
+		return []Headroom{{VM: g.Name, Note: learningNote()}}
 	}
 	rows := make([]Headroom, 1+len(g.model.Services))
 	whole, services := &rows[0], rows[1:]

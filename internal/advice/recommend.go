@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -50,7 +51,7 @@ func (g *guest) recommend() Recommendation {
 	r := Recommendation{VM: g.Name, Services: []Change{}}
 	m := g.model
 	if m == nil {
-		r.Notes = []string{fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)}
+		r.Notes = []string{learningNote()}
 		return r
 	}
 	s := sizing{guest: g, peak: g.peak(), targets: g.targets(), ceiling: saturation}
@@ -118,11 +119,9 @@ func (s *sizing) smallest() (Size, bool) {
 	if vCPUs > mostVCPUs {
 		return Size{}, false
 	}
-	threads := 1 + sort.Search(queueing.MaxThreads, func(i int) bool {
-		// A pool has a cliff where a CPU has a slope, and threads cost little, so some are spare.
-		return s.meets(Size{vCPUs, max(1, int(float64(i+1)/spareThreads))})
-	})
-	return Size{vCPUs, threads}, true
+	threads := 1 + sort.Search(queueing.MaxThreads, func(i int) bool { return s.meets(Size{vCPUs, i + 1}) })
+	// A pool has a cliff where a CPU has a slope, and threads cost little, so some are spare.
+	return Size{vCPUs, int(math.Ceil(spareThreads * float64(threads)))}, true
 }
 
 // obstacles says why no size is enough.
