@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -26,20 +23,7 @@ func adviceTrace(t *testing.T, service string) string {
 		}
 		text += fmt.Sprintf("%d,%g,1,%g,%g\n", 1700000000+30*i, rate/100, rate, 1/(100-rate))
 	}
-	path := filepath.Join(t.TempDir(), "trace.csv")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func runAdvice(t *testing.T, wantCode int, args ...string) string {
-	t.Helper()
-	var out bytes.Buffer
-	if code := run(t.Context(), args, &out, &out); code != wantCode {
-		t.Fatalf("%q exited with %d, want %d:\n%s", args, code, wantCode, &out)
-	}
-	return out.String()
+	return fileWith(t, text)
 }
 
 func TestWhatIfJSON(t *testing.T) {
@@ -48,7 +32,7 @@ func TestWhatIfJSON(t *testing.T) {
 		Throughput              struct{ Value float64 }
 		Saturated, Extrapolated *bool
 	}
-	out := runAdvice(t, 0, "whatif", "--trace", adviceTrace(t, "web"), "--service", "app/web", "--workload-factor", "4", "--set", "app/cpu_limit=2", "--format", "json")
+	out := outputOf(t, "whatif", "--trace", adviceTrace(t, "web"), "--service", "app/web", "--workload-factor", "4", "--set", "app/cpu_limit=2", "--format", "json")
 	if err := json.Unmarshal([]byte(out), &got); err != nil {
 		t.Fatal(err)
 	}
@@ -59,39 +43,40 @@ func TestWhatIfJSON(t *testing.T) {
 }
 
 func TestAdviceTables(t *testing.T) {
-	trace, settings := adviceTrace(t, "web"), filepath.Join(t.TempDir(), "qosd.yml")
-	if err := os.WriteFile(settings, []byte("objectives:\n  response_time: 15ms\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct {
-		args string
-		code int
-		want string
-	}{
-		{"whatif --service app/web --workload-factor 2 --objective 20ms", 0, "The objective of 20 ms would be missed."},
-		{"whatif --service app/web --workload-factor 3", 0, "Saturated."},
-		{"whatif --service app/web --set app/memory_limit=1e9", 0, "The data cannot say"},
-		{"headroom", 0, "saturation"},
-		{"headroom --objective app/web=0.05", 0, "response_time"},
-		{"recommend --config.file " + settings, 0, "app: vCPUs 1 -> 2"},
-		{"recommend --config.file " + settings + " --objective app=1s", 0, "app: vCPUs 1 -> 1"},
-		{"recommend --objective 1ms", 0, "No size of this VM meets the objective of web"},
-		{"recommend --vm db", 1, `VM "db" not found`},
-		{"headroom --objective app/cart=1s", 1, `no workload for "app/cart"`},
-		{"headroom --objective soon", 1, "like 250ms"},
-		{"whatif --service app/web --set app/cpu_limit", 1, "is not SERIES=NUMBER"},
-		{"whatif --service app/web --workload-factor 0", 1, "must be above 0"},
+	trace, settings := adviceTrace(t, "web"), fileWith(t, "objectives:\n  response_time: 15ms\n")
+	for args, want := range map[string]string{
+		"whatif --service app/web --workload-factor 2 --objective 20ms": "The objective of 20 ms would be missed.",
+		"whatif --service app/web --workload-factor 3":                  "Saturated.",
+		"whatif --service app/web --set app/memory_limit=1e9":           "The data cannot say",
+		"headroom":                            "saturation",
+		"headroom --objective app/web=0.05":   "response_time",
+		"recommend --config.file " + settings: "app: vCPUs 1 -> 2",
+		"recommend --config.file " + settings + " --objective app=1s": "app: vCPUs 1 -> 1",
+		"recommend --objective 1ms":                                   "No size of this VM meets the objective of web",
 	} {
-		if out := runAdvice(t, c.code, append(strings.Fields(c.args), "--trace", trace)...); !strings.Contains(out, c.want) {
-			t.Errorf("%s: want %q in:\n%s", c.args, c.want, out)
+		if out := outputOf(t, append(strings.Fields(args), "--trace", trace)...); !strings.Contains(out, want) {
+			t.Errorf("%s: want %q in:\n%s", args, want, out)
 		}
+	}
+}
+
+func TestAdviceNamesWhatIsWrong(t *testing.T) {
+	trace := adviceTrace(t, "web")
+	for args, want := range map[string]string{
+		"recommend --vm db":                            `VM "db" not found`,
+		"headroom --objective app/cart=1s":             `no workload for "app/cart"`,
+		"headroom --objective soon":                    "like 250ms",
+		"whatif --service app/web --set app/cpu_limit": "is not SERIES=NUMBER",
+		"whatif --service app/web --workload-factor 0": "must be above 0",
+	} {
+		wantRefusal(t, want, append(strings.Fields(args), "--trace", trace)...)
 	}
 }
 
 func TestAdviceShowsNamesAsText(t *testing.T) {
 	trace := adviceTrace(t, "a\x1b[2Jb")
 	for _, command := range []string{"headroom", "recommend"} {
-		if out := runAdvice(t, 0, command, "--trace", trace, "--objective", "1ms"); strings.Contains(out, "\x1b") || !strings.Contains(out, `\x1b`) {
+		if out := outputOf(t, command, "--trace", trace, "--objective", "1ms"); strings.Contains(out, "\x1b") || !strings.Contains(out, `\x1b`) {
 			t.Errorf("%s printed %q", command, out)
 		}
 	}
@@ -102,11 +87,9 @@ func TestWhatIfAsksTheDaemon(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(advice.Answer{Notes: []string{r.URL.RequestURI()}})
 	}))
 	defer daemon.Close()
-	out := runAdvice(t, 0, "whatif", "--url", daemon.URL, "--service", "app/a&b", "--set", "app/cpu_limit=4")
+	out := outputOf(t, "whatif", "--url", daemon.URL, "--service", "app/a&b", "--set", "app/cpu_limit=4")
 	if want := "/api/v1/whatif?service=app%2Fa%26b&set=app%2Fcpu_limit%3D4&workload_factor=1"; !strings.Contains(out, want) {
 		t.Errorf("want %s in:\n%s", want, out)
 	}
-	if out := runAdvice(t, 1, "headroom", "--url", daemon.URL, "--objective", "1s"); !strings.Contains(out, "need --trace") {
-		t.Errorf("an objective without a trace: %s", out)
-	}
+	wantRefusal(t, "need --trace", "headroom", "--url", daemon.URL, "--objective", "1s")
 }

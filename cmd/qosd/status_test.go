@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,15 +12,6 @@ import (
 	"qosd/internal/web/api"
 	"qosd/internal/web/webtest"
 )
-
-func runStatus(t *testing.T, wantCode int, args ...string) string {
-	t.Helper()
-	var out strings.Builder
-	if code := run(t.Context(), append([]string{"status"}, args...), &out, &out); code != wantCode {
-		t.Fatalf("exit status %d, want %d:\n%s", code, wantCode, &out)
-	}
-	return out.String()
-}
 
 func TestStatusOfTheDaemon(t *testing.T) {
 	const hostile = "vm/\x1b[2J\u009bslow"
@@ -33,11 +22,11 @@ func TestStatusOfTheDaemon(t *testing.T) {
 	server := httptest.NewServer(daemon.Handler())
 	defer server.Close()
 
-	table := runStatus(t, 0, "--url", server.URL)
+	table := outputOf(t, "status", "--url", server.URL)
 	if !regexp.MustCompile(`slow" +missed +2 s .*\na/fine +ok +100 ms +98 ms +100 ms +20/s +s-ann +5% +8% +a/cpu, a/steal, a/threads\n`).MatchString(table) {
 		t.Errorf("got\n%s", table)
 	}
-	text := runStatus(t, 0, "--url", server.URL, "--format", "json")
+	text := outputOf(t, "status", "--url", server.URL, "--format", "json")
 	var status api.Status
 	if err := json.Unmarshal([]byte(text), &status); err != nil || status.Services[0].ID != hostile {
 		t.Errorf("got %v\n%s", err, text)
@@ -45,9 +34,7 @@ func TestStatusOfTheDaemon(t *testing.T) {
 	if strings.ContainsAny(table+text, "\x1b\u009b") {
 		t.Error("a control character reached the terminal")
 	}
-	if got := runStatus(t, 1, "--url", server.URL, "--metric", "latency"); !strings.Contains(got, `no service has a QoS named "latency"`) {
-		t.Errorf("got %s", got)
-	}
+	wantRefusal(t, `no service has a QoS named "latency"`, "status", "--url", server.URL, "--metric", "latency")
 }
 
 func TestStatusOfATrace(t *testing.T) {
@@ -55,11 +42,7 @@ func TestStatusOfATrace(t *testing.T) {
 	for i := range 5 {
 		trace += fmt.Sprintf("%d,0.5,10,0.%d\n", 1_700_000_000+30*i, i+1)
 	}
-	path := filepath.Join(t.TempDir(), "trace.csv")
-	if err := os.WriteFile(path, []byte(trace), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if got := runStatus(t, 0, "--trace", path); !regexp.MustCompile(`app/shop +learning +500 ms`).MatchString(got) {
+	if got := outputOf(t, "status", "--trace", fileWith(t, trace)); !regexp.MustCompile(`app/shop +learning +500 ms`).MatchString(got) {
 		t.Errorf("got\n%s", got)
 	}
 }
