@@ -227,6 +227,12 @@ func TestRecommend(t *testing.T) {
 	}
 }
 
+func TestAnAmplePoolHasNoWait(t *testing.T) {
+	if a := ask(t, Assess(mm2(nil), nil), "app/web", 1, map[string]float64{"app/threads_limit": 20}); a.ThreadWait != 0 {
+		t.Errorf("the wait for a thread is %v s", a.ThreadWait)
+	}
+}
+
 func TestEvenAQuietVMIsGivenASpareThread(t *testing.T) {
 	quiet := mm2(func(v values) {
 		maps.Copy(v, values{"app/web/workload": v["app/web/workload"] / 100, "app/cpu": v["app/cpu"] / 100, "app/web/response_time": 0.02})

@@ -91,12 +91,14 @@ func (o *outcome) predict(service int) Prediction {
 		least = min(least, m.Fit.MaxWork/work)
 	}
 	s, workload := m.Services[service], o.conditions.Workload[service]
+	// In whole microseconds, since an ample pool's wait is minute but never zero.
+	threadWait := math.Floor(1e6*min(o.central.ThreadWait, q.Felt-q.Unloaded)*value/q.Felt) / 1e6
 	return Prediction{
 		Workload:     workload,
 		ResponseTime: Estimate{value, value * math.Exp(-down), value * math.Exp(up)},
 		Throughput:   band(q.Throughput, workload*s.Yield*least*(1-z90*leastLoadError), workload*s.Yield*most*(1+z90*leastLoadError)),
 		Availability: band(q.Availability, s.Availability*least, s.Availability*most),
-		ThreadWait:   min(o.central.ThreadWait, q.Felt-q.Unloaded) * value / q.Felt,
+		ThreadWait:   threadWait,
 		Utilisation:  o.central.Utilisation,
 		Bottleneck:   m.bottleneck(&o.central),
 		Saturated:    o.central.Utilisation >= saturation,
