@@ -72,7 +72,7 @@ export function serviceCapacity(detail, { list, why }) {
 export function capacityView() {
   const list = el("div.stack");
   const open = new Set();
-  const subtitle = "How far each VM's load can grow, and the fewest vCPUs and threads that meet its objectives at peak load. qosd only advises: it never changes a VM.";
+  const subtitle = "How far each VM's load can grow at its recent mix of requests and steal, and the fewest vCPUs and threads that meet its objectives at peak load. qosd only advises: it never changes a VM.";
   return {
     page: "capacity",
     title: "Capacity",
