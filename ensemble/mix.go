@@ -51,12 +51,14 @@ func Central(outcomes, weights []float64) float64 {
 // that it can be stored; the zero value trusts all models alike.
 type Mix struct {
 	Regret []float32 // how much better each model would have done than the mix, fading
+	Count  int       // of outcomes
 	Noise  float32   // the squares of those differences, fading alike
 }
 
 const (
 	mixMemory = 1 - 1.0/150
-	mixRate   = 3   // how sharply weights follow the regret, against its noise
+	mixRate   = 4   // how sharply weights follow the regret, against its noise
+	mixYouth  = 300 // outcomes, after which a record counts half as much as it ever will
 	mixNudge  = 0.3 // the step towards a model by which its use in a blend is judged
 )
 
@@ -64,7 +66,7 @@ const (
 // prior is a model's weight before it has a record; zero keeps a model out.
 func (m *Mix) Combine(answers, priors, weights []float64) float64 {
 	m.grow(len(answers))
-	rate := mixRate / math.Sqrt(float64(m.Noise)+1e-12)
+	rate := mixRate / math.Sqrt(float64(m.Noise)*(1+mixYouth/float64(m.Count+1))+1e-12)
 	lead := math.Inf(-1)
 	for k, a := range answers {
 		if priors[k] > 0 && !math.IsNaN(a) {
@@ -103,6 +105,7 @@ func (m *Mix) Observe(answers, priors []float64, mixed, outcome float64) {
 			total++
 		}
 	}
+	m.Count++
 	m.Noise = mixMemory*mixMemory*m.Noise + float32(noise/max(total, 1))
 }
 

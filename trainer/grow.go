@@ -55,9 +55,11 @@ type grower struct {
 	order   []int // of the features, shuffled as they are drawn
 	tries   int   // features tried for each split
 	minLeaf int
-	byRank  bool    // draw thresholds between two rows, which is quicker and ignores outliers
-	shrink  float64 // rows' worth of zeros added to each leaf
-	nodes   []node
+	// priors, if any, make a tree for few and noisy rows: no split goes against a
+	// column's sign, thresholds are drawn between two rows, and a small node gives up sooner.
+	priors []Prior
+	shrink float64 // rows' worth of zeros added to each leaf
+	nodes  []node
 }
 
 func newGrower(d Data, minLeaf int, seed uint64) *grower {
@@ -143,7 +145,7 @@ func (g *grower) choose(rows []int32, sum float64) (split node, ok bool) {
 		} else {
 			c = g.randomCut(g.order[k], rows, sum)
 		}
-		tried += oneIf(c.gain >= 0)
+		tried += oneIf(c.gain >= 0 || (g.priors != nil && len(rows) < 12*g.minLeaf))
 		if c.gain > best.gain {
 			best, feature = c, g.order[k]
 		}
@@ -175,7 +177,7 @@ func (g *grower) gain(left, all int, leftSum, sum float64) float64 {
 func (g *grower) randomCut(j int, rows []int32, sum float64) cut {
 	column, y := g.column(j), g.y
 	low, high := column[rows[0]], column[rows[0]]
-	if g.byRank {
+	if g.priors != nil {
 		low, high = column[rows[g.random.IntN(len(rows))]], column[rows[g.random.IntN(len(rows))]]
 	}
 	if low == high {
@@ -196,6 +198,9 @@ func (g *grower) randomCut(j int, rows []int32, sum float64) cut {
 		in := oneIf(column[i] <= threshold)
 		left += in
 		leftSum += float64(in) * y[i]
+	}
+	if g.priors != nil && g.priors[j].Sign*(leftSum*float64(len(rows))-sum*float64(left)) > 0 {
+		return cut{gain: -1}
 	}
 	return cut{gain: g.gain(left, len(rows), leftSum, sum), threshold: threshold}
 }

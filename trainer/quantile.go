@@ -23,10 +23,10 @@ type quantileTree struct {
 }
 
 // GrowQuantiles fits a forest with constant leaves that keeps the outcomes in them.
-// Trees and Rows must be set, and Rows may be at most 65,535.
-func (f Forest) GrowQuantiles(d Data) *QuantileGrove {
+// No split goes against the prior of its column. Trees and Rows must be set, and Rows may be at most 65,535.
+func (f Forest) GrowQuantiles(d Data, priors []Prior) *QuantileGrove {
 	g := newGrower(d, f.MinLeaf, f.Seed)
-	g.tries, g.byRank = countOr(f.Features, g.tries), true
+	g.tries, g.priors = countOr(f.Features, g.tries), priors
 	out := &QuantileGrove{origin: g.origin, trees: make([]quantileTree, f.Trees)}
 	var codes []uint8
 	out.levels, codes = quantise(d.Y)

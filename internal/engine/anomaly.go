@@ -26,7 +26,7 @@ const (
 	longestIncident = 120
 
 	// Each interval adds its error, in usual errors, less the allowance, to the evidence.
-	allowance, proof = 0.75, 4.25
+	allowance, proof = 0.9, 4.0
 	// Unless it adds this much, it counts for less than half of proof: real response times have long tails.
 	glaring = 9
 

@@ -48,7 +48,7 @@ func (q *question) fit(r *roster, l *lesson, d depth, logs bool) work {
 		spent += rows * work(wide) / 15
 	}
 	if due(tree) {
-		spent += q.fitForest(l.columns(0, 0, wide), uint64(l.totals[len(l.Y)-1]))
+		spent += q.fitForest(l.columns(0, 0, wide), l.priors[:wide], uint64(l.totals[len(l.Y)-1]))
 	}
 	if due(kernel) {
 		q.process = trainer.Kernel{Steps: -1, Centres: 24}.Train(l.columns(0, 0, core))
@@ -70,23 +70,27 @@ func (q *question) fit(r *roster, l *lesson, d depth, logs bool) work {
 
 func (q *question) fitARMAX(data trainer.Data, d depth) work {
 	a, cost := trainer.ARMAX{MaxOrder: 3, Ridge: trainer.Ridge{Penalty: 5, Reweights: 3}}, work(len(data.Y))
-	if d == restructure || q.Filter == nil {
+	if d == restructure {
 		q.Filter = a.Search(data)
 		return searchCost / 2 * cost
 	}
-	a.Order = q.Filter.Order
+	if a.Order = 1; q.Filter != nil {
+		a.Order = q.Filter.Order
+	}
 	q.Filter = a.Train(data)
 	return work(a.Order) * cost
 }
 
 func (q *question) fitANN(data trainer.Data, d depth) work {
-	a := trainer.ANN{MaxHidden: 4, Epochs: 30, Decay: 0.3, Robust: true, MinQuality: 0.01, MaxQuality: 0.999}
-	cost := work(len(data.Y))
-	if d == restructure || q.Network == nil {
+	a := trainer.ANN{MaxHidden: 4, Epochs: 60, Update: 12, Decay: 0.5, Robust: true, MinQuality: 0.01, MaxQuality: 0.999}
+	cost := 1.5 * work(len(data.Y))
+	if d == restructure {
 		q.Network = a.Search(data)
 		return searchCost * cost
 	}
-	a.Start = q.Network
+	if a.Start = q.Network; a.Start == nil {
+		a.Hidden, cost = 2, 2*cost
+	}
 	q.Network = a.Train(data)
 	return cost
 }
@@ -104,7 +108,7 @@ func withPressure(dst, x []float64, p *trainer.Pressure) []float64 {
 }
 
 // fitForest grows many trees on few rows, where each is cheap and noisy, and fewer on many.
-func (q *question) fitForest(data trainer.Data, seed uint64) work {
+func (q *question) fitForest(data trainer.Data, priors []trainer.Prior, seed uint64) work {
 	width := len(data.X[0]) + pressureColumns
 	cells := make([]float64, 0, len(data.Y)*width)
 	for i, x := range data.X {
@@ -112,7 +116,7 @@ func (q *question) fitForest(data trainer.Data, seed uint64) work {
 		data.X[i] = cells[i*width:]
 	}
 	rows := min(len(data.Y), 200)
-	f := trainer.Forest{Trees: max(16, min(56, 3400/rows)), Rows: rows, Features: max(2, width/5), MinLeaf: 3 + rows/80, Seed: seed}
-	q.grove = f.GrowQuantiles(data)
+	f := trainer.Forest{Trees: max(16, min(56, 3400/rows)), Rows: rows, Features: max(4, width/4), MinLeaf: 3 + rows/80, Seed: seed}
+	q.grove = f.GrowQuantiles(data, slices.Concat(priors, slices.Repeat([]trainer.Prior{{Sign: 1}}, pressureColumns)))
 	return work(f.Trees*rows*f.Features) / 20
 }

@@ -68,7 +68,7 @@ func newRoster(name string, baselines bool) (roster, error) {
 			}
 		}
 		// The first two hold the most prior knowledge and the others have the least to learn, so they need the fewest rows.
-		r.priors[regime], r.priors[tree] = 20, 20
+		r.priors[regime], r.priors[tree] = 20, 30
 		r.priors[median], r.priors[shortAverage], r.priors[lastValue] = 10, 6, 6
 	case chosen < 0:
 		return r, fmt.Errorf("unknown model %q: choose from %s", name, strings.Join(Models(), ", "))

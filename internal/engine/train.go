@@ -22,6 +22,7 @@ type schedule struct {
 	waited                int     // intervals for which it has been due
 	recent, usual         float64 // errors of the expectation
 	count                 int
+	sized                 int  // measurements when growth last led to a search for structure
 	shaken                bool // its models no longer apply
 	fitted                bool // since the start
 }
@@ -100,7 +101,13 @@ func (e *Engine) Train() {
 // train refits a target's models, after searching for their inputs if that is due.
 func (t *target) train(e *Engine, sh *shelf) work {
 	sh.spent = 0
-	search := t.searchDue()
+	// A first fit takes a small structure unsearched, so that a whole host soon has models.
+	search, first := t.searchDue(), t.Expected.Layout == nil
+	// More rows can support a larger one.
+	grown := search && !first && min(t.count, recentRows+olderRows) >= 2*t.schedule.sized
+	if grown {
+		t.schedule.sized = t.count
+	}
 	for _, q := range t.questions() {
 		end, d := e.window.Len(), update
 		if q == &t.Expected {
@@ -109,7 +116,7 @@ func (t *target) train(e *Engine, sh *shelf) work {
 		if search || !t.schedule.fitted {
 			d = updateAll
 		}
-		if search && (t.search(e, q, t.candidates(e), sh) || t.schedule.drifting()) {
+		if search && (t.search(e, q, t.candidates(e), sh) || t.schedule.drifting() || grown) && !first {
 			d = restructure
 		}
 		l := t.newLesson(e, q.Layout, end)
