@@ -32,5 +32,5 @@ func traceConfig(path string) (*config.Config, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return config.Load(path)
+	return loadConfig(path)
 }

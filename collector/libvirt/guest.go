@@ -33,13 +33,14 @@ type Domain struct {
 
 // guest is what is remembered of a domain between readings.
 type guest struct {
-	domain virt.Domain
-	xml    string // parsed again only when it changes
-	def    definition
-	state  State
-	last   stats
-	hadRSS bool
-	watch  source.Stopwatch
+	readings int
+	domain   virt.Domain
+	xml      string // parsed again only when it changes
+	def      definition
+	state    State
+	last     stats
+	hadRSS   bool
+	watch    source.Stopwatch
 }
 
 func (g *guest) describe() Domain {

@@ -25,6 +25,9 @@ const (
 	// Each call left waiting holds one of the daemon's 20 workers. With this many,
 	// as when shared storage hangs, nothing more is asked that could block.
 	maxWaiting = 5
+	// A running domain's definition, which holds its cap and metadata, seldom changes
+	// and is dear for the daemon to write out. It is read once in so many readings.
+	definitionEvery = 5
 )
 
 // Reading is one interval of the host.
@@ -200,6 +203,7 @@ const (
 
 // detail is what the calls for one domain return.
 type detail struct {
+	fresh bool // the definition need not be read
 	xml   string
 	def   definition
 	stats stats
@@ -209,7 +213,9 @@ func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]sta
 	if !g.active() && g.xml != "" { // nothing changes until it starts
 		return g.describe()
 	}
-	domain, known, how := g.domain, detail{g.xml, g.def, bulk[g.domain.UUID]}, inBulk
+	g.readings++
+	fresh := g.xml != "" && g.readings%definitionEvery != 0
+	domain, known, how := g.domain, detail{fresh, g.xml, g.def, bulk[g.domain.UUID]}, inBulk
 	if len(s.waiting) >= maxWaiting {
 		how = warily
 	} else if s.noBulk {
@@ -235,9 +241,11 @@ func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]sta
 // readDetail completes what is known of a domain. It may outlive the reading,
 // so it touches nothing of the Source.
 func readDetail(l *virt.Libvirt, domain virt.Domain, d detail, how method) (detail, error) {
-	xml, err := l.DomainGetXMLDesc(domain, 0)
-	if err != nil {
-		return d, err
+	xml, err := d.xml, error(nil)
+	if !d.fresh {
+		if xml, err = l.DomainGetXMLDesc(domain, 0); err != nil {
+			return d, err
+		}
 	}
 	if xml != d.xml {
 		if d.def, err = parseDefinition(xml); err != nil {
