@@ -13,6 +13,7 @@ type Band struct {
 	Count     int
 	Size      float32    // of recent errors
 	Quantiles [5]float32 // of error over Size, at the levels of bandLevel
+	Overlap   int        // further answers that await their outcome at any time, and so err alike
 	Debt      float32    // misses that one side owes the other
 }
 
@@ -61,7 +62,9 @@ func (b *Band) Observe(e float64, given Margins) {
 	// Where ties mean that one side is never passed, the other may take its misses.
 	b.Debt = max(-1, min(b.Debt+float32(0.02*(oneIf(given.Hold(e))-Coverage)), 1))
 	spare := 0.8 * tail * float64(b.Debt)
-	pace := max(0.05, 1/math.Sqrt(float64(b.Count)+4))
+	// One surprise comes back once for each overlapping answer, and must not count as many.
+	damping := 1 / math.Sqrt(float64(b.Overlap+1))
+	pace := damping * max(0.05, 1/math.Sqrt(float64(b.Count)+4))
 	for k := range b.Quantiles {
 		q, level := b.quantile(k), bandLevel(k)
 		edge := q * given.unit
@@ -74,7 +77,7 @@ func (b *Band) Observe(e float64, given Margins) {
 		b.Quantiles[k] = float32(q + pace*(0.5+math.Abs(q))*(level-oneIf(e <= edge)))
 	}
 	b.Quantiles[0], b.Quantiles[4] = min(b.Quantiles[0], -0.05), max(b.Quantiles[4], 0.05)
-	b.Size += float32(max(0.05, 1/float64(b.Count+1)) * (min(math.Abs(e), 6*b.unit()) - float64(b.Size)))
+	b.Size += float32(max(0.05*damping*damping, 1/float64(b.Count+1)) * (min(math.Abs(e), 6*b.unit()) - float64(b.Size)))
 	b.Count++
 }
 

@@ -32,7 +32,7 @@ func TestBandsCoverNineInTen(t *testing.T) {
 
 func TestBandsCoverWhenOutcomesComeLate(t *testing.T) {
 	const horizon, n = 15, 6000
-	var b Band
+	b := Band{Overlap: horizon - 1}
 	var given []Margins
 	rng, e, held := rand.New(rand.NewPCG(4, 4)), 0.0, 0.0
 	for i := range horizon + n {

@@ -17,6 +17,9 @@ type awaited[T any] struct {
 	note T
 }
 
+// Len returns how many forecasts are waiting.
+func (p *Pending[T]) Len() int { return len(p.queue) }
+
 // Wants reports whether a forecast made now is far enough from the last one kept to be worth keeping.
 func (p *Pending[T]) Wants(now time.Time, horizon time.Duration) bool {
 	if len(p.queue) == 0 {

@@ -19,7 +19,7 @@ import (
 // Warming up answers and trains for the latest stored intervals that the models
 // have not seen, as many as hold this many values. Earlier ones are only loaded.
 const (
-	startValues  = 9_000  // within the seconds that a start may take
+	startValues  = 18_000 // within the seconds that a start may take
 	importValues = 45_000 // an import can take longer
 )
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"qosd/internal/snapshot"
 	"qosd/series"
@@ -87,5 +88,18 @@ func TestAnOutageOfAFlatServiceIsFlagged(t *testing.T) {
 		if got := flags(history[40:]); got != 20 {
 			t.Errorf("%s: %d of 20 intervals are flagged", metric, got)
 		}
+	}
+}
+
+func TestAnIncidentLongerThanTheHistory(t *testing.T) {
+	samples := shop(140, func(i int, v values, _ *rand.Rand) {
+		if i >= 50 {
+			v[latency] *= 5
+		}
+	})
+	o := latencyOnly()
+	o.History = 30 * time.Minute
+	if got := flags(follow(newEngine(t, o), samples, latency)); got != 90 {
+		t.Errorf("%d of 90 intervals are flagged", got)
 	}
 }

@@ -121,6 +121,7 @@ func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 // RenameVM carries a VM's history and models over to its new name.
 func (e *Engine) RenameVM(from, to string) {
 	e.window.RenameVM(from, to)
+	e.guests = slices.DeleteFunc(e.guests, func(g *guest) bool { return g.name == from || g.name == to })
 	renameKeys(e.targets, from, to)
 	renameKeys(e.loads, from, to)
 	for _, t := range e.targets {
@@ -170,9 +171,6 @@ func (e *Engine) findTargets() {
 	for _, name := range e.window.Names() {
 		if g == nil || g.name != name.VM() {
 			g = &guest{name: name.VM(), ahead: make([]queueing.Solution, len(e.horizons))}
-			if old := known[g.name]; old != nil {
-				g.traffic = old.traffic
-			}
 			e.guests = append(e.guests, g)
 		}
 		g.columns = append(g.columns, e.window.Column(name))
@@ -185,6 +183,15 @@ func (e *Engine) findTargets() {
 			}
 			e.targets[name].bind(e, g, name)
 			g.targets = append(g.targets, e.targets[name])
+		}
+	}
+	for _, g := range e.guests {
+		if old := known[g.name]; old != nil {
+			g.traffic = old.traffic
+			continue
+		}
+		for row := range e.window.Len() - 1 {
+			g.traffic.observe(g.workload(row))
 		}
 	}
 }

@@ -86,10 +86,14 @@ func TestNoAnswerDependsOnItsOutcomeOrOnAnythingLater(t *testing.T) {
 	options := Options{AllInputs: true, Baselines: true}
 	original := shop(70, func(i int, v values, rng *rand.Rand) {
 		v["app/shop/availability"], v["app/queue_wait"] = 1-rng.Float64()/50, v[latency]/2
+		v["db/cpu"], v["db/cpu_limit"] = v["app/shop/workload"]/80+rng.Float64()/50, 1
 		if i >= 50 {
 			v[latency] *= 4
 		}
 	})
+	for i := range original {
+		original[i].VMs = []series.VM{{Name: "app", DependsOn: []string{"db"}}}
+	}
 	want := play(newEngine(t, options), original)
 	for _, at := range []int{9, 30, 52} {
 		altered := slices.Clone(original[:at+2])

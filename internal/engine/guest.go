@@ -76,18 +76,25 @@ func (s *solver) solve(workload func(*load) float64, out *queueing.Solution) {
 	s.model.Solve(&s.conditions, out)
 }
 
-func (g *guest) step(e *Engine, explaining, predicting *queueing.VM) {
-	last, total := e.window.Len()-1, 0.0
+// workload returns the arrivals at all the VM's services in a row.
+func (g *guest) workload(row int) (total float64) {
 	for _, l := range g.loads {
-		l.step(e.window)
-		if v := l.column.At(last); v > 0 {
+		if v := l.column.At(row); v > 0 {
 			total += v
 		}
+	}
+	return total
+}
+
+func (g *guest) step(e *Engine, explaining, predicting *queueing.VM) {
+	last := e.window.Len() - 1
+	for _, l := range g.loads {
+		l.step(e.window)
 	}
 	if len(g.targets) == 0 {
 		return
 	}
-	g.traffic.observe(total)
+	g.traffic.observe(g.workload(last))
 	if s := &g.explaining; s.ready(e, explaining) {
 		s.reader.Read(last, last, &s.conditions)
 		s.solve(func(l *load) float64 { return l.due }, &g.now)

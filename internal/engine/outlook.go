@@ -114,6 +114,7 @@ func (o *outlook) observe(e *Engine, s scale, actual float64) {
 	}
 	z, priors := s.to(actual), guessPriors()
 	o.Mix.Observe(p.guesses[:], priors[:], p.value, z)
+	o.Band.Overlap = o.pending.Len()
 	o.Band.Observe(z-p.value, p.margins)
 	o.Error.observe(ensemble.SMAPE(actual, s.from(p.value)))
 	o.Coverage.count(p.margins.Hold(z - p.value))

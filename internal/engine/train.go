@@ -111,7 +111,7 @@ func (t *target) train(e *Engine, sh *shelf) work {
 	for _, q := range t.questions() {
 		end, d := e.window.Len(), update
 		if q == &t.Expected {
-			end -= t.Watch.Incident
+			end = max(0, end-t.Watch.Incident)
 		}
 		if search || !t.schedule.fitted {
 			d = updateAll
