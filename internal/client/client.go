@@ -111,7 +111,7 @@ func (c *Client) open(ctx context.Context, endpoint string, query url.Values) (i
 		return nil, fmt.Errorf("no daemon answers at %s: start qosd run or qosd demo, or give its address with --url", base.Redacted())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the daemon: %w", err)
+		return nil, fmt.Errorf("cannot reach the daemon (TLS and authentication are set with --http.config.file): %w", err)
 	}
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()

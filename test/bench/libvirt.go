@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -26,8 +27,19 @@ func benchLibvirt(ctx context.Context, _ options) (err error) {
 	if err != nil {
 		return err
 	}
+	uri := "qemu+unix:///system?socket=" + host.Socket()
+	writable := strings.TrimSuffix(uri, "-ro")
 	for i := range guests {
-		if _, err := host.StartWorker(ctx, rig.Domain{Name: fmt.Sprint("guest", i)}); err != nil {
+		// Each gets a disk, as real guests have, for both readers to report on.
+		name := fmt.Sprint("guest", i)
+		disk := filepath.Join(r.Dir, name+".raw")
+		if _, err := host.StartWorker(ctx, rig.Domain{Name: name}); err != nil {
+			return err
+		}
+		if err := os.WriteFile(disk, make([]byte, 1<<20), 0o600); err != nil {
+			return err
+		}
+		if _, _, err := runToEnd(ctx, "virsh", "-c", writable, "attach-disk", name, disk, "vda"); err != nil {
 			return err
 		}
 	}
@@ -35,11 +47,10 @@ func benchLibvirt(ctx context.Context, _ options) (err error) {
 	if err != nil {
 		return err
 	}
-	uri := "qemu+unix:///system?socket=" + host.Socket()
 	source := libvirt.New(uri, 30*time.Second, 5*time.Second)
 	defer source.Close()
 	// The exporter does not ask for a read-only connection.
-	exporter, err := startServer(ctx, "prometheus-libvirt-exporter", "--libvirt.uri="+strings.TrimSuffix(uri, "-ro"))
+	exporter, err := startServer(ctx, "prometheus-libvirt-exporter", "--libvirt.uri="+writable)
 	if err != nil {
 		return err
 	}
