@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -101,5 +102,27 @@ func TestAnIncidentLongerThanTheHistory(t *testing.T) {
 	o.History = 30 * time.Minute
 	if got := flags(follow(newEngine(t, o), samples, latency)); got != 90 {
 		t.Errorf("%d of 90 intervals are flagged", got)
+	}
+}
+
+func TestTheLastValueStaysTheLastValueInAnIncident(t *testing.T) {
+	samples := shop(70, func(i int, v values, _ *rand.Rand) {
+		if i >= 50 && i < 60 {
+			v[latency] *= 5
+		}
+	})
+	for _, name := range []string{Auto, "last-value"} {
+		o := latencyOnly()
+		o.Model = name
+		history := follow(newEngine(t, o), samples, latency)
+		for i := 1; i < len(history); i++ {
+			got := history[i].Expected.Models[0].Value
+			if name != Auto {
+				got = history[i].Expected.Value
+			}
+			if want := history[i-1].Actual; math.Abs(got/want-1) > 1e-9 {
+				t.Fatalf("%s, interval %d: got %v, want %v", name, i, got, want)
+			}
+		}
 	}
 }

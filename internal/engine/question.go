@@ -55,7 +55,11 @@ func (q *question) ask(r *roster, t *target, row int, base float64) {
 	for m := range a.answers {
 		a.answers[m] = math.NaN()
 	}
-	a.answers[lastValue] = q.past.last
+	// The last value is the yardstick, so it stays true. It has no say while it is an incident's.
+	priors := r.priors
+	if a.answers[lastValue] = t.Forecast.past.last; a.answers[lastValue] != q.past.last {
+		priors[lastValue] = 0
+	}
 	if !t.flat() {
 		a.answers[shortAverage], a.answers[longAverage], a.answers[analytical] = q.past.short.value, q.past.long.value, base
 		q.read(t, row)
@@ -67,8 +71,8 @@ func (q *question) ask(r *roster, t *target, row int, base float64) {
 			a.answers[m] = math.NaN()
 		}
 	}
-	if a.value = q.Mix.Combine(a.answers[:], r.priors[:], a.weights[:]); math.IsNaN(a.value) {
-		a.value, a.weights[lastValue] = q.past.last, 1
+	if a.value = q.Mix.Combine(a.answers[:], priors[:], a.weights[:]); math.IsNaN(a.value) {
+		a.value, a.weights[lastValue] = a.answers[lastValue], 1
 	}
 	a.margins = q.Band.Margins()
 }

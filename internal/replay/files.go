@@ -30,9 +30,9 @@ func (p *Predictions) Add(s *snapshot.Snapshot) error {
 		p.out.Text(string(t.Name))
 		p.out.Number(t.Actual)
 		for _, e := range []snapshot.Estimate{t.Expected.Estimate, t.Forecast.Estimate} {
-			p.out.Number(e.Value)
-			p.out.Number(e.Low)
-			p.out.Number(e.High)
+			for _, v := range []float64{e.Value, e.Low, e.High} {
+				p.out.Number(rounded(v))
+			}
 		}
 		if t.Anomaly {
 			p.out.Text("1")
@@ -44,6 +44,13 @@ func (p *Predictions) Add(s *snapshot.Snapshot) error {
 		}
 	}
 	return nil
+}
+
+// rounded keeps nine digits of an answer, which drops the noise of going through logarithms.
+func rounded(v float64) float64 {
+	var digits [32]byte
+	v, _ = strconv.ParseFloat(string(strconv.AppendFloat(digits[:0], v, 'e', 8, 64)), 64) // NaN reads back too
+	return v
 }
 
 // Flush ends the file.

@@ -29,7 +29,7 @@ func main() {
 	flag.StringVar(&o.python, "python", "python3", "Python with lightgbm, scikit-learn and pandas")
 	flag.StringVar(&o.rscript, "rscript", "Rscript", "R with Cubist")
 	flag.DurationVar(&o.interval, "interval", 5*time.Second, "real time in which a host does the work of one 30 s interval")
-	flag.IntVar(&o.intervals, "intervals", 90, "how many intervals each host runs for")
+	flag.IntVar(&o.intervals, "intervals", 80, "how many intervals each host runs for")
 	only := flag.String("only", "host,scale,replay,learners,libvirt", "the parts to run")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -94,7 +94,7 @@ func (s *set) add(path string) error {
 		for _, score := range scores.All() {
 			for q, tally := range []replay.Tally{score.Expected, score.Forecast} {
 				s.records[q].smape[m].add(tally.SMAPE(engine.Auto))
-				if q == 1 && model == engine.Auto {
+				if q == 0 && model == engine.Auto {
 					s.last.add(tally.SMAPE("last-value"))
 				}
 			}
