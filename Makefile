@@ -38,7 +38,7 @@ accuracy: build
 	go run ./test/accuracy/whatif
 
 bench: build
-	go run ./test/bench -data $(DATA)
+	go run ./test/bench -data $(DATA) $(BENCHFLAGS)
 
 dashboards:
 	go run ./deploy/grafana/generate
