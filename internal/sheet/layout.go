@@ -30,6 +30,10 @@ func findLayout(head []byte) layout {
 		return l
 	}
 	best := tryLayout(head, ',')
+	// The lines within a quoted name are no rows, however much they look like some.
+	if best.header.filled > 1 && best.header.lastLine > best.header.firstLine {
+		return best
+	}
 	for _, separator := range separators[1:] {
 		if !bytes.ContainsRune(head, separator) {
 			continue

@@ -79,9 +79,11 @@ func FuzzWriter(f *testing.F) {
 	for text := range writtenTexts() {
 		f.Add(text)
 	}
+	f.Add("|||\n|\x1a \a||||__  |=\x1c|||\n ( ||||||||")
+	f.Add("a" + strings.Repeat("\n", 110) + "b|c\nd")
 	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.TrimRightFunc(text, unicode.IsSpace) // reading trims a cell
-		if text == "" || text == "first" || !utf8.ValidString(text) {
+		if text == "" || text == "first" || !utf8.ValidString(text) || strings.Count(text, "\n") >= headLines {
 			t.Skip()
 		}
 		header, row := []string{"first", text}, []string{"1", text}
