@@ -73,6 +73,6 @@ func TestBackupOfARunningDaemonCanBeRestored(t *testing.T) {
 
 func TestExportRefusals(t *testing.T) {
 	wantRefusal(t, "there is no store in", "export", "--storage.path", t.TempDir())
-	wantRefusal(t, "is not an age", "export", "--from=yesterday")
+	wantExit(t, 2, "is not an age", "export", "--from=yesterday")
 	wantRefusal(t, "--to is before --from", "export", "--from=1h", "--to=2026-01-01")
 }

@@ -81,11 +81,16 @@ func outputOf(t *testing.T, args ...string) string {
 
 func wantRefusal(t *testing.T, message string, args ...string) {
 	t.Helper()
+	wantExit(t, 1, message, args...)
+}
+
+func wantExit(t *testing.T, want int, message string, args ...string) {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // a daemon that starts would run for ever
 	defer cancel()
 	var stderr strings.Builder
-	if status := run(ctx, args, io.Discard, &stderr); status == 0 || !strings.Contains(stderr.String(), message) {
-		t.Errorf("qosd %v: status %d and %q, want %q", args, status, &stderr, message)
+	if status := run(ctx, args, io.Discard, &stderr); status != want || !strings.Contains(stderr.String(), message) {
+		t.Errorf("qosd %v: status %d and %q, want %d and %q", args, status, &stderr, want, message)
 	}
 }
 
