@@ -14,8 +14,9 @@ demo: build
 test:
 	go test -race ./...
 
+# The linter's cache holds absolute paths, so one shared with a checkout that has since gone gives false findings.
 lint:
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint golangci-lint run ./...
 
 fuzz:
 	test/fuzz.sh
