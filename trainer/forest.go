@@ -76,14 +76,6 @@ func (g *Grove) Predict(x []float64) float64 {
 	return sum / float64(g.Len())
 }
 
-// Each appends the prediction of every tree to dst.
-func (g *Grove) Each(dst, x []float64) []float64 {
-	for i := range g.Len() {
-		dst = append(dst, g.tree(i, x))
-	}
-	return dst
-}
-
 func (g *Grove) tree(i int, x []float64) float64 {
 	if g.linear != nil {
 		return g.linear[i].Predict(x)

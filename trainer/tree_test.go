@@ -46,7 +46,10 @@ func TestGroveGivesEachTree(t *testing.T) {
 	d, x := table(1, 50, 2, 0.1, wave), []float64{0.3, 0.6}
 	for _, f := range []Forest{{Trees: 7}, {Trees: 7, Linear: true}, {Trees: 7, Greedy: true, Rows: 30}} {
 		g := f.Grow(d)
-		each := g.Each(nil, x)
+		each := make([]float64, g.Len())
+		for i := range each {
+			each[i] = g.tree(i, x)
+		}
 		if mean, spread := stat.MeanStdDev(each, nil); len(each) != 7 || spread == 0 || math.Abs(mean-g.Predict(x)) > 1e-12 {
 			t.Errorf("%+v: trees give %v, want 7 that differ, with mean %g", f, each, g.Predict(x))
 		}

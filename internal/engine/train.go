@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"qosd/selector"
+	"qosd/series"
 )
 
 // work measures training by counting rows and columns. One unit takes about a
@@ -108,6 +109,10 @@ func (t *target) train(e *Engine, sh *shelf) work {
 	if grown {
 		t.schedule.sized = t.count
 	}
+	var candidates []*series.Column
+	if search {
+		candidates = t.candidates(e)
+	}
 	for _, q := range t.questions() {
 		end, d := e.window.Len(), update
 		if q == &t.Expected {
@@ -116,7 +121,7 @@ func (t *target) train(e *Engine, sh *shelf) work {
 		if search || !t.schedule.fitted {
 			d = updateAll
 		}
-		if search && (t.search(e, q, t.candidates(e), sh) || t.schedule.drifting() || grown) && !first {
+		if search && (t.search(e, q, candidates, sh) || t.schedule.drifting() || grown) && !first {
 			d = restructure
 		}
 		l := t.newLesson(e, q.Layout, end)
