@@ -9,7 +9,7 @@ import (
 
 // Window holds the latest samples by column, so that every model reads one
 // copy of the history. Row 0 is the oldest. It is not safe for concurrent use,
-// and a slice that it returns is valid until the next Append.
+// and a slice that it returns is valid until rows are added.
 type Window struct {
 	capacity int
 	start    int // rows before this one have expired and await the next compaction
@@ -35,25 +35,55 @@ func NewWindow(capacity int) *Window {
 
 // Append adds a row. A series with no value left in the window is dropped.
 func (w *Window) Append(s Sample) {
+	w.grow(s.Time)
+	for name, v := range s.Values {
+		w.fill(name, v)
+	}
+}
+
+// AppendBlock adds many rows, as Append would and far sooner.
+func (w *Window) AppendBlock(b Block) {
+	w.grow(b.Times...)
+	for name, values := range b.Columns {
+		w.fill(name, values...)
+	}
+}
+
+// grow adds rows that have no values yet.
+func (w *Window) grow(times ...time.Time) {
 	if w.start > w.capacity/8 {
 		w.compact()
 	}
-	w.times = append(w.times, s.Time.Unix())
-	w.total++
-	w.start = max(0, len(w.times)-w.capacity)
-	for name, v := range s.Values {
-		c := w.columns[name]
-		if c == nil {
-			c = &Column{Name: name, window: w}
-			w.columns[name], w.names = c, nil
-			w.version++
-		}
-		c.pad(len(w.times))
-		if math.Abs(v) <= math.MaxFloat32 {
-			c.values[len(w.times)-1] = float32(v)
-		}
-		c.seen = w.total
+	for _, t := range times {
+		w.times = append(w.times, t.Unix())
 	}
+	w.total += len(times)
+	w.start = max(0, len(w.times)-w.capacity)
+}
+
+// fill sets the last rows of a series.
+func (w *Window) fill(name Name, values ...float64) {
+	after := 0 // rows since its last value
+	for len(values) > 0 && math.IsNaN(values[len(values)-1]) {
+		values, after = values[:len(values)-1], after+1
+	}
+	if len(values) == 0 {
+		return
+	}
+	c := w.columns[name]
+	if c == nil {
+		c = &Column{Name: name, window: w}
+		w.columns[name], w.names = c, nil
+		w.version++
+	}
+	c.pad(len(w.times)-after-len(values), len(values))
+	for _, v := range values {
+		if math.Abs(v) > math.MaxFloat32 {
+			v = math.NaN()
+		}
+		c.values = append(c.values, float32(v))
+	}
+	c.seen = w.total - after
 }
 
 func (w *Window) compact() {
@@ -105,11 +135,15 @@ func (w *Window) RenameVM(from, to string) {
 	w.version++
 }
 
-// pad extends the column with missing values, never past the room that a full window needs.
-func (c *Column) pad(rows int) {
-	if rows > cap(c.values) {
-		full := c.window.capacity + c.window.capacity/8 + 1
-		c.values = append(make([]float32, 0, max(rows, min(16*rows+40, full))), c.values...)
+// pad extends the column with missing values to some rows, and makes room for
+// more. It never reserves past what a full window needs.
+func (c *Column) pad(rows, more int) {
+	if needed := rows + more; needed > cap(c.values) {
+		room, full := 16*needed+40, c.window.capacity+c.window.capacity/8+1
+		if room > full/2 {
+			room = max(needed, full)
+		}
+		c.values = append(make([]float32, 0, room), c.values...)
 	}
 	for len(c.values) < rows {
 		c.values = append(c.values, float32(math.NaN()))
@@ -122,7 +156,7 @@ func (c *Column) Values() []float32 {
 	if c == nil {
 		return nil
 	}
-	c.pad(len(c.window.times))
+	c.pad(len(c.window.times), 0)
 	return c.values[c.window.start:]
 }
 

@@ -28,9 +28,9 @@ type Interval struct {
 // Prepare rounds a sample's values and identifies its VMs. It does no I/O and
 // never waits for a write, so a stuck disk cannot hold up the caller.
 func (s *Store) Prepare(sample series.Sample) Interval {
-	b := newBatch(1)
+	var b batch
 	b.add(sample)
-	k, block, renames := s.vms.seal(b)
+	k, block, renames := s.vms.seal(&b)
 	return Interval{k.last, renames, block}
 }
 

@@ -55,51 +55,56 @@ func join(blocks []*block) *block {
 	return out
 }
 
-// samples yields the intervals from row skip on, with VMs under the given names.
-func (b *block) samples(names vmNames, skip int, yield func(series.Sample) error) error {
-	labels := make([]series.Name, 0, len(b.columns))
-	columns := make([][]cell, 0, len(b.columns))
+// values returns the intervals from row skip on, with VMs under the given names.
+func (b *block) values(names vmNames, skip int) series.Block {
+	out := series.Block{Columns: make(map[series.Name][]float64, len(b.columns)), Simulated: b.origin != ""}
+	for _, t := range b.times[skip:] {
+		out.Times = append(out.Times, time.UnixMilli(t))
+	}
 	for c, cells := range b.columns {
-		labels, columns = append(labels, names.series(c)), append(columns, cells)
+		values := make([]float64, out.Len())
+		for row, cell := range cells[skip:] {
+			values[row] = cell.value()
+		}
+		out.Columns[names.series(c)] = values
 	}
-	for row := skip; row < len(b.times); row++ {
-		s := series.Sample{
-			Time:      time.UnixMilli(b.times[row]),
-			Values:    make(map[series.Name]float64, len(columns)),
-			Simulated: b.origin != "",
-		}
-		for i, cells := range columns {
-			if cells[row] != missing {
-				s.Values[labels[i]] = cells[row].value()
-			}
-		}
-		if err := yield(s); err != nil {
-			return err
-		}
-	}
-	return nil
+	return out
 }
 
-// batch gathers samples that will become one block.
+// batch gathers samples that will become one block. It keeps them by row, so
+// that adding one writes to one stretch of memory however many series it has.
 type batch struct {
-	capacity int
-	times    []int64
-	columns  map[series.Name][]cell
-	vms      []series.VM // of the latest sample
-}
-
-func newBatch(capacity int) *batch {
-	return &batch{capacity: capacity, columns: map[series.Name][]cell{}}
+	times  []int64
+	places map[series.Name]int // in a row
+	rows   [][]cell            // each ends with the last series known by then
+	vms    []series.VM         // of the latest sample
 }
 
 func (b *batch) add(s series.Sample) {
-	for name, v := range s.Values {
-		cells := b.columns[name]
-		if cells == nil {
-			cells = make([]cell, b.capacity)
-			b.columns[name] = cells
-		}
-		cells[len(b.times)] = quantize(v)
+	if b.places == nil {
+		b.places = make(map[series.Name]int, len(s.Values))
 	}
-	b.times, b.vms = append(b.times, s.Time.UnixMilli()), s.VMs
+	row := make([]cell, len(b.places), max(len(b.places), len(s.Values)))
+	for name, v := range s.Values {
+		place, known := b.places[name]
+		if !known {
+			place, b.places[name], row = len(row), len(row), append(row, missing)
+		}
+		row[place] = quantize(v)
+	}
+	b.times, b.rows, b.vms = append(b.times, s.Time.UnixMilli()), append(b.rows, row), s.VMs
+}
+
+// columns returns the cells of each series, by its place.
+func (b *batch) columns() [][]cell {
+	columns := make([][]cell, len(b.places))
+	for place := range columns {
+		columns[place] = make([]cell, len(b.rows))
+		for i, row := range b.rows {
+			if place < len(row) {
+				columns[place][i] = row[place]
+			}
+		}
+	}
+	return columns
 }

@@ -91,8 +91,8 @@ func add(t testing.TB, s *Store, samples ...series.Sample) (renames []Rename) {
 
 func history(t testing.TB, s *Store) (samples []series.Sample) {
 	t.Helper()
-	_, err := s.Recent(math.MaxInt, func(sample series.Sample) error {
-		samples = append(samples, sample)
+	_, err := s.Recent(math.MaxInt, func(b series.Block) error {
+		samples = slices.AppendSeq(samples, b.Samples())
 		return nil
 	})
 	check(t, err)

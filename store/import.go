@@ -26,7 +26,7 @@ func (s *Store) Import(samples iter.Seq2[series.Sample, error], within time.Dura
 	defer s.writing.Unlock()
 	next, stop := iter.Pull2(samples)
 	defer stop()
-	m := merger{store: s, next: next, within: max(1, within.Milliseconds()), batch: newBatch(fullBlock)}
+	m := merger{store: s, next: next, within: max(1, within.Milliseconds())}
 	if err := s.rewrite(m.run); err != nil {
 		return Imported{}, err
 	}
@@ -46,7 +46,7 @@ type merger struct {
 	at      int64 // the pending sample's time, or noMore
 
 	put     putFunc
-	batch   *batch
+	batch   batch
 	written key // of the last block
 }
 
@@ -99,7 +99,7 @@ func (m *merger) mergeBlock(r records, e entry, names vmNames) error {
 		return err
 	}
 	if m.at < slices.Max(e.times)+m.within {
-		return m.store.samples(r, []entry{e}, names, 0, m.mergeSample)
+		return m.store.samples(r, []entry{e}, names, m.mergeSample)
 	}
 	if err := m.flush(); err != nil {
 		return err
@@ -154,8 +154,8 @@ func (m *merger) flush() error {
 	if len(m.batch.times) == 0 {
 		return nil
 	}
-	_, b, _ := m.store.vms.seal(m.batch)
-	m.batch = newBatch(fullBlock)
+	_, b, _ := m.store.vms.seal(&m.batch)
+	m.batch = batch{}
 	return m.put(m.nextKey(len(b.times)), m.store.codec.encode(b))
 }
 

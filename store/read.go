@@ -12,15 +12,15 @@ import (
 	"qosd/series"
 )
 
-// Recent calls each for the last n intervals, in the order of recording and
-// with every VM under its present name. It stops at the first error. It returns
+// Recent passes each the last n intervals, some at a time, in the order of recording
+// and with every VM under its present name. It stops at the first error. It returns
 // the Number of the last one, so that the caller can tell which came later.
-func (s *Store) Recent(n int, each func(series.Sample) error) (through uint32, err error) {
+func (s *Store) Recent(n int, each func(series.Block) error) (through uint32, err error) {
 	err = s.read(func(r records, blocks []entry, names vmNames) error {
 		if len(blocks) > 0 {
 			through = blocks[len(blocks)-1].last
 		}
-		return s.samples(r, blocks, names, max(0, rows(blocks)-n), each)
+		return s.values(r, blocks, names, max(0, rows(blocks)-n), each)
 	})
 	return through, err
 }
@@ -41,7 +41,7 @@ func (s *Store) Export(ctx context.Context, w io.Writer, from, to time.Time) err
 		}
 		recordings := countBySecond(blocks)
 		trace := series.NewTraceWriter(w, header)
-		err = s.samples(r, blocks, names, 0, func(sample series.Sample) error {
+		err = s.samples(r, blocks, names, func(sample series.Sample) error {
 			second := sample.Time.Unix()
 			if recordings[second]--; recordings[second] > 0 || !wanted(sample.Time.UnixMilli()) {
 				return nil
@@ -86,7 +86,18 @@ func (s *Store) read(use func(records, []entry, vmNames) error) error {
 	})
 }
 
-func (s *Store) samples(r records, blocks []entry, names vmNames, skip int, each func(series.Sample) error) error {
+func (s *Store) samples(r records, blocks []entry, names vmNames, each func(series.Sample) error) error {
+	return s.values(r, blocks, names, 0, func(b series.Block) error {
+		for sample := range b.Samples() {
+			if err := each(sample); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) values(r records, blocks []entry, names vmNames, skip int, each func(series.Block) error) error {
 	for _, e := range blocks {
 		if skip >= len(e.times) {
 			skip -= len(e.times)
@@ -96,7 +107,7 @@ func (s *Store) samples(r records, blocks []entry, names vmNames, skip int, each
 		if err != nil {
 			return err
 		}
-		if err := b.samples(names, skip, each); err != nil {
+		if err := each(b.values(names, skip)); err != nil {
 			return err
 		}
 		skip = 0

@@ -35,8 +35,8 @@ func TestHistorySurvivesJoiningAndReopening(t *testing.T) {
 		t.Errorf("stats are %+v", got)
 	}
 	var last []series.Sample
-	through := must(s.Recent(40, func(sample series.Sample) error {
-		last = append(last, sample)
+	through := must(s.Recent(40, func(b series.Block) error {
+		last = slices.AppendSeq(last, b.Samples())
 		return nil
 	}))
 	if !slices.EqualFunc(last, want[len(want)-40:], sameSample) || s.Prepare(want[0]).Number != through+1 {

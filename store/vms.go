@@ -74,15 +74,16 @@ func (d *directory) seal(in *batch) (key, *block, []Rename) {
 			mentioned[vm.id] = vm
 		}
 	}
-	out := &block{head{origin: d.origin, times: in.times}, make(map[column][]cell, len(in.columns))}
-	for name, cells := range in.columns {
+	out := &block{head{origin: d.origin, times: in.times}, make(map[column][]cell, len(in.places))}
+	columns := in.columns()
+	for name, place := range in.places {
 		vm := d.byName[name.VM()]
 		if vm == nil {
 			vm = d.add(d.lastID + 1)
 			d.assign(vm, "", name.VM())
 		}
 		mentioned[vm.id] = vm
-		out.columns[column{vm.id, string(name[len(vm.name):])}] = cells[:len(in.times)]
+		out.columns[column{vm.id, string(name[len(vm.name):])}] = columns[place]
 	}
 	for _, vm := range mentioned {
 		vm.seen = k.last

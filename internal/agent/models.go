@@ -21,10 +21,8 @@ import (
 const (
 	startValues  = 18_000 // within the seconds that a start may take
 	importValues = 45_000 // an import can take longer
+	leastValues  = 150    // for which even the smallest interval counts
 )
-
-// weight counts the values of an interval, of which even the smallest costs something.
-func weight(s series.Sample) int { return max(len(s.Values), 150) }
 
 // models is an engine with its place in the history.
 type models struct {
@@ -78,7 +76,7 @@ func Warm(ctx context.Context, c *config.Config, st *store.Store, log *slog.Logg
 	}
 	m.budget = importValues
 	m.restoreFrom(st)
-	if err := m.warm(ctx, m.load(ctx, st, func(series.Sample) {}), func(*snapshot.Snapshot) {}); err != nil {
+	if err := m.warm(ctx, m.load(ctx, st, func(series.Block) {}), func(*snapshot.Snapshot) {}); err != nil {
 		return err
 	}
 	state, err := m.state()
@@ -125,18 +123,15 @@ func (m *models) restore(state store.State, err error) {
 }
 
 // load reads the history into the engine, and passes it to also, all but the
-// latest intervals, which it returns for warm. The last is always among those,
-// even if the models have seen it, since answering for it gives the forecasts.
-func (m *models) load(ctx context.Context, st *store.Store, also func(series.Sample)) (latest []series.Sample) {
-	var values int
+// latest intervals, which it returns for warm.
+func (m *models) load(ctx context.Context, st *store.Store, also func(series.Block)) (latest []series.Block) {
 	var err error
-	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(s series.Sample) error {
-		latest, values = append(latest, s), values+weight(s)
-		for len(latest) > 1 && (values > m.budget || s.Time.Equal(m.through) || latest[0].Time.Equal(m.through)) {
-			m.engine.Load(latest[0])
-			also(latest[0])
-			values -= weight(latest[0])
-			latest = slices.Delete(latest, 0, 1)
+	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(b series.Block) error {
+		var earlier []series.Block
+		earlier, latest = m.divide(append(latest, b))
+		for _, b := range earlier {
+			m.engine.Load(b)
+			also(b)
 		}
 		return ctx.Err()
 	})
@@ -146,8 +141,33 @@ func (m *models) load(ctx context.Context, st *store.Store, also func(series.Sam
 	return latest
 }
 
+// divide sets apart the latest intervals that the models have not seen and the budget allows.
+// The last is among those even if they have seen it, since answering for it gives the forecasts.
+func (m *models) divide(blocks []series.Block) (earlier, latest []series.Block) {
+	values := 0
+	for i, b := range slices.Backward(blocks) {
+		for row, t := range slices.Backward(b.Times) {
+			last := values == 0
+			values += max(len(b.Columns), leastValues)
+			cut := row + 1
+			if last {
+				cut = row
+			}
+			if values > m.budget || t.Equal(m.through) {
+				earlier = append(slices.Clone(blocks[:i]), b.Slice(0, cut))
+				return earlier, append([]series.Block{b.Slice(cut, b.Len())}, blocks[i+1:]...)
+			}
+		}
+	}
+	return nil, blocks
+}
+
 // warm answers for stored intervals, and trains between them.
-func (m *models) warm(ctx context.Context, stored []series.Sample, answered func(*snapshot.Snapshot)) error {
+func (m *models) warm(ctx context.Context, blocks []series.Block, answered func(*snapshot.Snapshot)) error {
+	var stored []series.Sample
+	for _, b := range blocks {
+		stored = slices.AppendSeq(stored, b.Samples())
+	}
 	known := m.vms
 	for i, s := range stored {
 		if ctx.Err() != nil {

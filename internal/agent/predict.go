@@ -63,10 +63,11 @@ func (a *Agent) startModels(ctx context.Context) (*models, error) {
 	}
 	m.restoreFrom(a.options.Store)
 	declared := c.Declared()
-	latest := m.load(ctx, a.options.Store, func(s series.Sample) { a.web.Load(s, declared) })
+	chart := func(b series.Block) { a.web.Load(b, declared) }
+	latest := m.load(ctx, a.options.Store, chart)
 	publish := a.web.Publish
 	if age := time.Since(a.options.Store.Stats().Newest); age > freshIntervals*c.Interval {
-		publish = func(s *snapshot.Snapshot) { a.web.Load(s.Sample, s.Declared) }
+		publish = func(s *snapshot.Snapshot) { chart(series.BlockOf(s.Sample)) }
 	}
 	err = m.warm(ctx, latest, publish)
 	debug.FreeOSMemory() // reading the history leaves far more garbage than any interval will
@@ -84,7 +85,7 @@ func (a *Agent) rebuild(ctx context.Context, old *models) (*models, error) {
 		return nil, err
 	}
 	m.restore(old.state())
-	return m, m.warm(ctx, m.load(ctx, a.options.Store, func(series.Sample) {}), func(s *snapshot.Snapshot) {
+	return m, m.warm(ctx, m.load(ctx, a.options.Store, func(series.Block) {}), func(s *snapshot.Snapshot) {
 		if !s.Sample.Time.Equal(old.through) {
 			a.web.Publish(s)
 		}

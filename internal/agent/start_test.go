@@ -29,7 +29,7 @@ func BenchmarkRestart(b *testing.B) {
 	for b.Loop() {
 		m := must(newModels(c, nil, slog.Default()))
 		m.restoreFrom(st)
-		if err := m.warm(b.Context(), m.load(b.Context(), st, func(series.Sample) {}), func(*snapshot.Snapshot) {}); err != nil {
+		if err := m.warm(b.Context(), m.load(b.Context(), st, func(series.Block) {}), func(*snapshot.Snapshot) {}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -79,14 +79,16 @@ func New(o Options) (*Engine, error) {
 	return e, nil
 }
 
-// Load adds a sample of past history, oldest first, without answering for it.
-// It is far cheaper than Step.
-func (e *Engine) Load(s series.Sample) {
-	e.add(s)
-	for _, l := range e.loads {
-		// A restored forecaster has seen the history up to the time that it was saved.
-		if v := l.column.At(e.window.Len() - 1); !math.IsNaN(v) && s.Time.Unix() > l.rate.Time {
-			l.rate.Skim(s.Time, v)
+// Load adds past history, oldest first, without answering for it. It is far cheaper than Step.
+func (e *Engine) Load(b series.Block) {
+	e.window.AppendBlock(b)
+	e.findLoads()
+	for name, l := range e.loads {
+		for row, v := range b.Columns[name] {
+			// A restored forecaster has seen the history up to the time that it was saved.
+			if t := b.Times[row]; !math.IsNaN(v) && t.Unix() > l.rate.Time {
+				l.rate.Skim(t, v)
+			}
 		}
 	}
 }
@@ -94,7 +96,8 @@ func (e *Engine) Load(s series.Sample) {
 // Step answers for a new sample and forecasts from it. It is quick: publish its
 // result, then call Train.
 func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
-	e.add(s)
+	e.window.Append(s)
+	e.findLoads()
 	e.findTargets()
 	clear(e.vms)
 	for _, vm := range s.VMs {
@@ -138,8 +141,8 @@ func renameKeys[T load | target](m map[series.Name]*T, from, to string) {
 	}
 }
 
-func (e *Engine) add(s series.Sample) {
-	e.window.Append(s)
+// findLoads brings the workloads into line with the series in the window.
+func (e *Engine) findLoads() {
 	if e.loadsVersion == e.window.Version() {
 		return
 	}

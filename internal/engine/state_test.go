@@ -20,9 +20,7 @@ func TestARestartPredictsFromItsFirstInterval(t *testing.T) {
 	if err := e.Restore(saved); err != nil {
 		t.Fatal(err)
 	}
-	for _, s := range samples[:99] {
-		e.Load(s)
-	}
+	e.Load(series.BlockOf(samples[:99]...))
 	after := follow(e, samples[99:], latency)
 	if first := after[0]; first.State != snapshot.Ready || first.Intervals != 100 || len(first.Drivers) != len(before.Drivers) ||
 		!(math.Abs(first.Outlook[0].Value/before.Outlook[0].Value-1) < 0.15) {
@@ -45,9 +43,7 @@ func TestDamagedStateCostsOnlyRelearning(t *testing.T) {
 	if e.Restore(saved[:len(saved)/2]) == nil {
 		t.Error("half a state was accepted")
 	}
-	for _, s := range samples[:39] {
-		e.Load(s)
-	}
+	e.Load(series.BlockOf(samples[:39]...))
 	if first := follow(e, samples[39:], latency)[0]; math.IsNaN(first.Expected.Value) || math.IsNaN(first.Outlook[0].Value) {
 		t.Errorf("from the history alone: %+v", first)
 	}

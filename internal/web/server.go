@@ -65,7 +65,7 @@ type Server struct {
 
 	mu      sync.RWMutex
 	history history.History
-	loaded  time.Time // of the last sample that Load kept
+	loaded  time.Time // of the last interval that Load kept
 }
 
 // published is a snapshot with what is made from it, once, when first asked for.
@@ -104,17 +104,20 @@ func (s *Server) Publish(snap *snapshot.Snapshot) {
 	})
 }
 
-// Load adds a stored sample to the charts' history, so that they show
+// Load adds stored intervals to the charts' history, so that they show
 // measurements from before a restart. Call it oldest first, before Publish.
-func (s *Server) Load(sample series.Sample, declared series.Declared) {
+func (s *Server) Load(b series.Block, declared series.Declared) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Most of the old samples would be thinned out, so a restart does not wait for them.
+	// Most of the old intervals would be thinned out, so a restart does not wait for them.
 	const inFull, step = 2 * time.Hour, 5 * time.Minute
-	if time.Since(sample.Time) < inFull || sample.Time.Sub(s.loaded) >= step {
-		s.history.Load(sample, declared)
-		s.loaded = sample.Time
+	var rows []int
+	for row, t := range b.Times {
+		if time.Since(t) < inFull || t.Sub(s.loaded) >= step {
+			rows, s.loaded = append(rows, row), t
+		}
 	}
+	s.history.Load(b, rows, declared)
 }
 
 // Observe offers a sample to peers as soon as it is taken, however busy the models are.

@@ -19,6 +19,7 @@ import (
 	"qosd/internal/advice"
 	"qosd/internal/web/api"
 	"qosd/internal/web/webtest"
+	"qosd/series"
 )
 
 // request calls the handler. Headers are given as name, value, name, value.
@@ -84,7 +85,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 func TestDetailHistoryAndPrimitives(t *testing.T) {
 	const id = "a b/shop/<i>&"
 	s := New(Options{})
-	s.Load(webtest.Named(0, id).Sample, nil)
+	s.Load(series.BlockOf(webtest.Named(0, id).Sample), nil)
 	snap := webtest.Named(1, id)
 	webtest.Target(snap, id+"/response_time").Actual = math.NaN()
 	s.Publish(snap)

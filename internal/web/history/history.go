@@ -58,13 +58,26 @@ func (h *History) Add(s *snapshot.Snapshot) {
 	}
 }
 
-// Load records the measurements of a sample that has no answers.
-func (h *History) Load(s series.Sample, declared series.Declared) {
-	now := h.moment(s.Time)
-	for name, v := range s.Values {
-		if declared.Role(name.Metric()) == series.QoS {
-			t := h.track(name)
-			t.add(now, false, s.Value(t.workload), h.Limits, v)
+// Load records the measurements in some rows of a block, for which there are no answers.
+func (h *History) Load(b series.Block, rows []int, declared series.Declared) {
+	moments := make([]moment, len(rows))
+	for i, row := range rows {
+		moments[i] = h.moment(b.Times[row])
+	}
+	for name, values := range b.Columns {
+		if declared.Role(name.Metric()) != series.QoS {
+			continue
+		}
+		t := h.track(name)
+		workloads := b.Columns[t.workload]
+		for i, row := range rows {
+			workload := math.NaN()
+			if workloads != nil {
+				workload = workloads[row]
+			}
+			if !math.IsNaN(values[row]) {
+				t.add(moments[i], false, workload, h.Limits, values[row])
+			}
 		}
 	}
 }
