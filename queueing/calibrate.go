@@ -19,7 +19,8 @@ const fullCPU = 0.97
 // has MinRows intervals of workload, with traffic in some. The descriptions in
 // vms supply dependencies, and may be partial or absent.
 //
-// The cost is linear in the rows: a few milliseconds for 26 services and 2,880 rows.
+// The cost is linear in the rows and the services, among them those of a dependency's
+// other callers: a few milliseconds for 26 services and 2,880 rows.
 func Calibrate(w *series.Window, vm string, vms []series.VM) *VM {
 	m := &VM{Name: vm, Scale: 1, Contention: 1}
 	for _, name := range Services(w, vm) {

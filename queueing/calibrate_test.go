@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -240,6 +241,14 @@ func TestDependenciesAreDeclaredOrInferred(t *testing.T) {
 	}
 	if m := Calibrate(w, vms[2].Name, nil); len(m.Dependencies) > 0 {
 		t.Errorf("%s calls nothing, but depends on %s", m.Name, m.Dependencies[0].Name)
+	}
+}
+
+func TestVMNames(t *testing.T) {
+	w := series.NewWindow(1)
+	w.Append(series.Sample{Values: values{"@host/cpu": 1, "a/cpu": 1, "a/web/workload": 1, "a-2/cpu": 1, "a0/cpu": 1, "a0/steal": 1}})
+	if got, want := VMNames(w), []string{"a", "a-2", "a0"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -34,7 +34,7 @@ type point struct {
 type fitter struct {
 	base     *VM
 	typical  []float64
-	timed    []int     // services
+	timed    []int     // services, in order
 	points   [][]point // for each of those
 	solution Solution
 }
@@ -81,7 +81,7 @@ func (f *fitter) fit(sh shape) candidate {
 		f.regress(m)
 	}
 	for i := range m.Services {
-		if !slices.Contains(f.timed, i) {
+		if _, timed := slices.BinarySearch(f.timed, i); !timed {
 			m.Services[i].Contention = m.Contention
 		}
 	}

@@ -10,22 +10,6 @@ import (
 	"qosd/series"
 )
 
-// VMNames returns the VMs that have series in a window, the host apart.
-func VMNames(w *series.Window) []string {
-	var vms []string
-	for names := w.Names(); len(names) > 0; {
-		vm := names[0].VM()
-		if vm != series.Host {
-			vms = append(vms, vm)
-		}
-		for len(names) > 0 && names[0].VM() == vm {
-			names = names[1:]
-		}
-	}
-	slices.Sort(vms)
-	return slices.Compact(vms)
-}
-
 // declared returns what a VM is said to depend on.
 func declared(vms []series.VM, name string) []string {
 	if i := slices.IndexFunc(vms, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
@@ -41,12 +25,12 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 	names, stated := VMNames(h.window), declared(vms, m.Name)
 	rates := h.collect(func(t *interval) (float64, bool) { return t.rate, true })
 	for _, name := range names {
-		remote := machineOf(h.window, name)
-		if name == m.Name || remote.cpu == nil {
+		inferred := len(stated) == 0 && !slices.ContainsFunc(NamesOf(h.window, name), isLoad)
+		if name == m.Name || !inferred && !slices.Contains(stated, name) {
 			continue
 		}
-		inferred := len(stated) == 0 && len(Services(h.window, name)) == 0 && h.follows(remote.cpu, rates)
-		if !inferred && !slices.Contains(stated, name) {
+		remote := machineOf(h.window, name)
+		if remote.cpu == nil || inferred && !h.follows(remote.cpu, rates) {
 			continue
 		}
 		var callers [][]float64
@@ -68,23 +52,23 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 
 // ratesOf returns another VM's arrivals a second in each interval.
 func (h *history) ratesOf(vm string) []float64 {
-	rates := make([]float64, len(h.intervals))
+	rates := make([]float64, h.window.Len())
 	for _, service := range Services(h.window, vm) {
-		column := WorkloadColumn(h.window, vm, service)
-		for i := range rates {
-			if v := column.At(h.intervals[i].row); v > 0 {
-				rates[i] += v
+		for row, v := range WorkloadColumn(h.window, vm, service).Values() {
+			if v > 0 {
+				rates[row] += float64(v)
 			}
 		}
 	}
-	return rates
+	return h.collect(func(t *interval) (float64, bool) { return rates[t.row], true })
 }
 
 // follows reports whether a CPU moves with a workload from one interval to the
 // next. Their levels would say nothing, since every VM is busier by day.
 func (h *history) follows(cpu *series.Column, rates []float64) bool {
-	var x, y []float64
-	for i := max(1, len(rates)-1000); i < len(rates); i++ {
+	const most = 1000 // intervals
+	x, y := make([]float64, 0, most), make([]float64, 0, most)
+	for i := max(1, len(rates)-most); i < len(rates); i++ {
 		if before, now := cpu.At(h.intervals[i-1].row), cpu.At(h.intervals[i].row); before > 0 && now > 0 {
 			x, y = append(x, rates[i]-rates[i-1]), append(y, now-before)
 		}

@@ -82,8 +82,9 @@ func (h *history) findTypical(m *VM) {
 			known = append(known, h.typical[i])
 		}
 	}
+	median := quantile(known, 0.5)
 	for i, v := range h.typical {
-		h.typical[i] = cmp.Or(v, quantile(known, 0.5), 0.01)
+		h.typical[i] = cmp.Or(v, median, 0.01)
 	}
 }
 

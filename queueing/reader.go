@@ -50,6 +50,20 @@ func (m *VM) Reader(w *series.Window) *Reader {
 	return r
 }
 
+// VMNames returns, in order, the VMs that have series in a window, the host apart.
+func VMNames(w *series.Window) []string {
+	var vms []string
+	for names := w.Names(); len(names) > 0; {
+		vm := names[0].VM()
+		if vm != series.Host {
+			vms = append(vms, vm)
+		}
+		names = names[max(1, len(NamesOf(w, vm))):]
+	}
+	slices.Sort(vms)
+	return vms
+}
+
 // NamesOf returns the series of one VM.
 func NamesOf(w *series.Window, vm string) []series.Name {
 	// Sorted names that begin "vm/" come before "vm0", since '0' follows '/'.
@@ -62,12 +76,18 @@ func NamesOf(w *series.Window, vm string) []series.Name {
 func Services(w *series.Window, vm string) []string {
 	var names []string
 	for _, n := range NamesOf(w, vm) {
-		if metric := n.Metric(); (metric == series.Workload || metric == series.Throughput) && n.Service() != "" {
+		if isLoad(n) {
 			names = append(names, n.Service())
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// isLoad reports whether a series is a service's workload or throughput.
+func isLoad(n series.Name) bool {
+	metric := n.Metric()
+	return (metric == series.Workload || metric == series.Throughput) && n.Service() != ""
 }
 
 // WorkloadColumn returns a service's arrivals or, failing those, its completions.

@@ -82,7 +82,7 @@ func (p *pool) solve(rate, pause float64, stations []station, threads int) (flow
 		hold += s.demand
 		reference = min(reference, s.servers/s.demand)
 	}
-	if threads > MaxThreads || rate*hold == 0 || float64(threads) > reach(rate, hold, stations) {
+	if rate*hold == 0 || float64(threads) > reach(rate, hold, stations) {
 		return flow{}, false
 	}
 	// Weights are taken at a rate that can be served, so that they cannot overflow.
