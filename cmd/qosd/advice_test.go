@@ -60,6 +60,17 @@ func TestAdviceTables(t *testing.T) {
 	}
 }
 
+func TestAdviceTablesShowNoFalseOrAwkwardNumber(t *testing.T) {
+	var out strings.Builder
+	if err := printHeadroom(&out, []advice.Headroom{{VM: "app", Note: "Still learning."}}); err != nil || strings.Contains(out.String(), "0/s") {
+		t.Errorf("a VM without a model: %v\n%s", err, &out)
+	}
+	r := advice.Recommendation{VM: "app", Feasible: true, Current: advice.Size{VCPUs: 1.5, Threads: 10000}, Recommended: advice.Size{VCPUs: 2, Threads: 8}}
+	if err := printRecommendation(&out, r); err != nil || !strings.Contains(out.String(), "vCPUs 1.5 -> 2, threads 10000 -> 8") {
+		t.Errorf("a large pool: %v\n%s", err, &out)
+	}
+}
+
 func TestAdviceNamesWhatIsWrong(t *testing.T) {
 	trace := adviceTrace(t, "web")
 	for args, want := range map[string]string{

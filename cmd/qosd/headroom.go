@@ -41,6 +41,9 @@ func printHeadroom(w io.Writer, rows []advice.Headroom) error {
 			table.Row(r.VM, service, load, render.Value(series.Workload, r.MaxWorkload), render.Number(r.Factor)+"x",
 				r.Limit, cmp.Or(r.Resource, render.Unknown), r.Note)
 		case r.Service == "":
+			if r.Workload == 0 { // as it is until there is a model
+				load = render.Unknown
+			}
 			table.Row(r.VM, service, load, render.Unknown, render.Unknown, render.Unknown, render.Unknown, "see below")
 			notes = append(notes, r.VM+": "+r.Note)
 		}

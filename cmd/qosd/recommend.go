@@ -76,5 +76,5 @@ func showSize(v float64) string {
 	if v == 0 {
 		return "unknown"
 	}
-	return fmt.Sprintf("%.4g", v)
+	return render.Number(v)
 }

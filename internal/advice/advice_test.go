@@ -125,7 +125,7 @@ func TestSaysWhatTheDataCannotAnswer(t *testing.T) {
 		want   string
 	}{
 		{nil, map[string]float64{"app/memory_limit": 2e9}, "app/memory was never short (at most 25% of its limit)"},
-		{nil, map[string]float64{"app/memory_limit": 5e8}, "app/memory has reached 2 times the new limit"},
+		{nil, map[string]float64{"app/memory_limit": 5e8}, "app/memory has reached 200% of the new limit"},
 		{nil, map[string]float64{"app/heap_limit": 5e8}, "app/heap was not measured"},
 		{erratic, nil, "something other than CPUs and threads"},
 		{flat, nil, "cannot say where the CPU saturates"},
@@ -141,6 +141,49 @@ func TestSaysWhatTheDataCannotAnswer(t *testing.T) {
 		h := Assess(mm2(change), nil)
 		if r, _ := h.Recommend(""); h.Headroom()[0].Known || r[0].Feasible {
 			t.Errorf("advice without grounds: %+v, %+v", h.Headroom(), r)
+		}
+	}
+}
+
+func TestSaysWhenADeclaredDependencyIsLeftOut(t *testing.T) {
+	w := mm2(func(v values) { v["db/cpu"], v["db/cpu_limit"] = v["app/cpu"]/10, 1 })
+	h := Assess(w, []series.VM{{Name: "app", DependsOn: []string{"db", "cache"}}})
+	sizes, _ := h.Recommend("app")
+	for what, notes := range map[string][]string{
+		"what-if": ask(t, h, "app/web", 1, nil).Notes, "headroom": {h.Headroom()[0].Note}, "sizing": sizes[0].Notes,
+	} {
+		if text := strings.Join(notes, " "); !strings.Contains(text, "on cache is left out") || strings.Contains(text, "db") {
+			t.Errorf("%s: notes %q", what, notes)
+		}
+	}
+	_, err := h.WhatIf(Question{Service: "app/web", Set: map[string]float64{"cache/cpu_limit": 2}})
+	if err == nil || !strings.Contains(err.Error(), `"cache/cpu" has too few readings`) {
+		t.Errorf("resizing it: %v", err)
+	}
+}
+
+func TestSaysWhenNoResponseTimeWasMeasured(t *testing.T) {
+	const want = "o response time was measured"
+	sizes, _ := Assess(mm2(func(v values) { delete(v, "app/web/response_time") }), nil).Recommend("app")
+	if !strings.Contains(strings.Join(sizes[0].Notes, " "), want) {
+		t.Errorf("sizing: %+v", sizes[0])
+	}
+	h := Assess(mm2(func(v values) { delete(v, "app/web/response_time"); delete(v, "app/cpu") }), nil)
+	if note := h.Headroom()[0].Note; !strings.Contains(note, want) {
+		t.Errorf("headroom: %q", note)
+	}
+}
+
+func TestOnlyAnIdleServiceIsCalledIdle(t *testing.T) {
+	h := Assess(mm2(func(v values) {
+		if v["app/rare/workload"] = 0; v["app/web/workload"] != 80 {
+			v["app/rare/workload"], v["app/rare/response_time"] = 0.1, 0.02
+		}
+	}), nil)
+	for service, idle := range map[string]bool{"app/web": false, "app/rare": true} {
+		notes := ask(t, h, service, 1, map[string]float64{"app/web/workload": 0}).Notes
+		if strings.Contains(strings.Join(notes, " "), "has had no requests") != idle {
+			t.Errorf("%s: notes %q", service, notes)
 		}
 	}
 }
@@ -168,6 +211,8 @@ func TestBadQuestions(t *testing.T) {
 		{set("app/cpu_limit", 5000), nil, "from 0.01 to 1024"},
 		{set("app/threads_limit", 2.5), nil, "whole number"},
 		{set("app/vcpu_limit", 2), nil, "no such series"},
+		{set("app/web/cpu_limit", 2), nil, `set "app/cpu_limit"`},
+		{set("app/workload", 2), nil, `such as "app/web/workload"`},
 		{set("app/wbe/workload", 2), nil, `the services of "app" are`},
 		{set("db/cpu_limit", 2), nil, "neither the service's VM"},
 	} {

@@ -2,7 +2,7 @@ package advice
 
 import (
 	"cmp"
-	"fmt"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -25,10 +25,6 @@ func (h *Host) Headroom() []Headroom {
 	return h.headroom
 }
 
-func learningNote() string {
-	return fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)
-}
-
 func (g *guest) headroom() []Headroom {
 	if g.model == nil {
 		return []Headroom{{VM: g.Name, Note: learningNote()}}
@@ -49,9 +45,11 @@ func (g *guest) headroom() []Headroom {
 		note = "The recent requests cost no CPU that could be measured."
 	default:
 		g.findLimits(services, top)
+		notes := g.unmeasured()
 		if g.model.Capacity == queueing.Inferred {
-			note = "The capacity is inferred from response times."
+			notes = append(notes, "The capacity is inferred from response times.")
 		}
+		note = strings.Join(notes, " ")
 	}
 	*whole = Headroom{Note: note}
 	for i := range services {

@@ -26,8 +26,6 @@ type model struct {
 // A VM is erratic if its response times often stray from the model by this factor.
 const erraticFactor = 2
 
-const erraticNote = "Response times often differ from the model's by a factor of two or more, so something other than CPUs and threads decides them."
-
 // span is the range of the values seen.
 type span struct{ low, high float64 }
 

@@ -80,7 +80,7 @@ func (g *guest) recommend() Recommendation {
 			r.Services = append(r.Services, Change{service.Name, g.objective(i), before.predict(i), after.predict(i)})
 		}
 	}
-	r.Notes = slices.Concat(r.Notes, s.warnings(r), m.caveats())
+	r.Notes = slices.Concat(r.Notes, s.warnings(r), g.caveats())
 	return r
 }
 
@@ -162,6 +162,9 @@ func (s *sizing) warnings(r Recommendation) []string {
 	}
 	if r.Feasible && r.Recommended.Threads < r.Current.Threads {
 		notes = append(notes, "The thread count is a floor: slow clients or a stalled dependency hold threads for longer, and a larger pool is never predicted to be slower.")
+	}
+	if r.Feasible && !s.model.timed() {
+		notes = append(notes, "No response time was measured, so the thread count covers only the time on a CPU. Requests that also wait need more.")
 	}
 	if len(failing) > 0 {
 		notes = append(notes, fmt.Sprintf("The %s of %s misses its objective without any overload, so no size will mend it.", series.Availability, list(failing)))

@@ -15,12 +15,14 @@ import (
 func (s *scenario) set(name series.Name, v float64) error {
 	const largest = 1e18
 	m, vm, metric := s.model, name.VM(), name.Metric()
-	dependency := slices.IndexFunc(m.Dependencies, func(d queueing.Dependency) bool { return d.Name == vm })
+	dependency := m.dependency(vm)
 	switch {
 	case name.Owner() == "":
 		return fmt.Errorf("give the whole name of a series, such as %q", series.Join(s.Name, "", series.CPULimit))
 	case metric != series.Workload && !strings.HasSuffix(metric, series.LimitSuffix):
 		return fmt.Errorf("only workloads and limits, such as %q, can be set; the rest follows from them", series.Join(s.Name, "", series.CPULimit))
+	case dependency < 0 && slices.Contains(s.DependsOn, vm):
+		return fmt.Errorf("the model leaves that dependency out, since %q has too few readings or none", series.Join(vm, "", series.CPU))
 	case vm != s.Name && dependency < 0:
 		return fmt.Errorf("%q is neither the service's VM nor one that it is known to depend on", vm)
 	case !(v >= 0 && v <= largest) || v == 0 && metric != series.Workload:
@@ -32,7 +34,11 @@ func (s *scenario) set(name series.Name, v float64) error {
 	case dependency >= 0:
 		s.outside = true
 		s.note("Of %s the model knows only the CPU, so the answer takes %s to have no effect.", vm, name)
-	case metric == series.Workload && name.Service() != "":
+	case metric == series.CPULimit:
+		return fmt.Errorf("vCPUs belong to the whole VM, so set %q", series.Join(vm, "", metric))
+	case metric == series.Workload && name.Service() == "":
+		return fmt.Errorf("set one service's, such as %q, or scale the whole VM's by the workload factor", series.Join(vm, m.Services[s.service].Name, metric))
+	case metric == series.Workload:
 		s.conditions.Workload[m.Index(name.Service())] = v
 	case metric == series.ThreadsLimit:
 		return s.setThreads(v)
@@ -87,7 +93,7 @@ func (s *scenario) setOther(name series.Name, v float64) error {
 	case l.peak == 0:
 		s.note("The data cannot say what %s does, since %s was not measured against it. The answer takes it to have no effect.", name, resource)
 	case v < l.peak:
-		s.note("%s has reached %.2g times the new limit. The data cannot say what running short would do, and the answer leaves that out: expect worse.", resource, l.peak/v)
+		s.note("%s has reached %.0f%% of the new limit. The data cannot say what running short would do, and the answer leaves that out: expect worse.", resource, 100*l.peak/v)
 	case l.fullest < short:
 		s.note("%s was never short (at most %.0f%% of its limit), so the data cannot say what another limit would do. The answer takes it to have no effect.", resource, 100*l.fullest)
 	default:

@@ -10,8 +10,8 @@ import (
 	"qosd/series"
 )
 
-// MaxWorkloadFactor is the most that a question may multiply the load by.
-const MaxWorkloadFactor = 1e6
+// maxWorkloadFactor is the most that a question may multiply the load by.
+const maxWorkloadFactor = 1e6
 
 // scenario is a question in the model's terms.
 type scenario struct {
@@ -39,10 +39,10 @@ func (h *Host) WhatIf(q Question) (Answer, error) {
 		a.Notes = append(a.Notes, fmt.Sprintf("The load needs %.0f%% of the capacity, and %s runs out first. "+
 			"Queues would grow until clients give up, so the response time is only an order of magnitude.", 100*a.Utilisation, a.Bottleneck))
 	}
-	if a.Workload == 0 {
+	if a.Workload == 0 && a.Baseline.Workload == 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("The service has had no requests in the last %d intervals. Set %s/%s to ask about a load.", recentRows, q.Service, series.Workload))
 	}
-	a.Notes = slices.Concat(a.Notes, s.notes, s.model.caveats())
+	a.Notes = slices.Concat(a.Notes, s.notes, s.caveats())
 	return a, nil
 }
 
@@ -94,8 +94,8 @@ func (h *Host) scenario(q Question) (*scenario, error) {
 	if service == "" {
 		return nil, fmt.Errorf("service %q is not of the form VM/SERVICE", q.Service)
 	}
-	if f := q.factor(); !(f > 0 && f <= MaxWorkloadFactor) {
-		return nil, fmt.Errorf("the workload factor must be above 0 and at most %.0f, not %v", MaxWorkloadFactor, f)
+	if f := q.factor(); !(f > 0 && f <= maxWorkloadFactor) {
+		return nil, fmt.Errorf("the workload factor must be above 0 and at most %.0f, not %v", maxWorkloadFactor, f)
 	}
 	g, err := h.find(vm)
 	if err != nil {
@@ -135,50 +135,4 @@ func (g *guest) limits() map[string]float64 {
 		add(d.Name, series.CPULimit, g.recent.Dependencies[i].CPULimit)
 	}
 	return limits
-}
-
-// countsVCPUs reports whether the model can tell what a number of vCPUs is worth.
-func (m *model) countsVCPUs() bool {
-	return m.Fit.HasLimit && m.Capacity != queueing.Unknown || m.Fit.HasCPU && m.Scale == 1
-}
-
-// caveats says what the model had to do without.
-func (m *model) caveats() []string {
-	var notes []string
-	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
-	switch {
-	case m.Capacity == queueing.Unknown:
-		note("%s, so the data cannot say where the CPU saturates. The answer holds only if it does not.", m.blindness())
-	case m.Capacity == queueing.Inferred && m.Fit.HasCPU && m.Fit.HasLimit:
-		note("Response times show that the VM fills up at %.0f%% of its CPU limit, and the answer follows them.", 100/m.Scale)
-	case m.Capacity == queueing.Inferred:
-		note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
-	}
-	if m.erratic {
-		notes = append(notes, erraticNote)
-	}
-	for _, d := range m.Dependencies {
-		if d.Inferred {
-			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name)
-		}
-		if d.CPULimit == 0 {
-			note("There is no %s series, so the data cannot say when %s saturates.", series.Join(d.Name, "", series.CPULimit), d.Name)
-		}
-	}
-	if m.Fit.Changed {
-		note("The VM's behaviour changed, so the model rests on the %d intervals since.", m.Fit.Rows)
-	}
-	return notes
-}
-
-// missing names the series that would give the CPU's capacity.
-func (m *model) missing() series.Name {
-	if m.Fit.HasCPU {
-		return series.Join(m.Name, "", series.CPULimit)
-	}
-	return series.Join(m.Name, "", series.CPU)
-}
-
-func (m *model) blindness() string {
-	return fmt.Sprintf("There is no %s series and response time did not rise with load", m.missing())
 }
