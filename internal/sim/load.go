@@ -5,6 +5,8 @@ import (
 	"time"
 )
 
+// releasePeriod is how long the first release and a costlier one each run in
+// turn, so that any day's history holds a change.
 const releasePeriod = 18 * time.Hour
 
 // The independent streams of chance.
@@ -73,11 +75,5 @@ func (h *Host) neighbourLoad() float64 {
 
 // deployed reports whether the costlier release is running.
 func (h *Host) deployed() bool {
-	switch {
-	case h.options.Calm:
-		return false
-	case h.options.Deployment.IsZero():
-		return h.now.Unix()/int64(releasePeriod.Seconds())%2 == 1
-	}
-	return h.now.After(h.options.Deployment)
+	return !h.options.Calm && h.now.Unix()/int64(releasePeriod.Seconds())%2 == 1
 }

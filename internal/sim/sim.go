@@ -30,11 +30,7 @@ type Options struct {
 	Interval time.Duration // between samples; 30 s
 	Start    time.Time     // the first sample ends one interval later; the start of 2024
 
-	// Deployment is when a costlier release replaces the first. By default the
-	// two take turns every 18 hours, so that any day's history holds a change.
-	Deployment time.Time
-
-	// Calm leaves out the deployment, the neighbour's work and bursts of load.
+	// Calm leaves out deployments, the neighbour's work and bursts of load.
 	Calm bool
 
 	// Requests bounds the requests simulated for each VM and interval; 150. The

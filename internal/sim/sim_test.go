@@ -103,8 +103,7 @@ func TestFewerThreadsMoveTheWaitOutOfTheTimer(t *testing.T) {
 }
 
 func TestDeploymentAndNeighbour(t *testing.T) {
-	start := time.Unix(1e9, 0)
-	h := New(Options{VMs: 2, Start: start, Deployment: start.Add(100 * 30 * time.Second)})
+	h := New(Options{VMs: 2, Start: time.Unix(0, 0).Add(releasePeriod - 100*30*time.Second)})
 	h.Hold("accounts", 20)
 	if before, after := means(h, 100), means(h, 100); after["accounts/cpu"] < 1.1*before["accounts/cpu"] {
 		t.Errorf("the deployment took CPU from %v to %v", before["accounts/cpu"], after["accounts/cpu"])
