@@ -50,23 +50,24 @@ func (a ARMAX) Train(d Data) *Filter {
 	}
 	// The first rows have made-up lags, and are fitted only if little else is there.
 	skip := min(f.Order, len(d.Y)/4)
-	whole := Data{X: lagged.X[skip:], Y: d.Y[skip:]}
-	first := a.Ridge.Fit(whole)
-	residuals := make([]float64, len(d.Y))
+	eq := newEquations(Data{X: lagged.X[skip:], Y: d.Y[skip:]})
+	first := a.Ridge.solve(eq)
+	errs := make([]float64, 1, len(d.Y)+1) // e(t-1) for each row t
 	for t, x := range lagged.X {
-		residuals[t] = d.Y[t] - first.Predict(x)
+		errs = append(errs, d.Y[t]-first.Predict(x))
 	}
-	f.Bound = 4 * typicalSize(residuals)
-	for t, x := range lagged.X[1:] {
-		x[width-1] = f.bounded(residuals[t])
+	f.Bound = 4 * typicalSize(errs[1:])
+	for t, e := range errs {
+		errs[t] = f.bounded(e)
 	}
-	f.Linear = *a.Ridge.Fit(whole).(*Linear)
+	eq.replace(width-1, errs[skip:len(d.Y)])
+	f.Linear = *a.Ridge.solve(eq)
 	f.stabilise()
 	f.Past = start
 	for t, x := range d.X {
 		f.Observe(x, d.Y[t])
 	}
-	f.update = newRecursion(whole, cmp.Or(a.Ridge.Penalty, 1))
+	f.update = newRecursion(eq, a.Ridge)
 	return f
 }
 

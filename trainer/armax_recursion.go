@@ -13,23 +13,17 @@ type recursion struct {
 	row, gain   []float64
 }
 
-// newRecursion prepares to carry on from a fit to d.
-func newRecursion(d Data, penalty float64) *recursion {
-	s, p := standardizeData(d), d.width()
+// newRecursion prepares to carry on from a fit to the equations.
+func newRecursion(eq *equations, ridge Ridge) *recursion {
+	p := len(eq.mean)
 	r := &recursion{
-		mean: slices.Clone(s.mean), scale: make([]float64, p), inverse: make(triangle, triangleSize(p+1)),
+		mean: slices.Clone(eq.mean), scale: make([]float64, p), inverse: slices.Clone(eq.products[:triangleSize(p+1)]),
 		row: make([]float64, p+1), gain: make([]float64, p+1),
 	}
-	for j := range p {
-		r.scale[j] = reciprocal(s.spread[j])
-		row := r.inverse.row(j)
-		for k := range row {
-			row[k] = floats.Dot(s.column(j), s.column(k))
-		}
-		row[j] += penalty
+	for j, spread := range eq.spread {
+		r.scale[j] = reciprocal(spread)
 	}
-	r.inverse.row(p)[p] = float64(s.rows)
-	r.inverse.factor(p + 1)
+	ridge.factor(r.inverse, p)
 	r.inverse.invert(p+1, make([]float64, (p+1)*(p+1)))
 	return r
 }
