@@ -1,12 +1,47 @@
 package agent
 
 import (
+	"log/slog"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"qosd/internal/config"
+	"qosd/internal/snapshot"
 	"qosd/series"
+	"qosd/store"
 )
+
+// The first version wrote the file, by importing 60 intervals of examples/lowload.csv. It must never be written again.
+func TestTheFirstVersionsModelsAreTakenUp(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/state1")); err != nil {
+		t.Fatal(err)
+	}
+	st := must(store.Open(dir, store.Limits{}))
+	defer st.Close()
+	m := must(newModels(config.Default(), nil, slog.Default()))
+	m.restoreFrom(st)
+	var answers []*snapshot.Snapshot
+	err := m.warm(t.Context(), m.load(t.Context(), st, func(series.Block) {}), func(s *snapshot.Snapshot) { answers = append(answers, s) })
+	if err != nil || len(answers) != 1 {
+		t.Fatalf("%d intervals were learned from again: %v", len(answers)-1, err)
+	}
+	targets := answers[0].Targets
+	home := targets[slices.IndexFunc(targets, func(t snapshot.Target) bool { return t.Name == "web/shop/home/response_time" })]
+	if home.State != snapshot.Ready || home.Intervals != 60 {
+		t.Errorf("the record is lost: %+v", home)
+	}
+	for _, model := range []string{"s-armax", "s-ann"} {
+		near := func(r snapshot.Record) bool {
+			return r.Model == model && r.Value > home.Actual/2 && r.Value < 2*home.Actual && r.SMAPE > 0
+		}
+		if !slices.ContainsFunc(home.Expected.Models, near) {
+			t.Errorf("%s does not expect about %v: %+v", model, home.Actual, home.Expected.Models)
+		}
+	}
+}
 
 func TestWarmingTakesTheLatestIntervalsThatAreNew(t *testing.T) {
 	var samples []series.Sample

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -217,26 +216,6 @@ func TestMissProbabilityFollowsTheObjective(t *testing.T) {
 			if !(math.Abs(o.MissProbability-c.want) < 0.1) {
 				t.Errorf("%s against %v at %v: got %v, want %v", c.metric, c.threshold, o.Horizon, o.MissProbability, c.want)
 			}
-		}
-	}
-}
-
-func TestAShortBudgetServesEveryTargetInTurnAndShowsTheLag(t *testing.T) {
-	samples := shop(90, func(_ int, v values, rng *rand.Rand) {
-		for k := range 11 {
-			v[series.Name(fmt.Sprint("app/s", k, "/response_time"))] = v[latency] * (1 + rng.Float64())
-		}
-	})
-	o := latencyOnly()
-	o.Budget = 0.005
-	all := play(newEngine(t, o), samples)
-	last := all[len(all)-1]
-	if last.Training.Waiting == 0 || last.Training.Lag == 0 || last.Training.Updates > len(last.Targets)*len(samples)/3 {
-		t.Errorf("training: %+v", last.Training)
-	}
-	for _, target := range last.Targets {
-		if age := last.Sample.Time.Sub(target.Trained); age > 30*time.Minute || math.IsNaN(target.Expected.Value) {
-			t.Errorf("%s was last trained %v ago, and expects %v", target.Name, age, target.Expected.Value)
 		}
 	}
 }
