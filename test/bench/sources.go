@@ -32,6 +32,10 @@ type sources struct {
 	current series.Sample
 	since   time.Time
 	totals  map[series.Name]float64 // up to since
+
+	interval time.Duration // of the samples that are timed; zero until they are
+	tick     time.Time     // of the last one
+	late     time.Duration // the longest that a sample's first call came after its tick
 }
 
 // writeHistory records the simulator's past as a trace that ends now, with the services named as Tomcat names them.
@@ -120,9 +124,26 @@ func (s *sources) total(name series.Name) float64 {
 	return s.totals[name] + s.rate(name)*time.Since(s.since).Seconds()
 }
 
-func (s *sources) domains() (state libvirttest.State) {
+// timeSamples starts to note how late each sample first calls libvirt. Samples are due on the clock's multiples of the interval.
+func (s *sources) timeSamples(interval time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.interval, s.tick = interval, time.Now().Truncate(interval)
+}
+
+func (s *sources) latest() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.late
+}
+
+func (s *sources) domains() (state libvirttest.State) {
+	called := time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if tick := called.Truncate(s.interval); s.interval > 0 && tick.After(s.tick) {
+		s.tick, s.late = tick, max(s.late, called.Sub(tick))
+	}
 	state.Busy = time.Duration(1e9 * s.total(series.Join(series.Host, "", series.CPU)))
 	for i, vm := range s.host.VMs() {
 		total := func(metric string) float64 { return s.total(series.Join(vm.Name, "", metric)) }
