@@ -51,7 +51,8 @@ type Comparison struct {
 	Winner  Entry
 	Held    int // rows that the errors are measured on
 
-	parts []Entry // of the winner, if it is the blend
+	parts []Entry        // of the winner, if it is the blend
+	limit ensemble.Scale // keeps the winner's answers within the target's bounds
 }
 
 // Compare cross-validates one model by its name, or all of them for Auto.
@@ -90,7 +91,7 @@ func (c *Comparison) Predict(ctx context.Context, d ensemble.Data) ([]float64, e
 			if d.Analytical != nil {
 				answer = d.Analytical[i]
 			}
-			out[i] = model(d.X[i], answer)
+			out[i] = c.limit.From(model(d.X[i], answer))
 		}
 	})
 	return out, ctx.Err()

@@ -127,6 +127,10 @@ func (c *contest) decide(model string) *Comparison {
 	if model == Auto || model == blend {
 		out.Entries = append(out.Entries, Entry{Name: blend, Candidate: c.study.Blend(candidates(parts)...)})
 	}
+	// Learners keep to the bounds, but an ensemble may pass on an analytical answer that does not.
+	if model != analytical {
+		out.limit = ensemble.Scale{}.Within(bounds(c.problem.Y))
+	}
 	if model != Auto {
 		out.Entries = slices.DeleteFunc(out.Entries, func(e Entry) bool { return e.Name != model })
 	}

@@ -103,6 +103,19 @@ func TestAutoExtrapolatesWithTheAnalyticalModel(t *testing.T) {
 	}
 }
 
+func TestEnsemblesKeepAnalyticalAnswersWithinTheBounds(t *testing.T) {
+	train := csv("load,model,y", 30, func(a, _ float64) string {
+		return fmt.Sprint(a, ",", min(1/(1-a), 3), ",", min(1/(1-a), 3))
+	})
+	for model, want := range map[string][]float64{
+		Auto: {0, 3}, blend: {0, 3}, knn: {0, 3}, hyboost: {0, 3}, probing: {0, 3}, analytical: {-10, 100},
+	} {
+		if got, _ := predict(t, train, Columns{Target: "y", Analytical: "model"}, model, "load,model\n1.1,-10\n0.99,100"); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", model, got, want)
+		}
+	}
+}
+
 func TestLaws(t *testing.T) {
 	sequencer := queueing.Sequencer{First: 2e-4, Further: 4e-5, Fill: 2, Network: 1e-3, Timeout: 0.5}
 	cluster := queueing.Scalability{Single: 900, Contention: 0.05, Coherency: 0.002}
