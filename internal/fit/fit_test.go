@@ -159,6 +159,15 @@ func TestUntidyColumnsAreUsedAndNoted(t *testing.T) {
 	}
 }
 
+func TestDatesAndIdentifiersAreLeftOut(t *testing.T) {
+	for _, format := range []string{"2024-01-31 10:00:00.%06d", "31.01.2024 10:00:00,%06d", "Jan 31 2024 10:00:00.%06d", "3fa9c-%06d"} {
+		train := csv("run;a;y", 20, func(a, b float64) string { return fmt.Sprintf(format+";%g;%g", int(1e6*b), a, a) })
+		if _, notes := predict(t, train, Columns{Target: "y"}, ridge, "a\n0.5"); !strings.Contains(notes, `"run" holds text that hardly repeats`) {
+			t.Errorf("%s: the notes are %q", format, notes)
+		}
+	}
+}
+
 func TestBadTables(t *testing.T) {
 	good, y := surface(8, math.Max), Columns{Target: "y"}
 	for _, c := range []struct {
@@ -179,6 +188,8 @@ func TestBadTables(t *testing.T) {
 		{good + "\n1,2e40,3", y, "beyond the limit"},
 		{good + "\n1,,3", Columns{Target: "y", Analytical: "b"}, "every row needs the analytical model's answer"},
 		{csv("a,y", 8, func(a, b float64) string { return fmt.Sprint(a, " ms,", b) }), y, ` ms" is not a number`},
+		{csv("a,y", 8, func(a, b float64) string { return fmt.Sprint(a, " cores,", b) }), y, "--ignore leaves a column out"},
+		{csv("a,y", 8, func(a, b float64) string { return fmt.Sprint("1m", 60*a, "s,", b) }), y, "--ignore leaves a column out"},
 		{surface(5, math.Max), y, "too few rows: 5"},
 		{"a,y" + strings.Repeat("\n1,2\n3,4", 10), y, "too few rows: 2 different"},
 	} {

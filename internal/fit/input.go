@@ -70,13 +70,12 @@ func (p *Problem) describeNumbers(name string, values []float64, required bool) 
 	}
 }
 
-// describeCategories reports false for many different labels that begin with
-// digits: they are measurements such as "12 ms", which must not be lost.
+// describeCategories reports false for many different measurements, such as "3 cores", which must not be lost.
 func (p *Problem) describeCategories(name string, labels []string) bool {
 	counts, quantities := map[string]int{}, 0
 	for _, label := range labels {
 		counts[label]++
-		if sheet.IsQuantity(label) {
+		if sheet.IsMeasurement(label) {
 			quantities++
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -129,9 +130,20 @@ func IsQuantity(text string) bool {
 	return text != "" && allDigits(text[:1])
 }
 
+// IsMeasurement reports whether text is a number with any unit or none, such as
+// "3 cores", or a duration such as "1m30s". A date, an address or a hash is not.
+func IsMeasurement(text string) bool {
+	_, err := time.ParseDuration(text)
+	return err == nil || isNumber(toLastDigit(text))
+}
+
+func toLastDigit(text string) string {
+	return strings.TrimRightFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
+
 // hasUnit reports whether text is a number with a common unit, such as "12 ms".
 func hasUnit(text string) bool {
-	number := strings.TrimRightFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+	number := toLastDigit(text)
 	switch strings.ToLower(strings.TrimSpace(text[len(number):])) {
 	case "%", "ns", "us", "µs", "μs", "ms", "s", "sec", "min", "h", "/s", "req/s", "rps", "tps",
 		"b", "kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib", "kb/s", "mb/s", "mbps", "gbps", "mhz", "ghz":
