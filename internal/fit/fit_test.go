@@ -168,6 +168,15 @@ func TestDatesAndIdentifiersAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestNoneIsACategoryAmongDeclaredNumbers(t *testing.T) {
+	train := "@attribute limit {none,10,20}\n@attribute a real\n@attribute y real\n" + csv("@data", 30, func(a, b float64) string {
+		return fmt.Sprintf([]string{"10,%g,10", "20,%g,20", "none,%g,90"}[int(3*b)], a)
+	})
+	if got, notes := predict(t, train, Columns{Target: "y"}, tree, "limit,a\nnone,0.5"); math.Abs(got[0]-90) > 1 {
+		t.Errorf("got %g, want 90\n%s", got[0], notes)
+	}
+}
+
 func TestBadTables(t *testing.T) {
 	good, y := surface(8, math.Max), Columns{Target: "y"}
 	for _, c := range []struct {

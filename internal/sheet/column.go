@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -33,6 +34,9 @@ func (c *Column) Numbers() ([]float64, error) {
 	if alone.parse(numbers); alone.err != nil {
 		return nil, alone.err
 	}
+	if row := slices.IndexFunc(c.Cells, isNone); row >= 0 {
+		return nil, c.cell(row).Errorf("is a category, not a number; write ? for a missing value")
+	}
 	return alone.numbers, numbers.Finish()
 }
 
@@ -41,12 +45,15 @@ func (c *Column) Numbers() ([]float64, error) {
 func (c *Column) Labels() []string {
 	labels := make([]string, len(c.Cells))
 	for i, text := range c.Cells {
-		if text == "-" || strings.EqualFold(text, "none") || !IsMissing(text) {
+		if isNone(text) || !IsMissing(text) {
 			labels[i] = c.label(text)
 		}
 	}
 	return labels
 }
+
+// isNone reports whether text is a category among categories, though a missing value among numbers.
+func isNone(text string) bool { return text == "-" || strings.EqualFold(text, "none") }
 
 func (c *Column) label(text string) string {
 	if c.cased {
