@@ -177,6 +177,15 @@ func TestNoneIsACategoryAmongDeclaredNumbers(t *testing.T) {
 	}
 }
 
+func TestAnUnnamedFirstColumnIsNotedUnlessItNumbersTheRows(t *testing.T) {
+	for first, want := range map[string]bool{"7": false, "": false, "0.5": true, "run-a": true} {
+		train := csv(",a,y", 8, func(a, b float64) string { return fmt.Sprint(first, ",", a, ",", b) })
+		if _, notes := predict(t, train, Columns{Target: "y"}, ridge, "a\n0.5"); strings.Contains(notes, "first column has no name") != want {
+			t.Errorf("%q: the notes are %q", first, notes)
+		}
+	}
+}
+
 func TestBadTables(t *testing.T) {
 	good, y := surface(8, math.Max), Columns{Target: "y"}
 	for _, c := range []struct {

@@ -164,6 +164,9 @@ func (p *Problem) chooseRows(t *sheet.Table, target *sheet.Column) ([]int, error
 
 // read fills in X, and Analytical if a column holds it.
 func (p *Problem) read(t *sheet.Table, rows []int) error {
+	if t.Unnamed {
+		p.notef("The first column has no name, and is left out; name it to keep it.")
+	}
 	width := p.width() + 1 // with room for the analytical answer
 	cells := make([]float64, len(rows)*width)
 	p.X = make([][]float64, len(rows))

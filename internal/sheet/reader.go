@@ -28,6 +28,7 @@ type Reader struct {
 	names   []string // as written, up to the last that is not empty
 	line    int
 	rows    int
+	unnamed bool // a first column without a name has held something other than a row number
 }
 
 // NewReader finds the separator and reads as far as the header.
@@ -103,7 +104,9 @@ func (r *Reader) Read() ([]string, error) {
 		switch {
 		case i < len(r.names) && r.names[i] != "":
 			row = append(row, unescape(cell))
-		case i > 0 && cell != "":
+		case i == 0:
+			r.unnamed = r.unnamed || !allDigits(cell)
+		case cell != "":
 			return nil, fmt.Errorf("line %d: %s is in column %d, which has no name; name the column, or quote a cell that holds %q", r.line, Quote(cell), i+1, r.csv.Comma)
 		}
 	}

@@ -19,6 +19,7 @@ func tableLimits() Limits {
 // Table is a whole file by column. Its slices must not be changed.
 type Table struct {
 	Columns []*Column
+	Unnamed bool  // a first column was left out for want of a name, though it holds more than row numbers
 	lines   []int // of each row
 }
 
@@ -78,6 +79,7 @@ func readDelimited(t *Table, f opened) (*Numbers, error) {
 	for _, c := range t.Columns {
 		c.Nominal = mostlyText(c.Cells)
 	}
+	t.Unnamed = r.unnamed
 	return r.Numbers(), t.refuseTotals()
 }
 
