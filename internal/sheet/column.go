@@ -76,7 +76,10 @@ func (c *Column) parse(numbers *Numbers) {
 
 func mostlyText(cells []string) bool {
 	lead := 0
-	for _, text := range cells {
+	for i, text := range cells {
+		if max(lead, -lead) > len(cells)-i {
+			break // the rest cannot change the outcome
+		}
 		if isNumber(text) || hasUnit(text) {
 			lead--
 		} else if !IsMissing(text) {

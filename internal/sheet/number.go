@@ -70,6 +70,9 @@ func (n *Numbers) Finish() error {
 }
 
 func isNumber(text string) bool {
+	if v, err := strconv.ParseFloat(text, 64); err == nil {
+		return !math.IsNaN(v)
+	}
 	readings := readNumber(text)
 	return readings[decimalPoint].ok || readings[decimalComma].ok
 }
