@@ -9,7 +9,7 @@ import (
 )
 
 // Boost is stochastic gradient boosting of shallow trees (Friedman, 2002), with a
-// loss that turns linear for outliers. A round costs about Rows·columns·Depth.
+// loss that turns linear for outliers. A round costs about (Rows·columns + rows)·Depth.
 type Boost struct {
 	Rounds  int     // default 150
 	Rate    float64 // default 0.08
@@ -45,19 +45,20 @@ func (b Boost) Fit(d Data) Model {
 	out := &boostedTrees{origin: g.origin, base: floats.Sum(d.Y) / float64(max(n, 1))}
 	residuals := slices.Clone(d.Y)
 	floats.AddConst(-out.base, residuals)
-	rows := indices[int32](n)
+	rows, all := indices[int32](n), indices[int32](n)
 	held := g.draw(rows, oneIf(b.Patience > 0)*n/10)
 	rows = rows[len(held):]
 	keep, least := 0, math.Inf(1)
 	for round := range cmp.Or(b.Rounds, 150) {
 		bend := 6 * typicalSize(residuals)
-		for i, r := range residuals {
-			g.y[i] = cmp.Or(b.Rate, 0.08) * min(max(r, -bend), bend)
+		drawn := g.draw(rows, cmp.Or(b.Rows, (2*len(rows)+2)/3))
+		for _, i := range drawn {
+			g.y[i] = cmp.Or(b.Rate, 0.08) * min(max(residuals[i], -bend), bend)
 		}
-		tree := slices.Clone(g.tree(g.draw(rows, cmp.Or(b.Rows, (2*len(rows)+2)/3)), cmp.Or(b.Depth, 4)))
+		tree := slices.Clone(g.tree(drawn, cmp.Or(b.Depth, 4)))
 		out.trees = append(out.trees, tree)
-		for i, x := range d.X {
-			residuals[i] -= float64(g.origin.leaf(tree, x).value)
+		for block := range slices.Chunk(all, 4096) { // to stay in the cache
+			g.subtract(residuals, tree, block)
 		}
 		sum := 0.0
 		for _, i := range held {
@@ -71,4 +72,19 @@ func (b Boost) Fit(d Data) Model {
 	}
 	out.trees = out.trees[:keep]
 	return out
+}
+
+// subtract takes a tree's answers from the residuals of the rows, which it reorders.
+// Sending them down together spares a mispredicted branch for each row and level.
+func (g *grower) subtract(residuals []float64, nodes []node, rows []int32) {
+	n := nodes[0]
+	if n.right == 0 {
+		for _, i := range rows {
+			residuals[i] -= float64(n.value)
+		}
+		return
+	}
+	left := g.partition(rows, n)
+	g.subtract(residuals, nodes[1:], rows[:left])
+	g.subtract(residuals, nodes[n.right:], rows[left:])
 }
