@@ -181,13 +181,7 @@ func (g *grower) randomCut(j int, rows []int32, sum float64) cut {
 		low, high = column[rows[g.random.IntN(len(rows))]], column[rows[g.random.IntN(len(rows))]]
 	}
 	if low == high {
-		for _, i := range rows {
-			if v := column[i]; v < low {
-				low = v
-			} else if v > high {
-				high = v
-			}
-		}
+		low, high = extremes(column, rows)
 	}
 	if low == high {
 		return cut{gain: -1}
@@ -203,6 +197,18 @@ func (g *grower) randomCut(j int, rows []int32, sum float64) cut {
 		return cut{gain: -1}
 	}
 	return cut{gain: g.gain(left, len(rows), leftSum, sum), threshold: threshold}
+}
+
+// extremes returns the least and the greatest value of the rows. It compares them
+// as integers, which takes no branch, since most nodes are too small for one to be predicted.
+func extremes(column []float32, rows []int32) (low, high float32) {
+	order := func(bits int32) int32 { return bits ^ (bits >> 31 & math.MaxInt32) } // its own inverse
+	least, most := int32(math.MaxInt32), int32(math.MinInt32)
+	for _, i := range rows {
+		v := order(int32(math.Float32bits(column[i])))
+		least, most = min(least, v), max(most, v)
+	}
+	return math.Float32frombits(uint32(order(least))), math.Float32frombits(uint32(order(most)))
 }
 
 // partition moves the rows that go left to the front, and counts them.
