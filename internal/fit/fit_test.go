@@ -12,6 +12,7 @@ import (
 
 	"qosd/internal/sheet"
 	"qosd/queueing"
+	"qosd/trainer"
 )
 
 func read(t testing.TB, text string) *sheet.Table {
@@ -250,6 +251,16 @@ func TestBounds(t *testing.T) {
 	} {
 		if low, high := bounds(c.y); low != c.low || high != c.high {
 			t.Errorf("%s: bounds = %g, %g, want %g, %g", c.name, low, high, c.low, c.high)
+		}
+	}
+}
+
+func TestOnlyValidationIsLimitedInRows(t *testing.T) {
+	const all = 70_000
+	counter := cheapToValidate(all, learnerFunc(func(d trainer.Data) trainer.Model { return constant(float64(len(d.Y))) }))
+	for rows, want := range map[int]float64{100: 100, 56_000: 50_000, all: all} {
+		if got := counter.Fit(trainer.Data{X: make([][]float64, rows), Y: make([]float64, rows)}).Predict(nil); got != want {
+			t.Errorf("trained on %g of %d rows, want %g", got, rows, want)
 		}
 	}
 }

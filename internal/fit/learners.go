@@ -48,6 +48,7 @@ func learnersFor(p *Problem) learners {
 		kernel:      untouched.through(kernel(rows)),
 		smallKernel: untouched.through(trainer.Kernel{TuneRows: 150, Centres: 400}),
 	}
+	l.kernel, l.smallKernel = cheapToValidate(rows, l.kernel), cheapToValidate(rows, l.smallKernel)
 	small := extraTrees
 	small.Trees = 20
 	l.smallForest = plain.through(small)
@@ -74,6 +75,17 @@ func kernel(rows int) trainer.Learner {
 			return trainer.Kernel{TuneRows: max(400, rows/3), Centres: large}.Fit(d)
 		}
 		return trainer.Kernel{TuneRows: max(200, rows/5), Centres: large}.Fit(d)
+	})
+}
+
+// cheapToValidate limits the rows of every fit but the final one. So many measure a kernel's few hundred weights well enough.
+func cheapToValidate(rows int, l trainer.Learner) trainer.Learner {
+	const most = 50_000
+	return learnerFunc(func(d trainer.Data) trainer.Model {
+		if most < len(d.Y) && len(d.Y) < rows {
+			return sampled(most, l).Fit(d)
+		}
+		return l.Fit(d)
 	})
 }
 
