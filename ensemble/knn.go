@@ -9,14 +9,13 @@ import (
 // KNN holds the options of Algorithm 1, which answers each query with the model
 // that did best on the nearest validation rows.
 type KNN struct {
-	K    int // neighbours; default 10, at most 32
 	Rows int // validation rows kept as neighbours; default 1000. A query costs Rows·columns.
 	// Cutoffs are the distances to choose from, beyond which a row is no neighbour. Every column
 	// is scaled to its range, and 1 is the distance between opposite corners.
 	Cutoffs []float64
 }
 
-const maxNeighbours = 32
+const maxNeighbours = 10
 
 // KNN chooses among the analytical model and the given candidates, and fits
 // nothing itself. The analytical model answers when no row is within the cut-off.
@@ -55,10 +54,10 @@ func (s *Study) KNN(o KNN, learned ...Candidate) Candidate {
 
 // neighbours holds validation rows, and what each member lost on each.
 type neighbours struct {
-	k, members, rows int
-	low, gain        []float64
-	points           []float32
-	losses           []float64
+	members, rows int
+	low, gain     []float64
+	points        []float32
+	losses        []float64
 }
 
 type neighbour struct {
@@ -70,7 +69,7 @@ type neighbour struct {
 func (s *Study) newNeighbours(o KNN, members []Candidate) (*neighbours, []int) {
 	p, rows := len(s.data.X[0]), min(cmp.Or(o.Rows, 1000), len(s.held))
 	nb := &neighbours{
-		k: min(cmp.Or(o.K, 10), maxNeighbours), members: len(members), rows: rows,
+		members: len(members), rows: rows,
 		low: slices.Clone(s.data.X[0]), gain: make([]float64, p),
 		points: make([]float32, 0, rows*p), losses: make([]float64, 0, rows*len(members)),
 	}
@@ -102,7 +101,7 @@ func (nb *neighbours) place(dst []float32, x []float64) []float32 {
 	return dst
 }
 
-// nearest appends to near the k nearest of the first limit rows other than skip, nearest first.
+// nearest appends to near the nearest of the first limit rows other than skip, nearest first.
 func (nb *neighbours) nearest(near []neighbour, x []float64, limit, skip int) []neighbour {
 	var buf [64]float32
 	query := nb.place(buf[:0], x)
@@ -111,10 +110,10 @@ func (nb *neighbours) nearest(near []neighbour, x []float64, limit, skip int) []
 		for j, v := range nb.points[row*len(query):][:len(query)] {
 			squared += (v - query[j]) * (v - query[j])
 		}
-		if row == skip || len(near) == nb.k && squared >= near[nb.k-1].squared {
+		if row == skip || len(near) == maxNeighbours && squared >= near[maxNeighbours-1].squared {
 			continue
 		}
-		if len(near) < nb.k {
+		if len(near) < maxNeighbours {
 			near = append(near, neighbour{})
 		}
 		at := len(near) - 1

@@ -7,15 +7,10 @@ import (
 	"qosd/trainer"
 )
 
-// Classifier learns two classes, as trainer.Classifier does. Its models predict more than a half for true.
-type Classifier interface {
-	Prepare(x [][]float64) func(labels []bool) trainer.Model
-}
-
 // Probing holds the parts of Algorithm 3: a classifier learns where the analytical
 // model is bad, and a regressor, trained on those rows alone, answers there.
 type Probing struct {
-	Classifier Classifier // default trainer.Classifier{}
+	Classifier trainer.Classifier
 	Regressor  trainer.Learner
 	// Cutoffs are the relative errors to choose from, at which a row becomes bad.
 	Cutoffs []float64
@@ -29,9 +24,6 @@ type Probing struct {
 
 // Probing chooses the cut-off by validation. Where no row is bad, the analytical model answers.
 func (s *Study) Probing(o Probing) Candidate {
-	if o.Classifier == nil {
-		o.Classifier = trainer.Classifier{}
-	}
 	if len(o.Cutoffs) == 0 {
 		o.Cutoffs = []float64{0.01, 0.05, 0.1, 0.2, 0.4, 0.8}
 	}

@@ -53,9 +53,8 @@ type Study struct {
 // NewStudy divides the rows, of which there must be at least one.
 func NewStudy(d Data, v Validation) *Study {
 	s := &Study{data: d, validation: v, folds: v.divide(d)}
-	for i := range s.folds {
-		s.folds[i].offset = len(s.held)
-		s.held = append(s.held, s.folds[i].test...)
+	for _, f := range s.folds {
+		s.held = append(s.held, f.test...)
 	}
 	return s
 }

@@ -19,7 +19,6 @@ type Validation struct {
 // fold is one round of validation.
 type fold struct {
 	train, test []int
-	offset      int // of its test rows among the held rows
 }
 
 // divide returns no folds if the rows are too few to hold any out.

@@ -17,7 +17,6 @@ type ANN struct {
 	Update    int     // epochs from the weights of Start; default 6
 	Decay     float64 // penalty on the squared weights, against the loss summed over rows; default 0.05
 	Robust    bool    // let the loss grow linearly with large errors
-	Seed      uint64
 
 	// MinQuality and MaxQuality bound a good enough Network.Quality. Training stops at
 	// MaxQuality (default 0.9999). Below MinQuality (default 0) an update starts again
@@ -115,7 +114,7 @@ func (a SizedANN) Fit(d Data) Model { return a.Search(d) }
 
 // fresh trains from random weights.
 func (a ANN) fresh(s *standardized, hidden int) *Network {
-	p, random := len(s.mean), seeded(a.Seed)
+	p, random := len(s.mean), seeded(0)
 	n := &Network{Inputs: p, Hidden: hidden, Weights: make([]float64, hidden*(p+2)+1)}
 	for h := range hidden {
 		w := n.neuron(h)

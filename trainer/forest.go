@@ -13,31 +13,28 @@ type Forest struct {
 	Rows     int  // drawn for each tree; default all
 	Features int  // tried for each split; default all
 	MinLeaf  int  // rows; default 1, or 3 with linear leaves
-	Depth    int  // default 40
 	Linear   bool // grow model trees, as Tree does; otherwise a leaf is a constant and a node takes 8 bytes
 	Greedy   bool // search for the best thresholds; then only Rows and Features make the trees differ
 	Seed     uint64
 }
 
-// Grove is a fitted Forest.
-type Grove struct {
+// forestDepth bounds the trees of a forest.
+const forestDepth = 40
+
+// grove is a fitted Forest.
+type grove struct {
 	origin origin
 	base   float64  // constant leaves hold the distance from it
 	plain  [][]node // trees with constant leaves
 	linear []*modelTree
 }
 
-// Fit implements Learner. The model is a *Grove.
-func (f Forest) Fit(d Data) Model { return f.Grow(d) }
-
-// Grow fits the forest.
-func (f Forest) Grow(d Data) *Grove {
-	out := &Grove{}
+// Fit implements Learner.
+func (f Forest) Fit(d Data) Model {
+	out := &grove{base: math.Inf(1)}
 	centred := Data{X: d.X, Y: make([]float64, len(d.Y))}
-	for i, y := range d.Y {
-		if i == 0 || math.Abs(y) < math.Abs(out.base) {
-			out.base = y
-		}
+	for _, y := range d.Y {
+		out.base = nearerZero(out.base, y)
 	}
 	for i, y := range d.Y {
 		centred.Y[i] = y - out.base
@@ -54,7 +51,7 @@ func (f Forest) Grow(d Data) *Grove {
 	all := indices[int32](len(d.Y))
 	for range cmp.Or(f.Trees, 100) {
 		rows := g.draw(all, cmp.Or(f.Rows, len(all)))
-		nodes := g.tree(rows, cmp.Or(f.Depth, 40))
+		nodes := g.tree(rows, forestDepth)
 		if f.Linear {
 			out.linear = append(out.linear, p.finish(nodes, rows))
 		} else {
@@ -64,21 +61,14 @@ func (f Forest) Grow(d Data) *Grove {
 	return out
 }
 
-// Len returns the number of trees.
-func (g *Grove) Len() int { return len(g.plain) + len(g.linear) }
-
-// Predict implements Model: it is the mean over the trees.
-func (g *Grove) Predict(x []float64) float64 {
+// Predict returns the mean over the trees.
+func (g *grove) Predict(x []float64) float64 {
 	sum := 0.0
-	for i := range g.Len() {
-		sum += g.tree(i, x)
+	for _, t := range g.plain {
+		sum += g.base + float64(g.origin.leaf(t, x).value)
 	}
-	return sum / float64(g.Len())
-}
-
-func (g *Grove) tree(i int, x []float64) float64 {
-	if g.linear != nil {
-		return g.linear[i].Predict(x)
+	for _, t := range g.linear {
+		sum += t.Predict(x)
 	}
-	return g.base + float64(g.origin.leaf(g.plain[i], x).value)
+	return sum / float64(len(g.plain)+len(g.linear))
 }

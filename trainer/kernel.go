@@ -18,9 +18,6 @@ type Kernel struct {
 	Steps    int // of tuning; default 24, negative for none
 	TuneRows int // default 250
 	Centres  int // default 600
-
-	// Start is a process whose tuning to carry on from. It is ignored if it has another number of columns.
-	Start *Process
 }
 
 // Process is a fitted Kernel.
@@ -36,14 +33,9 @@ func (k Kernel) Fit(d Data) Model { return k.Train(d) }
 
 // Train fits the process.
 func (k Kernel) Train(d Data) *Process {
-	p := &Process{}
-	if k.Start != nil && len(k.Start.tuning.axes) == d.width() {
-		p.tuning = k.Start.tuning
-	} else {
-		p.tuning = newTuning(d)
-	}
+	p := &Process{tuning: newTuning(d)}
 	if steps := countOr(k.Steps, 24); steps > 0 && len(d.Y) > 2 {
-		p.tuning = p.tuning.improve(d.sample(cmp.Or(k.TuneRows, 250)), steps)
+		p.tuning.improve(d.sample(cmp.Or(k.TuneRows, 250)), steps)
 	}
 	centres := d.sample(cmp.Or(k.Centres, 600))
 	m, width := len(centres.Y), d.width()

@@ -28,9 +28,6 @@ func TestKernelFindsTheScaleOfEachColumn(t *testing.T) {
 	if scales := p.tuning.parameters; scales[2] > scales[0]-2 {
 		t.Errorf("log inverse length scales = %.1f, want the idle column's far lower", scales[:3])
 	}
-	if again := (Kernel{Start: p, Steps: -1}).Train(d); rmseOn(again, d) != rmseOn(p, d) {
-		t.Error("Start does not keep the tuning")
-	}
 }
 
 func TestTriangleInvert(t *testing.T) {

@@ -31,7 +31,7 @@ func (a *axis) bend(x float64) (v, slope float64) {
 	return v, (l*e - v) / a.power
 }
 
-// tuning holds what a process learns from the marginal likelihood. It is not changed once made.
+// tuning holds what a process learns from the marginal likelihood.
 type tuning struct {
 	axes []axis
 	// parameters has the logarithm of each inverse length scale, then each
@@ -109,17 +109,15 @@ func (t tuning) place(j int, rows [][]float64, u, slope []float64) {
 	floats.Scale(scale, u)
 }
 
-// improve returns a more probable tuning. On many rows it takes most of its
+// improve makes the tuning more probable. On many rows it takes most of its
 // steps on half of them, at an eighth of the cost.
-func (t tuning) improve(d Data, steps int) tuning {
-	t = tuning{axes: slices.Clone(t.axes), parameters: slices.Clone(t.parameters)}
+func (t tuning) improve(d Data, steps int) {
 	if len(d.Y) < 120 {
 		t.descend(d, steps, 0.3)
-		return t
+		return
 	}
 	t.descend(d.sample(len(d.Y)/2), steps/2, 0.3)
 	t.descend(d, steps-steps/2, 0.15)
-	return t
 }
 
 // descend leaves t at the most probable tuning that it meets in so many steps.

@@ -33,7 +33,7 @@ func (f Forest) GrowQuantiles(d Data, priors []Prior) *QuantileGrove {
 	all := indices[int32](len(d.Y))
 	for i := range out.trees {
 		rows := g.draw(all, f.Rows)
-		t := quantileTree{nodes: slices.Clone(g.tree(rows, countOr(f.Depth, 40))), outcomes: make([]uint8, 0, len(rows))}
+		t := quantileTree{nodes: slices.Clone(g.tree(rows, forestDepth)), outcomes: make([]uint8, 0, len(rows))}
 		t.keep(g, 0, rows, codes)
 		out.trees[i] = t
 	}

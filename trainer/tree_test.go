@@ -3,8 +3,6 @@ package trainer
 import (
 	"math"
 	"testing"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 func TestTreeRecoversTwoPlanes(t *testing.T) {
@@ -42,16 +40,13 @@ func TestTreesHoldMoreRowsThanNodesCanCount(t *testing.T) {
 	}
 }
 
-func TestGroveGivesEachTree(t *testing.T) {
-	d, x := table(1, 50, 2, 0.1, wave), []float64{0.3, 0.6}
-	for _, f := range []Forest{{Trees: 7}, {Trees: 7, Linear: true}, {Trees: 7, Greedy: true, Rows: 30}} {
-		g := f.Grow(d)
-		each := make([]float64, g.Len())
-		for i := range each {
-			each[i] = g.tree(i, x)
-		}
-		if mean, spread := stat.MeanStdDev(each, nil); len(each) != 7 || spread == 0 || math.Abs(mean-g.Predict(x)) > 1e-12 {
-			t.Errorf("%+v: trees give %v, want 7 that differ, with mean %g", f, each, g.Predict(x))
+func TestTreesOfAForestDiffer(t *testing.T) {
+	d := table(1, 50, 2, 0.1, wave)
+	for _, f := range []Forest{{MinLeaf: 2}, {Linear: true}, {Greedy: true, Rows: 30}} {
+		one, many := f, f
+		one.Trees, many.Trees = 1, 7
+		if a, b := rmseOn(one.Fit(d), d), rmseOn(many.Fit(d), d); !(b < a) {
+			t.Errorf("%+v: RMSE = %g with one tree and %g with seven", f, a, b)
 		}
 	}
 }
