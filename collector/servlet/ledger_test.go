@@ -65,6 +65,29 @@ func TestStallIsNeitherFastNorAvailable(t *testing.T) {
 	}
 }
 
+func TestBusyServletIsNotChargedWithAnothersStall(t *testing.T) {
+	for name, told := range map[string]float64{"Tomcat 9": 1, "later versions": unknown} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(Options{})
+			// Neither path can be traced. The cart always has about one request open.
+			now := serving(1, "/shop/a", 0.05)
+			s.cart.Open, s.search.Open = told, 0*told
+			s.cart.add(301, 30_000)
+			s.close(now)
+
+			now.Requests = append(now.Requests, serving(4, "/shop/b", 20).Requests...)
+			s.search.Open = 4 * told
+			s.cart.add(300, 30_000)
+			s.search.add(10, 600)
+			cart, search := s.close(now)
+			sourcetest.Want(t, cart, source.Values{"availability": 1, "response_time": 0.1})
+			if search["availability"] > 0.61 {
+				t.Errorf("the stalled servlet has %v", search)
+			}
+		})
+	}
+}
+
 func TestStallKnownOnlyFromBusyThreads(t *testing.T) {
 	s, busy := newShop(Options{}), Activity{Busy: 3, Limit: 200}
 	s.cart.add(3, 0)

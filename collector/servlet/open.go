@@ -102,11 +102,11 @@ func (a *account) room() float64 {
 }
 
 // share divides open requests that could not be traced among the servlets that
-// may hold them: the stalled ones by how much time is missing from each timer,
-// and the others also by how busy each servlet was.
+// may hold them: the stalled ones by the signs of a stall that each shows, and
+// the others by the time missing from its timer and by how busy it was.
 func share(accounts []*account, t tally, span float64) {
 	age := t.age / max(t.stalled, 1)
-	spread(accounts, t.stalled, func(a *account) float64 { return a.missing(t.open) + a.before.stalled + a.before.open/2 },
+	spread(accounts, t.stalled, func(a *account) float64 { return a.missing(t.open) + a.before.stalled + a.surplus(span) },
 		func(a *account, n float64) { a.stalled, a.age = a.stalled+n, a.age+n*age })
 	spread(accounts, t.open-t.stalled, func(a *account) float64 {
 		if !a.known {
@@ -156,6 +156,19 @@ func (a *account) missing(open float64) float64 {
 	}
 	// A small shortfall is more likely a faster interval, hence the power.
 	return due * math.Pow(max(0, 1-a.seconds/(due*a.usual)), 4)
+}
+
+// surplus returns how many more requests the servlet has open than Little's law
+// and chance explain. Being busy counts only where no servlet shows a better sign.
+func (a *account) surplus(span float64) float64 {
+	open, explained := a.Open, 0.0
+	if math.IsNaN(open) {
+		open = a.before.open
+	}
+	if mean := a.arrived / span * a.usual; mean > 0 {
+		explained = mean + 2*math.Sqrt(mean)
+	}
+	return max(open-explained, open/1000)
 }
 
 // looksStalled judges open requests whose ages are unknown: either none has
