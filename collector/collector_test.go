@@ -155,17 +155,21 @@ func TestReloadKeepsWhatDidNotChange(t *testing.T) {
 
 func TestSeveralServersInOneVM(t *testing.T) {
 	serve := func() config.URL { return sourcetest.Serve(t, busyCart()) }
+	noJVM := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "lag 3") })
 	c := parse(t, `
 libvirt: {disabled: true}
 vms:
   two: {jolokia: [{url: '%s/jolokia', name: a}, {url: '%s/jolokia', name: b}]}
   half: {jolokia: [{url: '%s/jolokia', name: a}, {url: '%[3]s/missing', name: b}]}
-  twice: {jolokia: '%[4]s/jolokia', jmxproxy: '%[5]s/manager/jmxproxy'}`, serve(), serve(), serve(), serve(), serve())
+  twice: {jolokia: '%[4]s/jolokia', jmxproxy: '%[5]s/manager/jmxproxy'}
+  mixed: {jolokia: '%[6]s/jolokia', prometheus: {url: '%[7]s', name: jobs, metrics: {metric: lag, from: lag, service: mail}}}`,
+		serve(), serve(), serve(), serve(), serve(), serve(), sourcetest.Serve(t, noJVM))
 	synctest.Test(t, func(t *testing.T) {
 		sourcetest.Want(t, start(t, New(c, Options{}))().Values, values{
 			"two/threads_limit": 400, "two/a/shop/cart/workload": 5, "two/b/shop/cart/workload": 5,
 			"half/threads_limit": unknown, "half/a/shop/cart/workload": 5,
 			"twice/threads_limit": 200, "twice/shop/cart/workload": 5,
+			"mixed/threads_limit": 200, "mixed/jobs/mail/lag": 3,
 		})
 	})
 }

@@ -133,11 +133,11 @@ func combine(workers []*worker, outcomes []outcome) *source.Reading {
 	all, servers := source.NewReading(), map[string]source.Values{}
 	for i, w := range slices.Backward(workers) {
 		r := outcomes[i].reading
-		if _, ok := servers[w.prefix()]; !ok {
-			servers[w.prefix()] = source.Values{}
-		}
-		if r == nil {
+		if r == nil || len(r.VM)+len(r.Services)+len(r.Stopped) == 0 { // as from an error page with status 200
 			continue
+		}
+		if servers[w.prefix()] == nil {
+			servers[w.prefix()] = source.Values{}
 		}
 		maps.Copy(servers[w.prefix()], r.VM)
 		for service, values := range r.Services {
@@ -147,11 +147,10 @@ func combine(workers []*worker, outcomes []outcome) *source.Reading {
 			all.Stopped = append(all.Stopped, w.prefix()+prefix)
 		}
 	}
+	if slices.ContainsFunc(workers, func(w *worker) bool { return servers[w.prefix()] == nil }) {
+		return all
+	}
 	for _, prefix := range slices.Sorted(maps.Keys(servers)) {
-		if len(servers[prefix]) == 0 {
-			clear(all.VM)
-			break
-		}
 		for metric, v := range servers[prefix] {
 			if metric == series.QueueWait {
 				all.VM[metric] = max(all.VM[metric], v)
