@@ -15,7 +15,6 @@ import (
 	"qosd/collector/libvirt/libvirttest"
 	"qosd/collector/source"
 	"qosd/collector/source/sourcetest"
-	"qosd/internal/config"
 )
 
 const timeout = 2 * time.Second
@@ -92,7 +91,7 @@ func TestBothWaysOfReading(t *testing.T) {
 			h.change(func(s *libvirttest.State, b *libvirttest.Domain) {
 				s.Xen, b.VCPUs, b.Used, b.CapPercent = xen, 4, 1<<20, 150
 				b.XML = `<cputune><quota>50000</quota></cputune><title>plain</title><metadata><n:instance xmlns:n="http://openstack.org/xmlns/libvirt/nova/1.1">` +
-					`<n:name>Shop</n:name></n:instance><q:qosd xmlns:q="` + config.MetadataNamespace + `"><q:depends_on vm="c"/></q:qosd></metadata>`
+					`<n:name>Shop</n:name></n:instance><q:qosd xmlns:q="urn:qosd:1"><q:depends_on vm="c"/></q:qosd></metadata>`
 			})
 			sourcetest.Want(t, h.read().Domains[1].Values, source.Values{"cpu": unknown})
 			h.change(func(s *libvirttest.State, b *libvirttest.Domain) {

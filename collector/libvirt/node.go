@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -10,65 +11,86 @@ import (
 	"qosd/series"
 )
 
-// nodeFields is how many CPU or memory figures Linux hosts have. libvirt wants
-// the exact number.
-const nodeFields = 4
+// wholeHost stands for all CPUs, or all NUMA cells.
+const wholeHost = -1
+
+// nodeSize is what seldom changes about the host.
+type nodeSize struct {
+	cpus, memory float64 // a count, and bytes
+	// How many figures this libvirt has. It wants to be asked for the exact number.
+	cpuFields, memoryFields int32
+}
 
 // nodeStats is one reading of the host.
 type nodeStats struct {
-	at           time.Time
-	cpus, memory float64 // a count, and bytes
-	busy, used   total   // ns, and bytes
+	nodeSize
+	at         time.Time
+	busy, used total // ns, and bytes
 }
 
 // node follows the host's own figures.
 type node struct {
-	last  nodeStats
-	sized time.Time // when cpus and memory were read, which is costly for the daemon
+	last  nodeSize
+	sized time.Time // when that was read, which is costly for the daemon
 	watch source.Stopwatch
 	busy  source.Counter
 }
 
-// readNode adds to s, whose size is read again if it is zero.
-func readNode(l *virt.Libvirt, s nodeStats) (nodeStats, error) {
-	if s.cpus == 0 {
-		_, memory, cpus, _, _, _, _, _, err := l.NodeGetInfo()
-		if err != nil {
+func readSize(l *virt.Libvirt) (nodeSize, error) {
+	_, memory, cpus, _, _, _, _, _, err := l.NodeGetInfo()
+	if err != nil {
+		return nodeSize{}, err
+	}
+	_, cpuFields, cpuErr := l.NodeGetCPUStats(wholeHost, 0, 0)
+	_, memoryFields, memoryErr := l.NodeGetMemoryStats(0, wholeHost, 0)
+	if err := cmp.Or(cpuErr, memoryErr); err != nil && !refused(err) {
+		return nodeSize{}, err
+	}
+	return nodeSize{float64(cpus), float64(memory) * 1024, cpuFields, memoryFields}, nil
+}
+
+// readNode reads the size too if it is zero. It does not ask for figures that
+// the driver lacks, since the daemon logs each refusal.
+func readNode(l *virt.Libvirt, size nodeSize) (s nodeStats, err error) {
+	if s.nodeSize = size; s.cpus == 0 {
+		if s.nodeSize, err = readSize(l); err != nil {
 			return s, err
 		}
-		s.cpus, s.memory = float64(cpus), float64(memory)*1024
 	}
-	const all = -1 // CPUs or NUMA cells
-	times, _, _ := l.NodeGetCPUStats(all, nodeFields, 0)
-	s.at = time.Now()
-	for _, t := range times {
-		if t.Field == "kernel" || t.Field == "user" {
-			s.busy.add(float64(t.Value))
+	if s.cpuFields > 0 {
+		times, _, _ := l.NodeGetCPUStats(wholeHost, s.cpuFields, 0)
+		for _, t := range times {
+			if t.Field == "kernel" || t.Field == "user" {
+				s.busy.add(float64(t.Value))
+			}
 		}
 	}
-	if sizes, _, err := l.NodeGetMemoryStats(nodeFields, all, 0); err == nil && len(sizes) > 0 {
+	s.at = time.Now()
+	if s.memoryFields == 0 {
+		if free, err := l.NodeGetFreeMemory(); err == nil {
+			s.used.add(s.memory - float64(free))
+		}
+	} else if sizes, _, err := l.NodeGetMemoryStats(s.memoryFields, wholeHost, 0); err == nil {
 		kib := map[string]float64{}
 		for _, size := range sizes {
 			kib[size.Field] = float64(size.Value)
 		}
 		s.used.add((kib["total"] - kib["free"] - kib["buffers"] - kib["cached"]) * 1024)
-	} else if free, err := l.NodeGetFreeMemory(); err == nil {
-		s.used.add(s.memory - float64(free))
 	}
 	return s, nil
 }
 
 // size returns what readNode need not ask for again.
-func (n *node) size() nodeStats {
+func (n *node) size() nodeSize {
 	if time.Since(n.sized) > 10*time.Minute || n.last.cpus == 0 {
 		n.sized = time.Now()
-		return nodeStats{}
+		return nodeSize{}
 	}
-	return nodeStats{cpus: n.last.cpus, memory: n.last.memory}
+	return n.last
 }
 
 func (n *node) advance(s nodeStats, domains []Domain) source.Values {
-	n.last = s
+	n.last = s.nodeSize
 	cpu := n.busy.Rise(s.busy.value()) / 1e9 / n.watch.Lap(s.at)
 	if s.busy.parts == 0 {
 		cpu = domainsCPU(domains)

@@ -31,6 +31,7 @@ const (
 	listAllDomains   = 273
 	allDomainStats   = 344
 	errNoSupport     = 3
+	errInvalidArg    = 8
 	errNoSuchDomain  = 42
 	hostKiB, usedKiB = 64 << 20, 16 << 20
 )
@@ -83,10 +84,14 @@ func (s State) answer(procedure uint32, arguments []byte) reply {
 	case nodeInfo:
 		return ok(make([]byte, 32*4), int64(hostKiB), 8, 2000, 1, 1, 8, 1)
 	case nodeCPUStats:
-		return ok(4, "kernel", int64(s.Busy/4), "user", int64(s.Busy-s.Busy/4), "idle", int64(0), "iowait", int64(0), 4)
+		return figures(arguments[4:], "kernel", int64(s.Busy/4), "user", int64(s.Busy-s.Busy/4), "idle", int64(0), "iowait", int64(0))
 	case nodeMemoryStats:
-		return ok(4, "total", int64(hostKiB), "free", int64(hostKiB-usedKiB-3), "buffers", int64(1), "cached", int64(2), 4)
+		return figures(arguments, "total", int64(hostKiB), "free", int64(hostKiB-usedKiB-3), "buffers", int64(1), "cached", int64(2),
+			"available", int64(hostKiB-usedKiB))
 	case nodeFreeMemory:
+		if !s.Xen { // Linux does not count its cache as free
+			return ok(int64(hostKiB/2) << 10)
+		}
 		return ok(int64(hostKiB-usedKiB) << 10)
 	case listAllDomains:
 		body := xdr(len(s.Domains))
@@ -99,6 +104,18 @@ func (s State) answer(procedure uint32, arguments []byte) reply {
 		return s.Domains[i].answer(procedure, s.Xen)
 	}
 	return failure(errNoSuchDomain, "Domain not found")
+}
+
+// figures gives names and values to a caller that asks for just as many as there
+// are, and their number to one that asks for none.
+func figures(asked []byte, pairs ...any) reply {
+	switch n := len(pairs) / 2; int(binary.BigEndian.Uint32(asked)) {
+	case 0:
+		return ok(0, n)
+	case n:
+		return ok(n, xdr(pairs...), n)
+	}
+	return failure(errInvalidArg, "wrong number of parameters")
 }
 
 func (s State) bulk(arguments []byte) reply {
