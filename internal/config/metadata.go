@@ -4,14 +4,10 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 )
-
-// MetadataNamespace marks qosd's element in a domain's <metadata>.
-const MetadataNamespace = "urn:qosd:1"
 
 const maxMetadataSize = 64 << 10
 
@@ -25,13 +21,16 @@ type element struct {
 	Attrs   []xml.Attr `xml:",any,attr"`
 }
 
-// attributes hands out an element's attributes, so that unknown ones remain.
+// attributes are those of one element, by name.
 type attributes map[string]string
 
-func (a attributes) take(name string) string {
-	value := a[name]
-	delete(a, name)
-	return strings.TrimSpace(value)
+// elements lists the attributes that each kind of element takes.
+var elements = map[string][]string{
+	"jolokia":    {"url", "credentials", "name"},
+	"jmxproxy":   {"url", "credentials", "name"},
+	"prometheus": {"url", "credentials", "name"},
+	"depends_on": {"vm"},
+	"objective":  {"service", "metric", "value"},
 }
 
 // ParseMetadata reads the children of a domain's qosd element. Whoever can edit
@@ -59,27 +58,26 @@ func (c *Config) ParseMetadata(children string) (*VM, error) {
 }
 
 func (c *Config) addElement(vm *VM, e element) error {
-	attrs := attributes{}
+	kind, attrs := e.XMLName.Local, attributes{}
+	if elements[kind] == nil {
+		return errors.New("unknown element; use jolokia, jmxproxy, prometheus, depends_on or objective")
+	}
 	for _, a := range e.Attrs {
-		if a.Name.Space == "" && a.Name.Local != "xmlns" {
-			attrs[a.Name.Local] = a.Value
+		if a.Name.Space != "" || a.Name.Local == "xmlns" {
+			continue
 		}
+		if !slices.Contains(elements[kind], a.Name.Local) {
+			return fmt.Errorf("unknown attribute %s", a.Name.Local)
+		}
+		attrs[a.Name.Local] = strings.TrimSpace(a.Value)
 	}
-	var err error
-	switch kind := e.XMLName.Local; kind {
-	case "jolokia", "jmxproxy", "prometheus":
-		err = c.addEndpoint(vm, kind, attrs)
+	switch kind {
 	case "depends_on":
-		err = addDependency(vm, attrs.take("vm"))
+		return addDependency(vm, attrs["vm"])
 	case "objective":
-		err = c.addObjective(vm, attrs)
-	default:
-		err = errors.New("unknown element; use jolokia, jmxproxy, prometheus, depends_on or objective")
+		return c.addObjective(vm, attrs)
 	}
-	if err == nil && len(attrs) > 0 {
-		return fmt.Errorf("unknown attribute %s", slices.Min(slices.Collect(maps.Keys(attrs))))
-	}
-	return err
+	return c.addEndpoint(vm, kind, attrs)
 }
 
 func addDependency(vm *VM, name string) error {
@@ -94,9 +92,9 @@ func addDependency(vm *VM, name string) error {
 }
 
 func (c *Config) addObjective(vm *VM, attrs attributes) error {
-	key := strings.TrimPrefix(attrs.take("service")+"/"+attrs.take("metric"), "/")
+	key := strings.TrimPrefix(attrs["service"]+"/"+attrs["metric"], "/")
 	var t Threshold
-	if err := t.UnmarshalText([]byte(attrs.take("value"))); err != nil {
+	if err := t.UnmarshalText([]byte(attrs["value"])); err != nil {
 		return err
 	}
 	if err := c.checkObjective(key, t); err != nil {
@@ -107,8 +105,8 @@ func (c *Config) addObjective(vm *VM, attrs attributes) error {
 }
 
 func (c *Config) addEndpoint(vm *VM, kind string, attrs attributes) error {
-	e := Endpoint{Name: attrs.take("name"), Credentials: attrs.take("credentials")}
-	if err := e.URL.UnmarshalText([]byte(attrs.take("url"))); err != nil {
+	e := Endpoint{Name: attrs["name"], Credentials: attrs["credentials"]}
+	if err := e.URL.UnmarshalText([]byte(attrs["url"])); err != nil {
 		return err
 	}
 	if err := c.checkDiscovered(kind, e); err != nil {

@@ -85,6 +85,14 @@ func TestBadMetadata(t *testing.T) {
 	}
 }
 
+func TestMisspeltAttributeRefusesItsElement(t *testing.T) {
+	vm, err := mustParse(t, discovering).ParseMetadata(`<objective servce="shop/cart" metric="response_time" value="1ms"/>` +
+		`<jolokia url="http://192.0.2.1:8778/jolokia" credential="tomcat"/>`)
+	if err == nil || len(vm.Objectives) > 0 || vm.endpoints() > 0 {
+		t.Errorf("got %+v, %v", vm, err)
+	}
+}
+
 func FuzzParseMetadata(f *testing.F) {
 	c, err := Parse([]byte(discovering), "")
 	if err != nil {
