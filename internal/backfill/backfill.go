@@ -161,12 +161,13 @@ func (r *Reader) run(ctx context.Context, q query, span promv1.Range) (map[serie
 }
 
 func (r *Reader) vm(labels model.Metric) string {
-	label := string(cmp.Or(labels["domain"], labels[model.LabelName(r.options.VMLabel)]))
+	domain, label := string(labels["domain"]), string(labels[model.LabelName(r.options.VMLabel)])
 	host, _, err := net.SplitHostPort(label)
-	if err != nil || labels["domain"] != "" {
+	if err != nil {
 		host = label
 	}
-	return source.VMName(cmp.Or(r.options.VMs[label], r.options.VMs[host], host))
+	given := r.options.VMs
+	return source.VMName(cmp.Or(given[domain], given[label], given[host], domain, host))
 }
 
 // overlap lets one series follow another whose labels changed, as after a migration.

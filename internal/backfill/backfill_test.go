@@ -99,13 +99,18 @@ func TestPresetsOnARealPrometheus(t *testing.T) {
 		`http_server_requests_seconds_count{` + boot + `,uri="/actuator/health",status="200"}`: {0, 1},
 		`jvm_memory_max_bytes{` + boot + `,area="heap",id="old"}`:                              {500, 0},
 		`jvm_memory_max_bytes{` + boot + `,area="heap",id="eden"}`:                             {-1, 0},
+		`tomcat_threads_busy_threads{` + boot + `}`:                                            {4, 0},
 
+		`tomcat_threadpool_currentthreadsbusy{` + tomcat + `}`:                                      {4, 0},
 		`tomcat_servlet_requestcount_total{` + tomcat + `,module="localhost/shop",servlet="Buy"}`:   {0, 4},
 		`tomcat_servlet_processingtime_total{` + tomcat + `,module="localhost/shop",servlet="Buy"}`: {0, 200},
 		`tomcat_servlet_errorcount_total{` + tomcat + `,module="localhost/shop",servlet="Buy"}`:     {0, 1},
+
+		`jvm_memory_used_bytes{job="a",instance="192.0.2.2:8080",domain="api",area="heap"}`:         {7, 0},
+		`jvm_memory_used_bytes{job="a",instance="192.0.2.3:8080",domain="example.org",area="heap"}`: {8, 0},
 	})
 	samples, err := collect(t, Options{
-		URL: url, Presets: Presets(), Match: `job="a"`, VMs: map[string]string{"192.0.2.1": "web"},
+		URL: url, Presets: Presets(), Match: `job="a"`, VMs: map[string]string{"192.0.2.1": "web", "192.0.2.3": "cms"},
 		Queries: map[string]string{"licences": `label_replace(vector(3), "domain", "web", "", "")`},
 		From:    start.Add(50 * time.Second), To: start.Add(150 * time.Minute),
 	})
@@ -116,6 +121,7 @@ func TestPresetsOnARealPrometheus(t *testing.T) {
 		"web/cpu": 1.5, "web/cpu_limit": 4, "web/memory": 600, "web/disk_read": 120, "web/heap_limit": 500, "web/licences": 3,
 		"web/cart/workload": 10, "web/cart/throughput": 10, "web/cart/response_time": 0.2, "web/cart/availability": 0.9,
 		"web/ROOT/workload": 2, "web/ROOT/throughput": 2, "web/ROOT/availability": 1,
+		"web/threads": 3, "old/threads": 4, "api/heap": 7, "cms/heap": 8,
 		"web/idle/workload": 0, "web/idle/throughput": 0,
 		"old/shop/Buy/workload": 4, "old/shop/Buy/throughput": 4, "old/shop/Buy/response_time": 0.05, "old/shop/Buy/availability": 0.75,
 	}

@@ -21,6 +21,9 @@ type query struct {
 	service            func(model.Metric) (name string, wanted bool) // nil for a metric of the VM
 }
 
+// byVM lists the labels that may name the VM of a guest's metric.
+const byVM = "domain, $vm"
+
 func presets() map[string][]query {
 	return map[string][]query{"libvirt": libvirt(), "micrometer": micrometer(), "jmx_exporter": jmxExporter()}
 }
@@ -64,12 +67,14 @@ func libvirt() []query {
 }
 
 func jvm() []query {
+	// Spring Boot's gauge counts the thread that serves the scrape, and live samples do not.
+	spring := "clamp_min(" + level(byVM, "tomcat_threads_busy_threads", "") + " - 1, 0)"
 	return []query{
-		{metric: series.Threads, expression: level("$vm", "tomcat_threads_busy_threads|(tomcat|catalina)_threadpool_currentthreadsbusy", "")},
-		{metric: series.ThreadsLimit, expression: level("$vm", "tomcat_threads_config_max_threads|(tomcat|catalina)_threadpool_maxthreads", "")},
-		{metric: series.Heap, expression: level("$vm", "jvm_memory_used_bytes|jvm_memory_bytes_used", `area="heap"`)},
-		{metric: series.HeapLimit, expression: level("$vm", "jvm_memory_max_bytes|jvm_memory_bytes_max", `area="heap"`)},
-		{metric: series.GCTime, expression: rise("$vm", "jvm_gc_(pause|collection)_seconds_sum", "")},
+		{metric: series.Threads, expression: spring + " or " + level(byVM, "(tomcat|catalina)_threadpool_currentthreadsbusy", "")},
+		{metric: series.ThreadsLimit, expression: level(byVM, "tomcat_threads_config_max_threads|(tomcat|catalina)_threadpool_maxthreads", "")},
+		{metric: series.Heap, expression: level(byVM, "jvm_memory_used_bytes|jvm_memory_bytes_used", `area="heap"`)},
+		{metric: series.HeapLimit, expression: level(byVM, "jvm_memory_max_bytes|jvm_memory_bytes_max", `area="heap"`)},
+		{metric: series.GCTime, expression: rise(byVM, "jvm_gc_(pause|collection)_seconds_sum", "")},
 	}
 }
 
@@ -85,7 +90,7 @@ func requests(count, seconds, failed string, service func(model.Metric) (string,
 }
 
 func micrometer() []query {
-	const by, prefix = "$vm, uri", "http_server_requests_seconds_"
+	const by, prefix = byVM + ", uri", "http_server_requests_seconds_"
 	service := func(m model.Metric) (string, bool) {
 		uri := string(m["uri"])
 		return source.PathName(uri), !strings.HasPrefix(uri, "/actuator")
@@ -95,7 +100,7 @@ func micrometer() []query {
 
 func jmxExporter() []query {
 	counter := func(attribute string) string {
-		return rise("$vm, module, webmodule, servlet, name", "(tomcat|catalina)_servlet_"+attribute+"(_total)?", "")
+		return rise(byVM+", module, webmodule, servlet, name", "(tomcat|catalina)_servlet_"+attribute+"(_total)?", "")
 	}
 	service := func(m model.Metric) (string, bool) {
 		c := servlet.Counters{
