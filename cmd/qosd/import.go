@@ -58,6 +58,9 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if (im.trace == "") == (im.prometheus.URL == "") {
 		return errors.New("give either a trace file or --prometheus.url")
 	}
+	if p := im.prometheus; im.trace != "" && len(p.Presets)+len(p.Queries)+len(p.Match)+len(p.VMs) > 0 {
+		return errors.New("--preset, --query, --match and --vm do not apply to a trace; its header names the series")
+	}
 	c, err := loadConfig(im.configFile)
 	if err := cmp.Or(err, im.span.validate()); err != nil {
 		return err

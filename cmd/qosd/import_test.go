@@ -26,6 +26,7 @@ func TestImportKeepsWhatIsStored(t *testing.T) {
 	}
 	wantRefusal(t, "no values in that span", "import", "--storage.path", dir, "--from=1h", second)
 	wantRefusal(t, "either a trace file or", "import", "--storage.path", dir)
+	wantRefusal(t, "do not apply to a trace", "import", "--storage.path", dir, "--vm", "a=web", second)
 }
 
 func TestImportDropsNothingPastTheRetention(t *testing.T) {
