@@ -18,13 +18,11 @@ type Block struct {
 
 // BlockOf returns samples as a block.
 func BlockOf(samples ...Sample) Block {
-	b := Block{Columns: map[Name][]float64{}}
+	b := Block{Times: make([]time.Time, len(samples)), Columns: map[Name][]float64{}}
 	for row, s := range samples {
-		b.Times, b.Simulated = append(b.Times, s.Time), s.Simulated
+		b.Times[row], b.Simulated = s.Time, s.Simulated
 		for name, v := range s.Values {
-			if b.Columns[name] == nil {
-				b.Columns[name] = slices.Repeat([]float64{math.NaN()}, len(samples))
-			}
+			b.Columns[name] = b.Column(name)
 			b.Columns[name][row] = v
 		}
 	}
@@ -33,6 +31,14 @@ func BlockOf(samples ...Sample) Block {
 
 // Len returns the number of intervals.
 func (b Block) Len() int { return len(b.Times) }
+
+// Column returns the values of a series, which are all missing if the block does not have it.
+func (b Block) Column(name Name) []float64 {
+	if values, ok := b.Columns[name]; ok {
+		return values
+	}
+	return slices.Repeat([]float64{math.NaN()}, b.Len())
+}
 
 // Slice returns the rows from one up to another. It shares their values with b.
 func (b Block) Slice(from, to int) Block {

@@ -98,11 +98,18 @@ func (t *Trace) Samples() iter.Seq[Sample] {
 	}
 }
 
-// Window returns a new window with the latest capacity samples.
-func (t *Trace) Window(capacity int) *Window {
-	w := NewWindow(capacity)
-	for i := max(0, t.Len()-capacity); i < t.Len(); i++ {
-		w.Append(t.Sample(i))
+// Window returns a new window that holds every sample.
+func (t *Trace) Window() *Window {
+	w := NewWindow(t.Len())
+	for i := range t.rows {
+		w.grow(t.Time(i))
+	}
+	values := make([]float64, t.Len())
+	for c, name := range t.Names {
+		for i, row := range t.rows {
+			values[i] = t.columns[c].at(row.index)
+		}
+		w.fill(name, values...)
 	}
 	return w
 }

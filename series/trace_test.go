@@ -116,10 +116,13 @@ func TestTraceInterval(t *testing.T) {
 	}
 }
 
-func TestTraceWindowHoldsTheLatestSamples(t *testing.T) {
-	w := mustReadTrace(t, "time,a/cpu\n30,3\n10,1\n20,2\n").Window(2)
-	if got := w.Column("a/cpu").Values(); !slices.Equal(got, []float32{2, 3}) || w.Time(1).Unix() != 30 {
-		t.Errorf("got %v up to %v", got, w.Time(1))
+func TestTraceWindowHoldsTheSamplesInOrder(t *testing.T) {
+	w := mustReadTrace(t, "time,a/cpu,b/cpu\n30,3,\n10,1,5\n20,2,\n").Window()
+	if got := w.Column("a/cpu").Values(); !slices.Equal(got, []float32{1, 2, 3}) || w.Time(2).Unix() != 30 {
+		t.Errorf("got %v up to %v", got, w.Time(2))
+	}
+	if c := w.Column("b/cpu"); c.At(0) != 5 || c.Age() != 2 {
+		t.Errorf("a series that ends early is %v, %d old", c.Values(), c.Age())
 	}
 }
 

@@ -99,12 +99,21 @@ func (m *merger) mergeBlock(r records, e entry, names vmNames) error {
 		return err
 	}
 	if m.at < slices.Max(e.times)+m.within {
-		return m.store.samples(r, []entry{e}, names, m.mergeSample)
+		return m.store.values(r, []entry{e}, names, 0, m.mergeSamples)
 	}
 	if err := m.flush(); err != nil {
 		return err
 	}
 	return r.copy(e.key, m.nextKey(len(e.times)), m.put)
+}
+
+func (m *merger) mergeSamples(stored series.Block) error {
+	for sample := range stored.Samples() {
+		if err := m.mergeSample(sample); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *merger) mergeSample(stored series.Sample) error {

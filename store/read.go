@@ -41,12 +41,14 @@ func (s *Store) Export(ctx context.Context, w io.Writer, from, to time.Time) err
 		}
 		recordings := countBySecond(blocks)
 		trace := series.NewTraceWriter(w, header)
-		err = s.samples(r, blocks, names, func(sample series.Sample) error {
-			second := sample.Time.Unix()
-			if recordings[second]--; recordings[second] > 0 || !wanted(sample.Time.UnixMilli()) {
-				return nil
+		err = s.values(r, blocks, names, 0, func(b series.Block) error {
+			var rows []int
+			for row, t := range b.Times {
+				if recordings[t.Unix()]--; recordings[t.Unix()] == 0 && wanted(t.UnixMilli()) {
+					rows = append(rows, row)
+				}
 			}
-			return cmp.Or(ctx.Err(), trace.Write(sample))
+			return cmp.Or(ctx.Err(), trace.WriteBlock(b, rows))
 		})
 		return cmp.Or(err, trace.Flush())
 	})
@@ -83,17 +85,6 @@ func (s *Store) read(use func(records, []entry, vmNames) error) error {
 		var vms directory
 		vms.reset(blocks)
 		return use(r, blocks, vms.names())
-	})
-}
-
-func (s *Store) samples(r records, blocks []entry, names vmNames, each func(series.Sample) error) error {
-	return s.values(r, blocks, names, 0, func(b series.Block) error {
-		for sample := range b.Samples() {
-			if err := each(sample); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }
 

@@ -82,7 +82,7 @@ func (a *adviser) assess(stderr io.Writer) (*advice.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	window := trace.Window(trace.Len())
+	window := trace.Window()
 	var vms []series.VM
 	for _, name := range queueing.VMNames(window) {
 		if len(queueing.Services(window, name)) > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"qosd/internal/config"
 	"qosd/internal/engine"
+	"qosd/internal/sheet"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -70,7 +71,7 @@ func metrics(trace *series.Trace, o engine.Options) ([]string, error) {
 	present = slices.Compact(present)
 	for _, metric := range o.Metrics {
 		if !slices.Contains(present, metric) {
-			return nil, fmt.Errorf("no column ends in /%s; the trace has %q", metric, present)
+			return nil, fmt.Errorf("no column ends in /%s; the trace has %s", metric, sheet.List(present))
 		}
 	}
 	switch {
@@ -79,5 +80,5 @@ func metrics(trace *series.Trace, o engine.Options) ([]string, error) {
 	case slices.Contains(present, series.Workload):
 		return []string{series.Workload}, nil
 	}
-	return nil, fmt.Errorf("no column is a QoS, such as vm/service/%s; choose one of %q with --metric", series.ResponseTime, present)
+	return nil, fmt.Errorf("no column is a QoS, such as vm/service/%s; choose one of %s with --metric", series.ResponseTime, sheet.List(present))
 }

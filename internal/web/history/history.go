@@ -69,14 +69,10 @@ func (h *History) Load(b series.Block, rows []int, declared series.Declared) {
 			continue
 		}
 		t := h.track(name)
-		workloads := b.Columns[t.workload]
+		workloads := b.Column(t.workload)
 		for i, row := range rows {
-			workload := math.NaN()
-			if workloads != nil {
-				workload = workloads[row]
-			}
 			if !math.IsNaN(values[row]) {
-				t.add(moments[i], false, workload, h.Limits, values[row])
+				t.add(moments[i], false, workloads[row], h.Limits, values[row])
 			}
 		}
 	}
