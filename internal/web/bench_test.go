@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -37,6 +38,7 @@ func BenchmarkRequest(b *testing.B) {
 			s.Publish(snap)
 			handler, r := s.Handler(), httptest.NewRequest(http.MethodGet, c.path, nil)
 			r.Header.Set("Accept-Encoding", "gzip")
+			before := cpuTime()
 			for b.Loop() {
 				if c.first {
 					s.Publish(snap)
@@ -45,8 +47,16 @@ func BenchmarkRequest(b *testing.B) {
 				handler.ServeHTTP(w, r)
 				b.ReportMetric(float64(w.bytes)/1024, "KiB-sent")
 			}
+			b.ReportMetric((cpuTime()-before).Seconds()*1000/float64(b.N), "CPU-ms/op")
 		})
 	}
+}
+
+// cpuTime is the process's, which unlike the clock says little of what else the machine does.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only on a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // BenchmarkPublish also reports the size of the history after a day in which

@@ -1,17 +1,14 @@
 package web
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 
 	"qosd/internal/snapshot"
@@ -70,31 +67,15 @@ func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 		s.options.Logger.Warn("Some of the daemon's own metrics are missing", "err", err)
 	}
 	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
-	if _, err = w.Write(text); err == nil {
-		err = writeFamilies(w, own)
+	_, err = w.Write(text)
+	for i := 0; i < len(own) && err == nil; i++ {
+		_, err = expfmt.MetricFamilyToText(w, own[i])
 	}
 	if err != nil {
 		s.options.Logger.Debug("A scrape was cut short", "err", err)
 	}
 }
 
-// exposition returns a snapshot's metrics in the text format.
 func exposition(snap *snapshot.Snapshot, detail metrics.Detail) ([]byte, error) {
-	const usualLine = 128
-	families, lines := metrics.Families(snap, detail), 0
-	for _, f := range families {
-		lines += len(f.Metric) + 2
-	}
-	text := bytes.NewBuffer(make([]byte, 0, lines*usualLine))
-	err := writeFamilies(text, families)
-	return text.Bytes(), err
-}
-
-func writeFamilies(w io.Writer, families []*dto.MetricFamily) error {
-	for _, f := range families {
-		if _, err := expfmt.MetricFamilyToText(w, f); err != nil {
-			return fmt.Errorf("encoding %s: %w", f.GetName(), err)
-		}
-	}
-	return nil
+	return metrics.Text(snap, detail)
 }

@@ -1,15 +1,19 @@
-// Package metrics turns a snapshot into Prometheus metric families.
+// Package metrics turns a snapshot into Prometheus metrics.
 //
 // It builds the families itself, sharing label pairs among them, because a
 // registry would hash, check and sort every series again at each scrape.
 package metrics
 
 import (
-	"cmp"
+	"bytes"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"qosd/internal/render"
 	"qosd/internal/snapshot"
@@ -28,11 +32,11 @@ const (
 	Full Detail = "full"
 )
 
-// Families returns the metrics of a snapshot, sorted by name. An unknown value has no series.
-func Families(s *snapshot.Snapshot, detail Detail) []*dto.MetricFamily {
+// Text returns the metrics of a snapshot in the text format, sorted by name. An unknown value has no series.
+func Text(s *snapshot.Snapshot, detail Detail) ([]byte, error) {
 	b := &builder{
 		snapshot: s, full: detail == Full, qos: qosFamilies(),
-		families: map[family]*dto.MetricFamily{}, pairs: map[[2]string]*dto.LabelPair{},
+		families: map[string]*samples{}, pairs: map[[2]string]*dto.LabelPair{}, horizons: map[time.Duration]string{},
 	}
 	for _, g := range api.Groups(s) {
 		b.service(g)
@@ -41,12 +45,7 @@ func Families(s *snapshot.Snapshot, detail Detail) []*dto.MetricFamily {
 	b.guests()
 	b.sources()
 	b.training()
-	out := make([]*dto.MetricFamily, 0, len(b.families))
-	for _, f := range b.families {
-		out = append(out, f)
-	}
-	slices.SortFunc(out, func(a, b *dto.MetricFamily) int { return cmp.Compare(a.GetName(), b.GetName()) })
-	return out
+	return b.encode()
 }
 
 // family is the name of a metric, without "qosd_", and its help.
@@ -54,12 +53,25 @@ type family struct{ name, help string }
 
 type labels []*dto.LabelPair
 
+// samples are the series of one family.
+type samples struct {
+	help string
+	kind dto.MetricType
+	list []sample
+}
+
+type sample struct {
+	labels labels
+	value  float64
+}
+
 type builder struct {
 	snapshot *snapshot.Snapshot
 	full     bool
 	qos      map[string]qos
-	families map[family]*dto.MetricFamily
+	families map[string]*samples
 	pairs    map[[2]string]*dto.LabelPair
+	horizons map[time.Duration]string
 }
 
 // with returns a copy of base with more labels, given as name, value, name, value.
@@ -81,21 +93,48 @@ func (b *builder) with(base labels, more ...string) labels {
 func (b *builder) gauge(f family, l labels, v float64) {
 	if !math.IsNaN(v) {
 		// More digits than a float32 has are noise, and make a scrape slower and larger.
-		b.add(f, dto.MetricType_GAUGE, &dto.Metric{Label: l, Gauge: &dto.Gauge{Value: new(api.Round(v, 7))}})
+		b.add(f, dto.MetricType_GAUGE, sample{l, api.Round(v, 7)})
 	}
 }
 
 func (b *builder) counter(f family, v int) {
-	b.add(f, dto.MetricType_COUNTER, &dto.Metric{Counter: &dto.Counter{Value: new(float64(v))}})
+	b.add(f, dto.MetricType_COUNTER, sample{value: float64(v)})
 }
 
-func (b *builder) add(f family, kind dto.MetricType, m *dto.Metric) {
-	to := b.families[f]
+func (b *builder) add(f family, kind dto.MetricType, s sample) {
+	to := b.families[f.name]
 	if to == nil {
-		to = &dto.MetricFamily{Name: new("qosd_" + f.name), Help: new(f.help), Type: new(kind)}
-		b.families[f] = to
+		to = &samples{help: f.help, kind: kind}
+		b.families[f.name] = to
 	}
-	to.Metric = append(to.Metric, m)
+	to.list = append(to.list, s)
+}
+
+// encode hands the encoder each family in the same few messages. A message is
+// six times the size of a sample, and one for each series would set off the garbage collector.
+func (b *builder) encode() ([]byte, error) {
+	const usualLine = 128
+	lines, longest := 0, 0
+	for _, f := range b.families {
+		lines, longest = lines+len(f.list)+2, max(longest, len(f.list))
+	}
+	messages := make([]*dto.Metric, longest)
+	for i := range messages {
+		messages[i] = &dto.Metric{Gauge: &dto.Gauge{}, Counter: &dto.Counter{}}
+	}
+	text := bytes.NewBuffer(make([]byte, 0, lines*usualLine))
+	for _, name := range slices.Sorted(maps.Keys(b.families)) {
+		f := b.families[name]
+		for i := range f.list {
+			m, s := messages[i], &f.list[i]
+			m.Label, m.Gauge.Value, m.Counter.Value = s.labels, &s.value, &s.value
+		}
+		message := &dto.MetricFamily{Name: new("qosd_" + name), Help: &f.help, Type: &f.kind, Metric: messages[:len(f.list)]}
+		if _, err := expfmt.MetricFamilyToText(text, message); err != nil {
+			return nil, fmt.Errorf("encoding %s: %w", message.GetName(), err)
+		}
+	}
+	return text.Bytes(), nil
 }
 
 // OneIf returns the value of a gauge that says yes or no.

@@ -89,7 +89,12 @@ func (b *builder) values(t *snapshot.Target, l labels, detailed bool) {
 }
 
 func (b *builder) atHorizon(l labels, horizon time.Duration) labels {
-	return b.with(l, "horizon", api.Horizon(horizon))
+	name, ok := b.horizons[horizon]
+	if !ok {
+		name = api.Horizon(horizon)
+		b.horizons[horizon] = name
+	}
+	return b.with(l, "horizon", name)
 }
 
 // risks exports the probability of missing an objective. To stay within the
