@@ -17,7 +17,7 @@ func main() {
 
 func write(directory string) error {
 	for _, builder := range []*board{fleetDashboard(), serviceDashboard()} {
-		d, err := builder.Build()
+		d, err := build(builder)
 		if err != nil {
 			return err
 		}

@@ -34,6 +34,23 @@ func newDashboard(uid, title, description string) *board {
 		WithVariable(several(variable("host", "Host", "qosd_build_info", "instance")))
 }
 
+// build undoes two defaults of the SDK. It gives every row the ID 0, though Grafana tells rows apart
+// by their IDs, and it moves links into a menu, where some versions leave out links to dashboards.
+func build(b *board) (dashboard.Dashboard, error) { //nolint:staticcheck // see board
+	d, err := b.Build()
+	for i, p := range d.Panels {
+		if id := uint32(i + 1); p.RowPanel != nil {
+			p.RowPanel.Id = id
+		} else {
+			p.Panel.Id = &id
+		}
+	}
+	for i := range d.Links {
+		d.Links[i].Placement = nil
+	}
+	return d, err
+}
+
 // variable offers the values that a label has in some series.
 func variable(name, title, series, label string) *dashboard.QueryVariableBuilder {
 	return dashboard.NewQueryVariableBuilder(name).Label(title).Datasource(dataSource()).
