@@ -89,7 +89,7 @@ func reply[T any](w http.ResponseWriter, document T) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, "%s\n", text)
+	_, _ = w.Write(append(text, '\n')) // if the client has gone, nobody is left to tell
 }
 
 func (s *Server) status(p *published, _ url.Values) (api.Status, error) {

@@ -106,7 +106,7 @@ func inlinedPage() (page, error) {
 		}
 		kind := strings.ReplaceAll(mime.TypeByExtension(path.Ext(name)), " ", "")
 		p.Files[name] = template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(content))
-		if isModule(name) {
+		if path.Ext(name) == ".js" {
 			imports["qosd/"+name] = p.Files[name]
 		}
 	}

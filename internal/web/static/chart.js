@@ -1,7 +1,12 @@
 // What every chart shares: size, theme, axes, legend, tooltip and keyboard.
-// uPlot is a global, from third_party.
 
 import { el, empty, fill } from "./dom.js";
+
+// uPlot is a plain script that defines a global. It is loaded here, so that pages without charts need not wait for it.
+await new Promise((onload, reject) => {
+  const src = import.meta.resolve("./third_party/uplot/uPlot.iife.min.js");
+  document.head.append(el("script", { src, onload, onerror: () => reject(new Error("the charts did not load")) }));
+});
 
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 

@@ -13,10 +13,22 @@ export class Refusal extends Error {
   }
 }
 
+// What the overview needs is asked for at once, so that the daemon works while the other modules load.
+const early = new Map();
+if (!report && ["", "#/"].includes(location.hash)) {
+  for (const endpoint of ["status", "sources"]) early.set(endpoint, fromDaemon(endpoint, "").catch(() => null));
+}
+
 /** Returns the document of an endpoint. The query is anything that URLSearchParams takes. */
 export async function get(endpoint, query = {}) {
   const parameters = new URLSearchParams(query);
   if (report) return fromReport(endpoint, parameters);
+  const asked = early.get(endpoint);
+  early.delete(endpoint);
+  return (await asked) ?? fromDaemon(endpoint, parameters);
+}
+
+async function fromDaemon(endpoint, parameters) {
   const response = await fetch(`api/v1/${endpoint}?${parameters}`, { signal: AbortSignal.timeout(20000) });
   if (response.ok) return response.json();
   const body = await response.json().catch(() => null);

@@ -4,17 +4,20 @@ export const UNKNOWN = "–";
 
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const nines = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 2 });
-const clockTime = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
-const dayAndTime = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
-});
+let dayAndTime; // slow to make, and the overview does without it
 
 export const number = (v) => (v == null ? UNKNOWN : threeDigits.format(v));
 export const percent = (v, decimals = 0) => (v == null ? UNKNOWN : `${(100 * v).toFixed(decimals)}%`);
 export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
-export const clock = (seconds) => clockTime.format(seconds * 1000);
-export const moment = (seconds) => dayAndTime.format(seconds * 1000);
+export const clock = (seconds) => new Date(seconds * 1000).toTimeString().slice(0, 8);
 export const unix = (text) => Date.parse(text) / 1000;
+
+export function moment(seconds) {
+  dayAndTime ??= new Intl.DateTimeFormat(undefined, {
+    month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
+  });
+  return dayAndTime.format(seconds * 1000);
+}
 
 export function duration(seconds) {
   if (seconds < 120) return `${number(seconds)} s`;

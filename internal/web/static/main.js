@@ -1,5 +1,5 @@
 // Shows the view that the address names, and keeps it up to date.
-// A view is {page, title, element, load(), close()}.
+// A view is {page, title, element, load(), close()}. load may return the time of the sample that it got.
 
 import { capacityView } from "./capacity.js";
 import { get, isReport, Refusal } from "./data.js";
@@ -58,14 +58,15 @@ async function refresh() {
 
 async function load(current, time) {
   let content = current.element;
+  let loaded;
   try {
-    await current.load();
+    loaded = await current.load();
   } catch (error) {
     if (error.status !== 404) throw error;
     content = empty(`${format.title(error.message)}. `, el("a", { href: "#/" }, "See all services."));
   }
   if (current !== view) return;
-  shown = time;
+  shown = loaded ?? time;
   if (!main.contains(content)) fill(main, content);
 }
 

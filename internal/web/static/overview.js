@@ -35,6 +35,7 @@ export function overviewView() {
     async load() {
       status = await get("status");
       change({});
+      return status.time;
     },
   };
 }
