@@ -148,7 +148,7 @@ func TestStates(t *testing.T) {
 	for _, page := range [][2]string{
 		{"service/vm%2Fyoung", "there is no forecast yet"},
 		{"service/vm%2Fquiet", "Nothing has been measured yet"},
-		{"service/vm%2Fgone", "not found"},
+		{"service/vm%2Fgone_away", `Service "vm/gone_away" not found`},
 		{"capacity", "before its capacity is known"},
 		{"sources", "403 " + hostile},
 	} {
@@ -159,6 +159,19 @@ func TestStates(t *testing.T) {
 
 	server.gone.Store(true)
 	b.shows("The daemon is unreachable")
+}
+
+func TestAServiceOpensOnceTheDaemonIsBack(t *testing.T) {
+	daemon, server := serve(t)
+	daemon.Publish(webtest.Snapshot(1, 1, 0))
+	b := newTab(t, true)
+	b.do(chromedp.Navigate(server.URL))
+	b.shows("service0")
+	server.gone.Store(true)
+	b.do(chromedp.Click("tbody a"))
+	b.shows("The daemon is unreachable")
+	server.gone.Store(false)
+	b.shows("Bad intervals, and why")
 }
 
 // BenchmarkOverview reports the time from the start of navigation to the frame that shows the table.

@@ -80,9 +80,14 @@ func evaluate[T any](b tab, expression string) T {
 // page's policy forbids the eval that polling from inside would need.
 func (b tab) until(expression string) {
 	b.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !evaluate[bool](b, "Boolean("+expression+")"); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(25 * time.Millisecond) {
+		// An error is not final, as the page may be reloading.
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		if holds {
+			return
+		}
 		if time.Now().After(deadline) {
-			b.Fatalf("never true: %s\n%s", expression, evaluate[string](b, "document.body.innerText"))
+			b.Fatalf("never true (%v): %s\n%s", err, expression, evaluate[string](b, "document.body.innerText"))
 		}
 	}
 }

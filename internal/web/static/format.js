@@ -71,8 +71,10 @@ export function band(metric, { low, high }) {
 export const metricOf = (series) => series.slice(series.lastIndexOf("/") + 1);
 export const vmOf = (series) => series.split("/", 1)[0];
 
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** Writes "response_time" as "Response time". */
-export const title = (metric) => metric.charAt(0).toUpperCase() + metric.slice(1).replaceAll("_", " ");
+export const title = (metric) => capital(metric.replaceAll("_", " "));
 
 /** Shortens the name of an input as seen from a service: its own have no prefix. */
 export const input = (series, id) => (series === `${id}/${metricOf(series)}` ? `own ${metricOf(series)}` : series);

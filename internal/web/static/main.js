@@ -12,6 +12,7 @@ const main = document.querySelector("main");
 let view;
 let shown; // the time of the sample that the view shows
 let timer;
+let incomplete; // a module did not arrive, and a browser does not ask for it again until the page is reloaded
 
 async function viewOf(hash) {
   const [, page, id] = hash.match(/^#\/([^/]*)\/?(.*)/) ?? [];
@@ -26,7 +27,10 @@ async function viewOf(hash) {
 
 async function navigate() {
   const { hash } = location;
-  const next = await viewOf(hash).catch(showFailure);
+  const next = await viewOf(hash).catch((error) => {
+    incomplete = Boolean(view); // never on arrival, or the page could reload for ever
+    showFailure(error);
+  });
   if (!next || hash !== location.hash) return next?.close?.();
   view?.close?.();
   view = next;
@@ -46,6 +50,7 @@ async function refresh() {
   clearTimeout(timer);
   try {
     const { host } = await get("sources");
+    if (incomplete) location.reload();
     wait = Math.min(10, Math.max(1, host.interval_seconds / 3));
     showHost(host);
     if (current === view && host.time !== shown) await load(current, host.time);
@@ -63,7 +68,7 @@ async function load(current, time) {
     loaded = await current.load();
   } catch (error) {
     if (error.status !== 404) throw error;
-    content = empty(`${format.title(error.message)}. `, el("a", { href: "#/" }, "See all services."));
+    content = empty(`${format.capital(error.message)}. `, el("a", { href: "#/" }, "See all services."));
   }
   if (current !== view) return;
   shown = loaded ?? time;
@@ -85,7 +90,7 @@ function showHost(host) {
 
 function showFailure(error) {
   if (error instanceof Refusal) {
-    showBanner(["info", error.status === 503 ? "Starting." : "Refused.", `${format.title(error.message)}.`]);
+    showBanner(["info", error.status === 503 ? "Starting." : "Refused.", `${format.capital(error.message)}.`]);
     return;
   }
   const old = shown ? `What you see is from ${format.moment(format.unix(shown))}. ` : "";
