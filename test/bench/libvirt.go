@@ -15,9 +15,10 @@ import (
 	"qosd/test/rig"
 )
 
-// benchLibvirt reads one real libvirtd with qosd's source, in this process, and with Debian's exporter.
+const guests, readings = 6, 200
+
+// benchLibvirt reads one real libvirtd's guests, first without disks and then with one each.
 func benchLibvirt(ctx context.Context, _ options) (err error) {
-	const guests, readings = 6, 200
 	r, err := rig.New(ctx)
 	if err != nil {
 		return err
@@ -27,30 +28,45 @@ func benchLibvirt(ctx context.Context, _ options) (err error) {
 	if err != nil {
 		return err
 	}
-	uri := "qemu+unix:///system?socket=" + host.Socket()
-	writable := strings.TrimSuffix(uri, "-ro")
 	for i := range guests {
-		// Each gets a disk, as real guests have, for both readers to report on.
-		name := fmt.Sprint("guest", i)
-		disk := filepath.Join(r.Dir, name+".raw")
-		if _, err := host.StartWorker(ctx, rig.Domain{Name: name}); err != nil {
+		if _, err := host.StartWorker(ctx, rig.Domain{Name: fmt.Sprint("guest", i)}); err != nil {
 			return err
 		}
+	}
+	fmt.Printf("\nReading %d guests without disks, CPU for each VM and reading:\n", guests)
+	if err := compareReaders(ctx, host.Socket()); err != nil {
+		return err
+	}
+	for i := range guests {
+		name := fmt.Sprint("guest", i)
+		disk := filepath.Join(r.Dir, name+".raw")
 		if err := os.WriteFile(disk, make([]byte, 1<<20), 0o600); err != nil {
 			return err
 		}
-		if _, _, err := runToEnd(ctx, "virsh", "-c", writable, "attach-disk", name, disk, "vda"); err != nil {
+		if _, _, err := runToEnd(ctx, "virsh", "-c", writableURI(host.Socket()), "attach-disk", name, disk, "vda"); err != nil {
 			return err
 		}
 	}
-	libvirtd, err := listenerOf(host.Socket())
+	fmt.Println("With a disk each:")
+	return compareReaders(ctx, host.Socket())
+}
+
+const socketURI = "qemu+unix:///system?socket="
+
+func writableURI(readOnlySocket string) string {
+	return socketURI + strings.TrimSuffix(readOnlySocket, "-ro")
+}
+
+// compareReaders runs qosd's source, in this process, and Debian's exporter.
+func compareReaders(ctx context.Context, socket string) error {
+	libvirtd, err := listenerOf(socket)
 	if err != nil {
 		return err
 	}
-	source := libvirt.New(uri, 30*time.Second, 5*time.Second)
+	source := libvirt.New(socketURI+socket, 30*time.Second, 5*time.Second)
 	defer source.Close()
 	// The exporter does not ask for a read-only connection.
-	exporter, err := startServer(ctx, "prometheus-libvirt-exporter", "--libvirt.uri="+writable)
+	exporter, err := startServer(ctx, "prometheus-libvirt-exporter", "--libvirt.uri="+writableURI(socket))
 	if err != nil {
 		return err
 	}
@@ -58,7 +74,6 @@ func benchLibvirt(ctx context.Context, _ options) (err error) {
 	if err := exporter.awaitMetric(ctx, "libvirt_domain_info_cpu_time"); err != nil {
 		return err
 	}
-	fmt.Printf("\nReading %d guests, CPU for each VM and reading:\n", guests)
 	for _, reader := range []struct {
 		name string
 		pid  int
