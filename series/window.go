@@ -51,7 +51,7 @@ func (w *Window) AppendBlock(b Block) {
 
 // grow adds rows that have no values yet.
 func (w *Window) grow(times ...time.Time) {
-	if w.start > w.capacity/8 {
+	if w.start > w.slack() {
 		w.compact()
 	}
 	for _, t := range times {
@@ -85,6 +85,9 @@ func (w *Window) fill(name Name, values ...float64) {
 	}
 	c.seen = w.total - after
 }
+
+// slack is how many expired rows are kept, so that few samples have to move all the others.
+func (w *Window) slack() int { return w.capacity / 16 }
 
 func (w *Window) compact() {
 	for name, c := range w.columns {
@@ -139,7 +142,7 @@ func (w *Window) RenameVM(from, to string) {
 // more. It never reserves past what a full window needs.
 func (c *Column) pad(rows, more int) {
 	if needed := rows + more; needed > cap(c.values) {
-		room, full := 16*needed+40, c.window.capacity+c.window.capacity/8+1
+		room, full := 16*needed+40, c.window.capacity+c.window.slack()+1
 		if room > full/2 {
 			room = max(needed, full)
 		}

@@ -10,48 +10,45 @@ const Levels = 48
 
 // QuantileGrove is a forest that answers with a distribution and not with a
 // mean (Meinshausen, 2006): each leaf keeps the outcomes of its rows.
+//
+// A host keeps thousands, so the trees share their slices.
 type QuantileGrove struct {
-	origin origin
-	levels []float64 // rising
-	trees  []quantileTree
-}
-
-// quantileTree has in each leaf the start (value) and the number (feature) of its outcomes.
-type quantileTree struct {
-	nodes    []node
+	origin   origin
+	levels   []float64 // rising
+	roots    []int32
+	nodes    []node  // a leaf has the start (value) and the number (feature) of its outcomes
 	outcomes []uint8 // indices of levels
 }
 
 // GrowQuantiles fits a forest with constant leaves that keeps the outcomes in them.
-// No split goes against the prior of its column. Trees and Rows must be set, and Rows may be at most 65,535.
+// No split goes against the prior of its column. Trees and Rows must be set; Rows may be at most 65,535, and Trees at most 256.
 func (f Forest) GrowQuantiles(d Data, priors []Prior) *QuantileGrove {
 	g := newGrower(d, f.MinLeaf, f.Seed)
 	g.tries, g.priors = countOr(f.Features, g.tries), priors
-	out := &QuantileGrove{origin: g.origin, trees: make([]quantileTree, f.Trees)}
-	var codes []uint8
-	out.levels, codes = quantise(d.Y)
+	levels, codes := quantise(d.Y)
+	out := &QuantileGrove{origin: g.origin, levels: levels, roots: make([]int32, f.Trees), outcomes: make([]uint8, 0, f.Trees*min(f.Rows, len(d.Y)))}
 	all := indices[int32](len(d.Y))
-	for i := range out.trees {
-		rows := g.draw(all, f.Rows)
-		t := quantileTree{nodes: slices.Clone(g.tree(rows, forestDepth)), outcomes: make([]uint8, 0, len(rows))}
-		t.keep(g, 0, rows, codes)
-		out.trees[i] = t
+	for i := range out.roots {
+		rows, root := g.draw(all, f.Rows), len(out.nodes)
+		out.roots[i], out.nodes = int32(root), append(out.nodes, g.tree(rows, forestDepth)...)
+		out.keep(g, root, rows, codes)
 	}
+	out.nodes = slices.Clone(out.nodes) // without the room to grow
 	return out
 }
 
 // keep stores the outcomes of the rows in the leaves below a node.
-func (t *quantileTree) keep(g *grower, at int, rows []int32, codes []uint8) {
-	n := &t.nodes[at]
+func (q *QuantileGrove) keep(g *grower, at int, rows []int32, codes []uint8) {
+	n := &q.nodes[at]
 	if n.right != 0 {
 		left := g.partition(rows, *n)
-		t.keep(g, at+1, rows[:left], codes)
-		t.keep(g, at+int(n.right), rows[left:], codes)
+		q.keep(g, at+1, rows[:left], codes)
+		q.keep(g, at+int(n.right), rows[left:], codes)
 		return
 	}
-	n.value, n.feature = float32(len(t.outcomes)), uint16(len(rows))
+	n.value, n.feature = float32(len(q.outcomes)), uint16(len(rows))
 	for _, i := range rows {
-		t.outcomes = append(t.outcomes, codes[i])
+		q.outcomes = append(q.outcomes, codes[i])
 	}
 }
 
@@ -74,14 +71,14 @@ func quantise(y []float64) (levels []float64, codes []uint8) {
 
 // Distribution returns the outcomes that may follow a row, in rising order, and
 // their probabilities, which it writes to weights. The caller must not change the outcomes.
-func (g *QuantileGrove) Distribution(x []float64, weights *[Levels]float64) (outcomes, probabilities []float64) {
+func (q *QuantileGrove) Distribution(x []float64, weights *[Levels]float64) (outcomes, probabilities []float64) {
 	clear(weights[:])
-	for _, t := range g.trees {
-		leaf := g.origin.leaf(t.nodes, x)
-		share := 1 / float64(int(leaf.feature)*len(g.trees))
-		for _, k := range t.outcomes[int(leaf.value):][:leaf.feature] {
+	for _, root := range q.roots {
+		leaf := q.origin.leaf(q.nodes[root:], x)
+		share := 1 / float64(int(leaf.feature)*len(q.roots))
+		for _, k := range q.outcomes[int(leaf.value):][:leaf.feature] {
 			weights[k] += share
 		}
 	}
-	return g.levels, weights[:len(g.levels)]
+	return q.levels, weights[:len(q.levels)]
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"log/slog"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -92,6 +93,7 @@ func (m *models) step(s series.Sample) *snapshot.Snapshot {
 }
 
 func (m *models) state() (store.State, error) {
+	debug.FreeOSMemory() // encoding needs a few large buffers, which would come on top of the garbage of training
 	learned, err := m.engine.State()
 	if err != nil {
 		return store.State{}, err

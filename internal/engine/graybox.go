@@ -62,8 +62,11 @@ func (g *grayBox) ask(q *question, analytical float64, out *answers) {
 
 func (g *grayBox) observe(q *question, analytical, outcome float64, total int) {
 	base := g.base(q, analytical)
-	if len(g.record) == grayRows+grayRows/8 {
-		g.record = slices.Delete(g.record, 0, grayRows/8)
+	const most = grayRows + grayRows/8
+	if g.record == nil {
+		g.record = make([]grayEntry, 0, most)
+	} else if len(g.record) == most {
+		g.record = slices.Delete(g.record, 0, most-grayRows)
 	}
 	g.record = append(g.record, grayEntry{int32(total), float32(base)})
 	g.misses.observe(outcome - base)

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
 	"github.com/prometheus/common/expfmt"
 
-	"qosd/internal/snapshot"
 	"qosd/internal/web/metrics"
 )
 
@@ -74,8 +73,4 @@ func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	if err != nil {
 		s.options.Logger.Debug("A scrape was cut short", "err", err)
 	}
-}
-
-func exposition(snap *snapshot.Snapshot, detail metrics.Detail) ([]byte, error) {
-	return metrics.Text(snap, detail)
 }

@@ -69,7 +69,7 @@ func parse(t rapid.TB, text string) []*dto.MetricFamily {
 
 func TestMetricsMatchGoldenFile(t *testing.T) {
 	const path = "testdata/metrics.txt"
-	got, err := exposition(everything(), metrics.Standard)
+	got, err := metrics.Text(everything(), metrics.Standard)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -100,7 +100,7 @@ func (s *Server) Publish(snap *snapshot.Snapshot) {
 	s.history.Add(snap)
 	s.latest.Store(&published{
 		Snapshot: snap, at: time.Now(),
-		metrics: sync.OnceValues(func() ([]byte, error) { return exposition(snap, metrics.Detail(s.options.Detail)) }),
+		metrics: sync.OnceValues(func() ([]byte, error) { return metrics.Text(snap, metrics.Detail(s.options.Detail)) }),
 	})
 }
 

@@ -73,13 +73,13 @@ func (t *track) expire(now moment, span time.Duration) {
 	t.episodes = slices.DeleteFunc(t.episodes, func(e episode) bool { return e.end < start })
 }
 
-// archive adds a point to the older ones, and doubles their step until they fit.
+// archive adds a point to the older ones, and doubles their step until there is room for another.
 func (t *track) archive(p point, limit int) {
 	if n := len(t.older); n > 0 && t.merge(&t.older[n-1], p) {
 		return
 	}
-	t.older = appendWithin(t.older, p, limit+1)
-	for len(t.older) > limit {
+	t.older = appendWithin(t.older, p, limit)
+	for len(t.older) >= limit {
 		t.step = max(5, 2*t.step) // this leads to 320 s, at which a day is 270 points
 		kept := t.older[:1]
 		for _, p := range t.older[1:] {
