@@ -29,12 +29,14 @@ func (p *Pending[T]) Wants(now time.Time, horizon time.Duration) bool {
 	return gap < 0 || gap >= int64(horizon/pendingLimit)
 }
 
-// Add keeps a note of a forecast made now.
+// Add keeps a note of a forecast made now. It drops those whose time has passed
+// without an outcome, as an idle service's do.
 func (p *Pending[T]) Add(now time.Time, horizon time.Duration, note T) {
 	due := now.Add(horizon).UnixNano()
 	if n := len(p.queue); n > 0 && p.queue[n-1].due > due {
 		p.queue = p.queue[:0] // the clock stepped back
 	}
+	p.queue = slices.DeleteFunc(p.queue, func(a awaited[T]) bool { return a.due <= now.UnixNano() })
 	p.queue = append(p.queue, awaited[T]{due, note})
 }
 

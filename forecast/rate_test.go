@@ -76,3 +76,19 @@ func TestPendingMatchesOnlyItsOwnInterval(t *testing.T) {
 		}
 	}
 }
+
+func TestForecastsWithoutOutcomesDoNotPileUp(t *testing.T) {
+	const interval, horizon = 30 * time.Second, 5 * time.Minute
+	var p Pending[int]
+	now := time.Unix(0, 0)
+	for i := range 1000 {
+		p.Add(now, horizon, i)
+		now = now.Add(interval)
+	}
+	if p.Len() != 10 {
+		t.Errorf("%d forecasts are waiting, want those of the last five minutes", p.Len())
+	}
+	if note, ok := p.Take(now, interval); !ok || note != 990 {
+		t.Errorf("got the forecast %d (%v), want that of five minutes ago", note, ok)
+	}
+}
