@@ -29,10 +29,7 @@ func (d *discard) Write(p []byte) (int, error) {
 
 func BenchmarkRequest(b *testing.B) {
 	snap := webtest.Snapshot(referenceVMs, referenceServices, 0)
-	for _, c := range []struct {
-		name, path string
-		first      bool // the first request after a Publish
-	}{{"first scrape", "/metrics", true}, {"later scrape", "/metrics", false}, {"status", "/api/v1/status", false}} {
+	for _, c := range []struct{ name, path string }{{"scrape", "/metrics"}, {"status", "/api/v1/status"}} {
 		b.Run(c.name, func(b *testing.B) {
 			s := New(Options{})
 			s.Publish(snap)
@@ -40,9 +37,6 @@ func BenchmarkRequest(b *testing.B) {
 			r.Header.Set("Accept-Encoding", "gzip")
 			before := cpuTime()
 			for b.Loop() {
-				if c.first {
-					s.Publish(snap)
-				}
 				w := &discard{ResponseWriter: httptest.NewRecorder()}
 				handler.ServeHTTP(w, r)
 				b.ReportMetric(float64(w.bytes)/1024, "KiB-sent")
@@ -64,7 +58,7 @@ func cpuTime() time.Duration {
 func BenchmarkPublish(b *testing.B) {
 	snap, step := webtest.Snapshot(referenceVMs, referenceServices, 0), 0
 	before, s := heapInUse(), New(Options{})
-	publish := func() {
+	next := func() *snapshot.Snapshot {
 		step++
 		snap.Sample.Time = snap.Sample.Time.Add(webtest.Interval)
 		for i := range snap.Targets {
@@ -73,13 +67,13 @@ func BenchmarkPublish(b *testing.B) {
 				t.Causes, t.Drivers[0].Share = make([]snapshot.Cause, 3), 0.5-t.Drivers[0].Share
 			}
 		}
-		s.Publish(snap)
+		return snap
 	}
 	for range 25 * time.Hour / webtest.Interval {
-		publish()
+		s.history.Add(next())
 	}
 	for b.Loop() {
-		publish()
+		s.Publish(next())
 	}
 	b.ReportMetric((heapInUse()-before)/(1<<20), "MiB-kept")
 	runtime.KeepAlive(s)

@@ -54,11 +54,11 @@ func (s *Server) registerMetrics() {
 func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	var text []byte
 	if p := s.latest.Load(); p != nil && !p.stale() {
-		var err error
-		if text, err = p.metrics(); err != nil {
-			fail(w, http.StatusInternalServerError, err.Error())
+		if p.err != nil {
+			fail(w, http.StatusInternalServerError, p.err.Error())
 			return
 		}
+		text = p.metrics
 	}
 	// Gather returns what it could gather, and one failing collector must not hide the rest.
 	own, err := s.options.Registry.Gather()

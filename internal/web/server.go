@@ -68,11 +68,12 @@ type Server struct {
 	loaded  time.Time // of the last interval that Load kept
 }
 
-// published is a snapshot with what is made from it, once, when first asked for.
+// published is a snapshot with its metrics, which are encoded before any scrape waits for them.
 type published struct {
 	*snapshot.Snapshot
 	at      time.Time
-	metrics func() ([]byte, error)
+	metrics []byte
+	err     error // from encoding them
 }
 
 // New returns a server that has no snapshot yet.
@@ -95,13 +96,11 @@ func New(o Options) *Server {
 
 // Publish makes a snapshot the one that is served, and adds it to the charts' history.
 func (s *Server) Publish(snap *snapshot.Snapshot) {
+	text, err := metrics.Text(snap, metrics.Detail(s.options.Detail))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.history.Add(snap)
-	s.latest.Store(&published{
-		Snapshot: snap, at: time.Now(),
-		metrics: sync.OnceValues(func() ([]byte, error) { return metrics.Text(snap, metrics.Detail(s.options.Detail)) }),
-	})
+	s.latest.Store(&published{snap, time.Now(), text, err})
 }
 
 // Load adds stored intervals to the charts' history, so that they show

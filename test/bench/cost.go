@@ -21,7 +21,7 @@ type hostCost struct {
 	cpu, rss, bytesPerValue, seriesPerService float64
 	restart, lag, late                        time.Duration
 	scrapes, whatIfs, status                  []time.Duration
-	missed, failedReads                       int
+	missed, sourcesDown                       int
 }
 
 type figure struct{ name, value string }
@@ -30,15 +30,15 @@ func (c *hostCost) figures() []figure {
 	return []figure{
 		{"CPU, % of a core", fmt.Sprintf("%.2f", 100*c.cpu)},
 		{"peak resident MiB", fmt.Sprintf("%.0f", c.rss)},
-		{"first scrape of an interval (worst)", fmt.Sprintf("%s (%s)", rounded(median(c.scrapes)), rounded(slices.Max(c.scrapes)))},
+		{"scrape: median, 99th percentile, worst", fmt.Sprintf("%s, %s, %s", rounded(quantile(c.scrapes, 0.5)), rounded(quantile(c.scrapes, 0.99)), rounded(slices.Max(c.scrapes)))},
 		{"series for each service", fmt.Sprintf("%.1f", c.seriesPerService)},
-		{"what-if", rounded(median(c.whatIfs))},
-		{"the overview's data", rounded(median(c.status))},
+		{"what-if", rounded(quantile(c.whatIfs, 0.5))},
+		{"the overview's data", rounded(quantile(c.status, 0.5))},
 		{"bytes on disk for each value", fmt.Sprintf("%.2f", c.bytesPerValue)},
 		{"restart", rounded(c.restart)},
 		{"latest start of a sample", rounded(c.late)},
 		{"samples missed", strconv.Itoa(c.missed)},
-		{"failed reads of a source", strconv.Itoa(c.failedReads)},
+		{"sources down, over all scrapes", strconv.Itoa(c.sourcesDown)},
 		{"training lag at the end", rounded(c.lag)},
 	}
 }
@@ -51,7 +51,7 @@ func (c *hostCost) measure(ctx context.Context, o options, daemon *server, s *so
 		err = errors.Join(err, failure)
 		return body, time.Since(began)
 	}
-	page, _ := timed("/metrics")
+	var page []byte
 	began, before := time.Now(), cpuOf(daemon.cmd.Process.Pid)
 	s.timeSamples(o.interval)
 	for half := 1; half <= 2*o.intervals && err == nil; half++ {
@@ -60,16 +60,9 @@ func (c *hostCost) measure(ctx context.Context, o options, daemon *server, s *so
 		}
 		// The scrapes creep through half an interval, so that some meet sampling and training.
 		err = rig.Sleep(ctx, time.Until(began.Add(time.Duration(half)*(o.interval+o.interval/time.Duration(2*o.intervals))/2)))
-		const sampled = "qosd_sample_timestamp_seconds"
-		next, took := timed("/metrics")
-		if metric(next, sampled) != metric(page, sampled) { // a second scrape finds the text ready
-			c.scrapes = append(c.scrapes, took)
-			c.failedReads += failedSources(next)
-		}
-		page = next
-	}
-	if len(c.scrapes) == 0 {
-		return errors.Join(err, errors.New("the daemon answered for no new sample"))
+		var took time.Duration
+		page, took = timed("/metrics")
+		c.scrapes, c.sourcesDown = append(c.scrapes, took), c.sourcesDown+countDown(page)
 	}
 	intervals := time.Since(began).Seconds() / o.interval.Seconds()
 	c.cpu = (cpuOf(daemon.cmd.Process.Pid) - before).Seconds() / intervals / realInterval.Seconds()
@@ -115,7 +108,7 @@ func metric(page []byte, name string) (v float64) {
 	return v
 }
 
-func failedSources(page []byte) (n int) {
+func countDown(page []byte) (n int) {
 	for line := range bytes.Lines(page) {
 		if bytes.HasPrefix(line, []byte("qosd_source_up")) && bytes.HasSuffix(line, []byte(" 0\n")) {
 			n++
@@ -124,8 +117,8 @@ func failedSources(page []byte) (n int) {
 	return n
 }
 
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
+func quantile(times []time.Duration, share float64) time.Duration {
+	return slices.Sorted(slices.Values(times))[int(share*float64(len(times)))]
 }
 
 func rounded(d time.Duration) string { return render.Value(series.ResponseTime, d.Seconds()) }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,12 +17,21 @@ const (
 	dayRows      = int(24 * time.Hour / realInterval)
 )
 
-// benchHosts runs the reference host and, to see how cost grows, one with ten times its VMs and one with ten times its history.
-func benchHosts(ctx context.Context, o options, scale bool) error {
-	hosts := []struct{ vms, days int }{{20, 1}}
-	if scale {
-		hosts = append(hosts, []struct{ vms, days int }{{200, 1}, {20, 10}}...)
-	}
+type hostSize struct{ vms, days int }
+
+// benchReference runs the reference host for long enough that its memory stops growing.
+func benchReference(ctx context.Context, o options) error {
+	o.interval, o.intervals = cmp.Or(o.interval, 2*time.Second), cmp.Or(o.intervals, 480)
+	return benchHosts(ctx, o, hostSize{20, 1})
+}
+
+// benchScale compares it, over a shorter run, with one of ten times its VMs and one of ten times its history.
+func benchScale(ctx context.Context, o options) error {
+	o.interval, o.intervals = cmp.Or(o.interval, 5*time.Second), cmp.Or(o.intervals, 80)
+	return benchHosts(ctx, o, hostSize{20, 1}, hostSize{200, 1}, hostSize{20, 10})
+}
+
+func benchHosts(ctx context.Context, o options, hosts ...hostSize) error {
 	header, costs := []string{""}, []hostCost{}
 	for _, h := range hosts {
 		c, err := runHost(ctx, o, h.vms, h.days*dayRows)
@@ -91,7 +101,7 @@ func runHost(ctx context.Context, o options, vms, rows int) (c hostCost, err err
 		daemon.stop()
 		restarts = append(restarts, took)
 	}
-	c.restart = median(restarts)
+	c.restart = quantile(restarts, 0.5)
 	return c, nil
 }
 

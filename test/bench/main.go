@@ -28,8 +28,8 @@ func main() {
 	flag.StringVar(&o.data, "data", "", "directory with traces/rubis, tables/ and peers/online.py")
 	flag.StringVar(&o.python, "python", "python3", "Python with lightgbm, scikit-learn and pandas")
 	flag.StringVar(&o.rscript, "rscript", "Rscript", "R with Cubist")
-	flag.DurationVar(&o.interval, "interval", 5*time.Second, "real time in which a host does the work of one 30 s interval")
-	flag.IntVar(&o.intervals, "intervals", 80, "how many intervals each host runs for")
+	flag.DurationVar(&o.interval, "interval", 0, "real time in which a host does the work of one 30 s interval (default 2s for host, 5s for scale)")
+	flag.IntVar(&o.intervals, "intervals", 0, "how many intervals each host runs for (default 480 for host, 80 for scale)")
 	only := flag.String("only", "host,scale,replay,learners,libvirt", "the parts to run")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -39,7 +39,8 @@ func main() {
 		name string
 		run  func(context.Context, options) error
 	}{
-		{"host", func(ctx context.Context, o options) error { return benchHosts(ctx, o, slices.Contains(parts, "scale")) }},
+		{"host", benchReference},
+		{"scale", benchScale},
 		{"replay", benchReplay},
 		{"learners", benchLearners},
 		{"libvirt", benchLibvirt},
