@@ -41,9 +41,9 @@ func parseQuestion(values url.Values) (advice.Question, error) {
 		return q, errNoService
 	}
 	var err error
-	if values.Has("workload_factor") {
-		if q.WorkloadFactor, err = parsePositive("workload_factor", values.Get("workload_factor")); err != nil {
-			return q, err
+	if text := values.Get("workload_factor"); values.Has("workload_factor") {
+		if q.WorkloadFactor, err = strconv.ParseFloat(text, 64); err != nil || !(q.WorkloadFactor > 0) || math.IsInf(q.WorkloadFactor, 0) {
+			return q, fmt.Errorf("workload_factor must be a number above zero, not %q", text)
 		}
 	}
 	for _, setting := range values["set"] {
@@ -52,17 +52,10 @@ func parseQuestion(values url.Values) (advice.Question, error) {
 		if at < 1 {
 			return q, fmt.Errorf("set must look like VM/cpu_limit=4, not %q", setting)
 		}
-		if q.Set[setting[:at]], err = parsePositive(setting[:at], setting[at+1:]); err != nil {
-			return q, err
+		name, text := setting[:at], setting[at+1:]
+		if q.Set[name], err = strconv.ParseFloat(text, 64); err != nil {
+			return q, fmt.Errorf("%s must be a number, not %q", name, text)
 		}
 	}
 	return q, nil
-}
-
-func parsePositive(name, text string) (float64, error) {
-	v, err := strconv.ParseFloat(text, 64)
-	if err != nil || !(v > 0) || math.IsInf(v, 0) {
-		return 0, fmt.Errorf("%s must be a number above zero, not %q", name, text)
-	}
-	return v, nil
 }

@@ -115,6 +115,10 @@ func TestQuestionsReachTheQueueingModel(t *testing.T) {
 	if math.Abs(busy.Workload/busy.Baseline.Workload-2) > 1e-6 || small.ResponseTime.Value <= busy.ResponseTime.Value {
 		t.Errorf("twice the load: %+v\nand one vCPU: %+v", busy, small)
 	}
+	query.Set("set", name.Owner()+"/workload=0")
+	if idle := get[advice.Answer](t, s, "whatif?"+query.Encode()); idle.Throughput.Value != 0 {
+		t.Errorf("without load: %+v", idle)
+	}
 	if len(get[advice.Curve](t, s, "curve?"+query.Encode()).Points) == 0 ||
 		len(get[[]advice.Headroom](t, s, "headroom")) == 0 ||
 		len(get[[]advice.Recommendation](t, s, "recommend?vm="+name.VM())) != 1 {
