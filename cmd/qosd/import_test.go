@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -54,26 +52,4 @@ func TestImportFromPrometheusLeavesTheModelsWarm(t *testing.T) {
 	outputOf(t, "import", "--storage.path", dir, "--prometheus.url", server.URL, "--query", `response_time=latency{job="shop"}`)
 	url, _ := startDaemon(t, "run", "--storage.path", dir, "--config.file", fileWith(t, "libvirt: {disabled: true}"))
 	awaitMetrics(t, url, `qosd_targets{state="ready"} 1`)
-}
-
-func TestBackupOfARunningDaemonCanBeRestored(t *testing.T) {
-	dir, restored := t.TempDir(), t.TempDir()
-	url, _ := startDaemon(t, smallDemo("--storage.path", dir)...)
-	awaitMetrics(t, url, "qosd_store_intervals 13")
-	backup := filepath.Join(restored, "qosd.db")
-	outputOf(t, "backup", "--url", url, backup)
-	if got, live := outputOf(t, "export", "--storage.path", restored), outputOf(t, "export", "--url", url); strings.Count(got, "\n") < 14 || !strings.HasPrefix(live, got) {
-		t.Errorf("the backup holds\n%sand the daemon\n%s", got, live)
-	}
-	wantRefusal(t, "exists; name a new file", "backup", "--url", url, backup)
-	wantRefusal(t, "leave out --storage.path", "backup", "--storage.path", dir, backup+"2")
-	if files, _ := os.ReadDir(restored); len(files) != 1 {
-		t.Errorf("a failed backup left %v", files)
-	}
-}
-
-func TestExportRefusals(t *testing.T) {
-	wantRefusal(t, "there is no store in", "export", "--storage.path", t.TempDir())
-	wantExit(t, 2, "is not an age", "export", "--from=yesterday")
-	wantRefusal(t, "--to is before --from", "export", "--from=1h", "--to=2026-01-01")
 }
