@@ -5,6 +5,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"testing"
 	"time"
@@ -59,12 +60,17 @@ func churn(s series.Sample, i int) series.Sample {
 
 type usage struct{ heap, goroutines, file float64 }
 
+// measure takes the least of several readings of the heap, since training goes on after an answer.
 func measure(st *store.Store) usage {
-	var memory runtime.MemStats
-	runtime.GC()
-	runtime.GC() // the second empties the pools
-	runtime.ReadMemStats(&memory)
-	return usage{float64(memory.HeapAlloc), float64(runtime.NumGoroutine()), float64(st.Stats().FileBytes)}
+	heap := math.Inf(1)
+	for range 50 {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		heap = min(heap, float64(memory.HeapAlloc))
+		time.Sleep(10 * time.Millisecond)
+	}
+	return usage{heap, float64(runtime.NumGoroutine()), float64(st.Stats().FileBytes)}
 }
 
 // The agent runs in this process, since the binary's clock cannot be hurried.
