@@ -105,16 +105,16 @@ func (r records) getSections(k key, sections int) (*scanner, error) {
 
 func (r records) getUntil(k key, enough func([]byte) bool) ([]byte, error) {
 	defer r.release()
-	var out []byte
+	var out bytes.Buffer // it doubles, where append would copy a large record five times over
 	cursor, prefix := r.bucket.Cursor(), k.prefix()
-	for name, value := cursor.Seek(prefix); bytes.HasPrefix(name, prefix) && !enough(out); name, value = cursor.Next() {
+	for name, value := cursor.Seek(prefix); bytes.HasPrefix(name, prefix) && !enough(out.Bytes()); name, value = cursor.Next() {
 		data, ok := openChunk(name, value)
 		if !ok {
 			return nil, fmt.Errorf("%w: wrong checksum in record %x", ErrDamaged, prefix)
 		}
-		out = append(out, data...)
+		out.Write(data)
 	}
-	return out, nil
+	return out.Bytes(), nil
 }
 
 // entry is what stays in memory of a record.

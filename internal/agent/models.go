@@ -126,42 +126,59 @@ func (m *models) restore(state store.State, err error) {
 
 // load reads the history into the engine, and passes it to also, all but the
 // latest intervals, which it returns for warm.
-func (m *models) load(ctx context.Context, st *store.Store, also func(series.Block)) (latest []series.Block) {
-	var err error
-	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(b series.Block) error {
-		var earlier []series.Block
-		earlier, latest = m.divide(append(latest, b))
-		for _, b := range earlier {
+func (m *models) load(ctx context.Context, st *store.Store, also func(series.Block)) []series.Block {
+	pass := func(blocks []series.Block) {
+		for _, b := range blocks {
 			m.engine.Load(b)
 			also(b)
 		}
+	}
+	var held []series.Block
+	var err error
+	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(b series.Block) error {
+		// Blocks go whole until the end, since each piece costs a lookup of every series.
+		held = append(held, b)
+		first, _ := m.firstToWarm(held)
+		pass(held[:first])
+		held = slices.Delete(held, 0, first)
 		return ctx.Err()
 	})
 	if err != nil && ctx.Err() == nil {
 		m.log.Error("Part of the history cannot be read; the models do without it", "err", err)
 	}
+	earlier, latest := m.divide(held)
+	pass(earlier)
 	return latest
 }
 
-// divide sets apart the latest intervals that the models have not seen and the budget allows.
-// The last is among those even if they have seen it, since answering for it gives the forecasts.
+// divide sets apart the intervals to warm up on.
 func (m *models) divide(blocks []series.Block) (earlier, latest []series.Block) {
+	i, row := m.firstToWarm(blocks)
+	if row == 0 {
+		return blocks[:i], blocks[i:]
+	}
+	b := blocks[i]
+	return append(slices.Clone(blocks[:i]), b.Slice(0, row)), append([]series.Block{b.Slice(row, b.Len())}, blocks[i+1:]...)
+}
+
+// firstToWarm finds where the latest intervals begin that the models have not seen and the budget allows.
+// The last is among those even if they have seen it, since answering for it gives the forecasts.
+func (m *models) firstToWarm(blocks []series.Block) (block, row int) {
 	values := 0
 	for i, b := range slices.Backward(blocks) {
 		for row, t := range slices.Backward(b.Times) {
 			last := values == 0
 			values += max(len(b.Columns), leastValues)
-			cut := row + 1
+			if values <= m.budget && !t.Equal(m.through) {
+				continue
+			}
 			if last {
-				cut = row
+				return i, row
 			}
-			if values > m.budget || t.Equal(m.through) {
-				earlier = append(slices.Clone(blocks[:i]), b.Slice(0, cut))
-				return earlier, append([]series.Block{b.Slice(cut, b.Len())}, blocks[i+1:]...)
-			}
+			return i, row + 1
 		}
 	}
-	return nil, blocks
+	return 0, 0
 }
 
 // warm answers for stored intervals, and trains between them.
