@@ -127,38 +127,39 @@ func (m *models) restore(state store.State, err error) {
 // load reads the history into the engine, and passes it to also, all but the
 // latest intervals, which it returns for warm.
 func (m *models) load(ctx context.Context, st *store.Store, also func(series.Block)) []series.Block {
-	pass := func(blocks []series.Block) {
-		for _, b := range blocks {
-			m.engine.Load(b)
-			also(b)
+	read := func(each func(series.Block)) {
+		var err error
+		m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(b series.Block) error {
+			each(b)
+			return ctx.Err()
+		})
+		if err != nil && ctx.Err() == nil {
+			m.log.Error("Part of the history cannot be read; the models do without it", "err", err)
 		}
 	}
-	var held []series.Block
-	var err error
-	m.loaded, err = st.Recent(int(m.config.Training.History/m.config.Interval), func(b series.Block) error {
-		// Blocks go whole until the end, since each piece costs a lookup of every series.
-		held = append(held, b)
-		first, _ := m.firstToWarm(held)
-		pass(held[:first])
-		held = slices.Delete(held, 0, first)
-		return ctx.Err()
+	return m.divide(read, func(b series.Block) {
+		m.engine.Load(b)
+		also(b)
 	})
-	if err != nil && ctx.Err() == nil {
-		m.log.Error("Part of the history cannot be read; the models do without it", "err", err)
-	}
-	earlier, latest := m.divide(held)
-	pass(earlier)
-	return latest
 }
 
-// divide sets apart the intervals to warm up on.
-func (m *models) divide(blocks []series.Block) (earlier, latest []series.Block) {
-	i, row := m.firstToWarm(blocks)
-	if row == 0 {
-		return blocks[:i], blocks[i:]
+// divide returns the intervals to warm up on, and passes on the earlier ones as they are read.
+// It cuts one block at most, since each piece costs a lookup of every series.
+func (m *models) divide(read func(each func(series.Block)), earlier func(series.Block)) (latest []series.Block) {
+	var block, row int
+	read(func(b series.Block) {
+		latest = append(latest, b)
+		block, row = m.firstToWarm(latest)
+		for _, b := range latest[:block] {
+			earlier(b)
+		}
+		latest = slices.Delete(latest, 0, block)
+	})
+	if row > 0 {
+		earlier(latest[0].Slice(0, row))
+		latest[0] = latest[0].Slice(row, latest[0].Len())
 	}
-	b := blocks[i]
-	return append(slices.Clone(blocks[:i]), b.Slice(0, row)), append([]series.Block{b.Slice(row, b.Len())}, blocks[i+1:]...)
+	return latest
 }
 
 // firstToWarm finds where the latest intervals begin that the models have not seen and the budget allows.

@@ -49,6 +49,11 @@ func TestWarmingTakesTheLatestIntervalsThatAreNew(t *testing.T) {
 		samples = append(samples, series.Sample{Time: time.Unix(int64(i), 0), Values: map[series.Name]float64{"a/cpu": float64(i)}})
 	}
 	whole := series.BlockOf(samples...)
+	read := func(each func(series.Block)) {
+		each(whole.Slice(0, 4))
+		each(whole.Slice(4, 9))
+		each(whole.Slice(9, 10))
+	}
 	values := func(blocks []series.Block) (all []float64) {
 		for _, b := range blocks {
 			all = append(all, b.Columns["a/cpu"]...)
@@ -67,7 +72,8 @@ func TestWarmingTakesTheLatestIntervalsThatAreNew(t *testing.T) {
 		{"all were seen", 9, 100 * leastValues, 1},
 	} {
 		m := models{through: time.Unix(int64(c.seen), 0), budget: c.budget}
-		earlier, latest := m.divide([]series.Block{whole.Slice(0, 4), whole.Slice(4, 9), whole.Slice(9, 10)})
+		var earlier []series.Block
+		latest := m.divide(read, func(b series.Block) { earlier = append(earlier, b) })
 		if got := values(latest); len(got) != c.latest || !slices.Equal(append(values(earlier), got...), whole.Columns["a/cpu"]) {
 			t.Errorf("%s: got %v and then %v, want the last %d apart", c.name, values(earlier), got, c.latest)
 		}
