@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // maxTraceValues bounds a trace's memory, at 8 bytes a value. Thirty days of

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // TraceWriter writes a trace that ReadTrace reads back exactly, and in which

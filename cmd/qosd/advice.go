@@ -13,7 +13,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/client"
 	"qosd/internal/config"
 	"qosd/internal/render"
@@ -43,7 +43,7 @@ func adviserFlags(cmd *kingpin.CmdClause) *adviser {
 type question[T any] struct {
 	endpoint string
 	query    url.Values
-	local    func(*advice.Host) (T, error)
+	local    func(*capacity.Host) (T, error)
 	print    func(io.Writer, T) error
 }
 
@@ -73,7 +73,7 @@ func (q question[T]) ask(ctx context.Context, a *adviser, stderr io.Writer) (res
 }
 
 // assess calibrates every VM of the trace.
-func (a *adviser) assess(stderr io.Writer) (*advice.Host, error) {
+func (a *adviser) assess(stderr io.Writer) (*capacity.Host, error) {
 	settings, err := config.Load(*a.configFile)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (a *adviser) assess(stderr io.Writer) (*advice.Host, error) {
 			return nil, fmt.Errorf("--objective %q: %w", flag, err)
 		}
 	}
-	return advice.Assess(window, vms), nil
+	return capacity.Assess(window, vms), nil
 }
 
 // addObjective overrides whatever objectives for response time the flag covers.
@@ -148,6 +148,6 @@ func printNotes(w io.Writer, notes []string) error {
 }
 
 // showEstimate prints a value and its band.
-func showEstimate(metric string, e advice.Estimate) string {
+func showEstimate(metric string, e capacity.Estimate) string {
 	return fmt.Sprintf("%s (%s to %s)", render.Value(metric, e.Value), render.Value(metric, e.Low), render.Value(metric, e.High))
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 )
 
 // adviceTrace writes the trace of one vCPU and 10 ms requests, at 40 a second in the end.
@@ -62,10 +62,10 @@ func TestAdviceTables(t *testing.T) {
 
 func TestAdviceTablesShowNoFalseOrAwkwardNumber(t *testing.T) {
 	var out strings.Builder
-	if err := printHeadroom(&out, []advice.Headroom{{VM: "app", Note: "Still learning."}}); err != nil || strings.Contains(out.String(), "0/s") {
+	if err := printHeadroom(&out, []capacity.Headroom{{VM: "app", Note: "Still learning."}}); err != nil || strings.Contains(out.String(), "0/s") {
 		t.Errorf("a VM without a model: %v\n%s", err, &out)
 	}
-	r := advice.Recommendation{VM: "app", Feasible: true, Current: advice.Size{VCPUs: 1.5, Threads: 10000}, Recommended: advice.Size{VCPUs: 2, Threads: 8}}
+	r := capacity.Recommendation{VM: "app", Feasible: true, Current: capacity.Size{VCPUs: 1.5, Threads: 10000}, Recommended: capacity.Size{VCPUs: 2, Threads: 8}}
 	if err := printRecommendation(&out, r); err != nil || !strings.Contains(out.String(), "vCPUs 1.5 -> 2, threads 10000 -> 8") {
 		t.Errorf("a large pool: %v\n%s", err, &out)
 	}
@@ -95,7 +95,7 @@ func TestAdviceShowsNamesAsText(t *testing.T) {
 
 func TestWhatIfAsksTheDaemon(t *testing.T) {
 	daemon := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = json.NewEncoder(w).Encode(advice.Answer{Notes: []string{r.URL.RequestURI()}})
+		_ = json.NewEncoder(w).Encode(capacity.Answer{Notes: []string{r.URL.RequestURI()}})
 	}))
 	defer daemon.Close()
 	out := outputOf(t, "whatif", "--url", daemon.URL, "--service", "app/a&b", "--set", "app/cpu_limit=4")

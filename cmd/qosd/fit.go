@@ -11,7 +11,7 @@ import (
 
 	"qosd/ensemble"
 	"qosd/internal/fit"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 type fitFlags struct {

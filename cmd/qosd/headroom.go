@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/render"
 	"qosd/series"
 )
@@ -16,15 +16,15 @@ import (
 func headroomCommand(cmd *kingpin.CmdClause) action {
 	a := adviserFlags(cmd)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
-		return question[[]advice.Headroom]{
+		return question[[]capacity.Headroom]{
 			endpoint: "headroom",
-			local:    func(h *advice.Host) ([]advice.Headroom, error) { return h.Headroom(), nil },
+			local:    func(h *capacity.Host) ([]capacity.Headroom, error) { return h.Headroom(), nil },
 			print:    printHeadroom,
 		}.answer(ctx, a, stdout, stderr)
 	}
 }
 
-func printHeadroom(w io.Writer, rows []advice.Headroom) error {
+func printHeadroom(w io.Writer, rows []capacity.Headroom) error {
 	if len(rows) == 0 {
 		_, err := io.WriteString(w, "No service has been measured yet.\n")
 		return err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/render"
 	"qosd/series"
 )
@@ -17,16 +17,16 @@ func recommendCommand(cmd *kingpin.CmdClause) action {
 	vm := cmd.Flag("vm", "Size only this VM.").String()
 	a := adviserFlags(cmd)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
-		return question[[]advice.Recommendation]{
+		return question[[]capacity.Recommendation]{
 			endpoint: "recommend",
 			query:    url.Values{"vm": {*vm}},
-			local:    func(h *advice.Host) ([]advice.Recommendation, error) { return h.Recommend(*vm) },
+			local:    func(h *capacity.Host) ([]capacity.Recommendation, error) { return h.Recommend(*vm) },
 			print:    printRecommendations,
 		}.answer(ctx, a, stdout, stderr)
 	}
 }
 
-func printRecommendations(w io.Writer, all []advice.Recommendation) error {
+func printRecommendations(w io.Writer, all []capacity.Recommendation) error {
 	if len(all) == 0 {
 		_, err := io.WriteString(w, "No service has been measured yet.\n")
 		return err
@@ -42,7 +42,7 @@ func printRecommendations(w io.Writer, all []advice.Recommendation) error {
 	return nil
 }
 
-func printRecommendation(w io.Writer, r advice.Recommendation) error {
+func printRecommendation(w io.Writer, r capacity.Recommendation) error {
 	size := "no recommendation"
 	if r.Feasible {
 		size = fmt.Sprintf("vCPUs %s -> %g, threads %s -> %d, for a peak of %s", showSize(r.Current.VCPUs), r.Recommended.VCPUs,

@@ -9,7 +9,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/render"
 	"qosd/series"
 )
@@ -23,7 +23,7 @@ func whatIfCommand(cmd *kingpin.CmdClause) action {
 		if !(*factor > 0) {
 			return fmt.Errorf("--workload-factor must be above 0, not %v", *factor)
 		}
-		q := advice.Question{Service: *service, WorkloadFactor: *factor, Set: map[string]float64{}}
+		q := capacity.Question{Service: *service, WorkloadFactor: *factor, Set: map[string]float64{}}
 		for _, set := range *sets {
 			name, text := cutLast(set)
 			value, err := strconv.ParseFloat(text, 64)
@@ -32,31 +32,31 @@ func whatIfCommand(cmd *kingpin.CmdClause) action {
 			}
 			q.Set[name] = value
 		}
-		return question[advice.Answer]{
+		return question[capacity.Answer]{
 			endpoint: "whatif",
 			query:    url.Values{"service": {*service}, "workload_factor": {fmt.Sprint(*factor)}, "set": *sets},
-			local:    func(h *advice.Host) (advice.Answer, error) { return h.WhatIf(q) },
+			local:    func(h *capacity.Host) (capacity.Answer, error) { return h.WhatIf(q) },
 			print:    printWhatIf,
 		}.answer(ctx, a, stdout, stderr)
 	}
 }
 
-func printWhatIf(w io.Writer, a advice.Answer) error {
+func printWhatIf(w io.Writer, a capacity.Answer) error {
 	table := render.NewTable(a.Service, "NOW", "WHAT IF (90% BAND)")
-	row := func(label string, show func(advice.Prediction) string) {
+	row := func(label string, show func(capacity.Prediction) string) {
 		table.Row(label, show(a.Baseline), show(a.Prediction))
 	}
-	estimate := func(label, metric string, now, then advice.Estimate) {
+	estimate := func(label, metric string, now, then capacity.Estimate) {
 		table.Row(label, render.Value(metric, now.Value), showEstimate(metric, then))
 	}
-	row("workload", func(p advice.Prediction) string { return render.Value(series.Workload, p.Workload) })
+	row("workload", func(p capacity.Prediction) string { return render.Value(series.Workload, p.Workload) })
 	estimate("response time", series.ResponseTime, a.Baseline.ResponseTime, a.ResponseTime)
 	if a.ThreadWait > 0.01*a.ResponseTime.Value || a.Baseline.ThreadWait > 0.01*a.Baseline.ResponseTime.Value {
-		row("  waiting for a thread", func(p advice.Prediction) string { return render.Value(series.ResponseTime, p.ThreadWait) })
+		row("  waiting for a thread", func(p capacity.Prediction) string { return render.Value(series.ResponseTime, p.ThreadWait) })
 	}
 	estimate("throughput", series.Throughput, a.Baseline.Throughput, a.Throughput)
 	estimate("availability", series.Availability, a.Baseline.Availability, a.Availability)
-	row("busiest resource", func(p advice.Prediction) string {
+	row("busiest resource", func(p capacity.Prediction) string {
 		if p.Bottleneck == "" {
 			return render.Unknown
 		}
@@ -78,7 +78,7 @@ func printWhatIf(w io.Writer, a advice.Answer) error {
 	return printNotes(w, append(verdicts, a.Notes...))
 }
 
-func verdict(e advice.Estimate, objective float64) string {
+func verdict(e capacity.Estimate, objective float64) string {
 	switch {
 	case e.High <= objective:
 		return "would be met"

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/snapshot"
 	"qosd/queueing"
 	"qosd/series"
@@ -44,8 +44,8 @@ type Engine struct {
 	roster   roster
 	horizons []time.Duration // the next interval, then the longer ones
 	window   *series.Window
-	advisor  *advice.Advisor
-	advice   *advice.Host
+	advisor  *capacity.Advisor
+	advice   *capacity.Host
 
 	targets map[series.Name]*target
 	loads   map[series.Name]*load
@@ -68,7 +68,7 @@ func New(o Options) (*Engine, error) {
 	e := &Engine{
 		options: o, roster: roster, horizons: []time.Duration{o.Interval},
 		window:  series.NewWindow(max(leastRows, cmp.Or(int(o.History/o.Interval), defaultRows))),
-		advisor: advice.NewAdvisor(),
+		advisor: capacity.NewAdvisor(),
 		targets: map[series.Name]*target{}, loads: map[series.Name]*load{}, vms: map[string]series.VM{},
 	}
 	for _, h := range []time.Duration{5 * time.Minute, 15 * time.Minute, time.Hour} {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"qosd/ensemble"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // The names of the models.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"qosd/internal/sheet"
 	"qosd/queueing"
+	"qosd/sheet"
 	"qosd/trainer"
 )
 

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"qosd/ensemble"
-	"qosd/internal/sheet"
 	"qosd/queueing"
+	"qosd/sheet"
 	"qosd/trainer"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"qosd/ensemble"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // Limits on a table. Beyond maxRows or maxCells, a sample of the rows is used.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"qosd/internal/render"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // Write prints each model's error, and names the winner.

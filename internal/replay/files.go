@@ -4,8 +4,8 @@ import (
 	"io"
 	"strconv"
 
-	"qosd/internal/sheet"
 	"qosd/internal/snapshot"
+	"qosd/sheet"
 )
 
 // Predictions writes a row for each target and interval.

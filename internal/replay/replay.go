@@ -8,9 +8,9 @@ import (
 
 	"qosd/internal/config"
 	"qosd/internal/engine"
-	"qosd/internal/sheet"
 	"qosd/internal/snapshot"
 	"qosd/series"
+	"qosd/sheet"
 )
 
 // Options configure a replay. The zero value replays every QoS with the defaults.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/series"
 )
 
@@ -16,7 +16,7 @@ type Snapshot struct {
 	Interval time.Duration
 	Declared series.Declared
 	Targets  []Target // sorted by name
-	Advice   *advice.Host
+	Advice   *capacity.Host
 	Training Training
 }
 

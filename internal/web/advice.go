@@ -7,36 +7,36 @@ import (
 	"strconv"
 	"strings"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 )
 
-func whatIf(p *published, values url.Values) (advice.Answer, error) {
+func whatIf(p *published, values url.Values) (capacity.Answer, error) {
 	question, err := parseQuestion(values)
 	if err != nil {
-		return advice.Answer{}, err
+		return capacity.Answer{}, err
 	}
 	return p.Advice.WhatIf(question)
 }
 
-func curve(p *published, values url.Values) (advice.Curve, error) {
+func curve(p *published, values url.Values) (capacity.Curve, error) {
 	question, err := parseQuestion(values)
 	if err != nil {
-		return advice.Curve{}, err
+		return capacity.Curve{}, err
 	}
 	return p.Advice.Curve(question)
 }
 
-func headroom(p *published, _ url.Values) ([]advice.Headroom, error) {
-	return append([]advice.Headroom{}, p.Advice.Headroom()...), nil
+func headroom(p *published, _ url.Values) ([]capacity.Headroom, error) {
+	return append([]capacity.Headroom{}, p.Advice.Headroom()...), nil
 }
 
-func recommend(p *published, values url.Values) ([]advice.Recommendation, error) {
+func recommend(p *published, values url.Values) ([]capacity.Recommendation, error) {
 	list, err := p.Advice.Recommend(values.Get("vm"))
-	return append([]advice.Recommendation{}, list...), err
+	return append([]capacity.Recommendation{}, list...), err
 }
 
-func parseQuestion(values url.Values) (advice.Question, error) {
-	q := advice.Question{Service: values.Get("service"), Set: map[string]float64{}}
+func parseQuestion(values url.Values) (capacity.Question, error) {
+	q := capacity.Question{Service: values.Get("service"), Set: map[string]float64{}}
 	if q.Service == "" {
 		return q, errNoService
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"qosd/collector/peer"
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/web/api"
 )
 
@@ -65,9 +65,9 @@ func query[T any](s *Server, answer func(*published, url.Values) (T, error)) htt
 			return
 		}
 		switch document, err := answer(p, values); {
-		case errors.Is(err, advice.ErrUnknown):
+		case errors.Is(err, capacity.ErrUnknown):
 			fail(w, http.StatusNotFound, err.Error())
-		case errors.Is(err, advice.ErrLearning):
+		case errors.Is(err, capacity.ErrLearning):
 			fail(w, http.StatusConflict, err.Error())
 		case err != nil:
 			fail(w, http.StatusBadRequest, err.Error())
@@ -138,5 +138,5 @@ func (p *published) group(values url.Values) (api.Group, error) {
 			return g, nil
 		}
 	}
-	return api.Group{}, fmt.Errorf("service %q %w", id, advice.ErrUnknown)
+	return api.Group{}, fmt.Errorf("service %q %w", id, capacity.ErrUnknown)
 }

@@ -13,7 +13,7 @@ import (
 	"path"
 	"strings"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/internal/web/history"
@@ -28,18 +28,18 @@ type Report struct {
 
 // reportData holds what the page would otherwise ask the API for, under the endpoints' names.
 type reportData struct {
-	Status    api.Status               `json:"status"`
-	Sources   api.Sources              `json:"sources"`
-	Headroom  []advice.Headroom        `json:"headroom"`
-	Recommend []advice.Recommendation  `json:"recommend"`
-	Services  map[string]reportService `json:"services"`
+	Status    api.Status                `json:"status"`
+	Sources   api.Sources               `json:"sources"`
+	Headroom  []capacity.Headroom       `json:"headroom"`
+	Recommend []capacity.Recommendation `json:"recommend"`
+	Services  map[string]reportService  `json:"services"`
 }
 
 type reportService struct {
-	Service api.Detail     `json:"service"`
-	History api.History    `json:"history"`
-	WhatIf  *advice.Answer `json:"whatif,omitempty"`
-	Curve   *advice.Curve  `json:"curve,omitempty"`
+	Service api.Detail       `json:"service"`
+	History api.History      `json:"history"`
+	WhatIf  *capacity.Answer `json:"whatif,omitempty"`
+	Curve   *capacity.Curve  `json:"curve,omitempty"`
 }
 
 // NewReport returns an empty report.
@@ -76,7 +76,7 @@ func (r *Report) data() *reportData {
 	d.Recommend, _ = s.Advice.Recommend("")
 	for _, g := range api.Groups(s) {
 		service := reportService{Service: api.NewDetail(s, g), History: r.history.Service(g)}
-		question := advice.Question{Service: g.ID()}
+		question := capacity.Question{Service: g.ID()}
 		if answer, err := s.Advice.WhatIf(question); err == nil {
 			service.WhatIf = &answer
 		}

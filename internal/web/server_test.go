@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"qosd/collector/peer"
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/web/api"
 	"qosd/internal/web/webtest"
 	"qosd/series"
@@ -109,19 +109,19 @@ func TestQuestionsReachTheQueueingModel(t *testing.T) {
 	s.Publish(snap)
 	name := snap.Targets[0].Name
 	query := url.Values{"service": {name.Owner()}, "workload_factor": {"2"}}
-	busy := get[advice.Answer](t, s, "whatif?"+query.Encode())
+	busy := get[capacity.Answer](t, s, "whatif?"+query.Encode())
 	query.Set("set", name.VM()+"/cpu_limit=1")
-	small := get[advice.Answer](t, s, "whatif?"+query.Encode())
+	small := get[capacity.Answer](t, s, "whatif?"+query.Encode())
 	if math.Abs(busy.Workload/busy.Baseline.Workload-2) > 1e-6 || small.ResponseTime.Value <= busy.ResponseTime.Value {
 		t.Errorf("twice the load: %+v\nand one vCPU: %+v", busy, small)
 	}
 	query.Set("set", name.Owner()+"/workload=0")
-	if idle := get[advice.Answer](t, s, "whatif?"+query.Encode()); idle.Throughput.Value != 0 {
+	if idle := get[capacity.Answer](t, s, "whatif?"+query.Encode()); idle.Throughput.Value != 0 {
 		t.Errorf("without load: %+v", idle)
 	}
-	if len(get[advice.Curve](t, s, "curve?"+query.Encode()).Points) == 0 ||
-		len(get[[]advice.Headroom](t, s, "headroom")) == 0 ||
-		len(get[[]advice.Recommendation](t, s, "recommend?vm="+name.VM())) != 1 {
+	if len(get[capacity.Curve](t, s, "curve?"+query.Encode()).Points) == 0 ||
+		len(get[[]capacity.Headroom](t, s, "headroom")) == 0 ||
+		len(get[[]capacity.Recommendation](t, s, "recommend?vm="+name.VM())) != 1 {
 		t.Error("the curve, the headroom or the sizing is empty")
 	}
 }

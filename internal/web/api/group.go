@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -15,7 +15,7 @@ import (
 type Group struct {
 	VM, Service string
 	Targets     []*snapshot.Target // never empty
-	Headroom    *advice.Headroom   // nil if the queueing model has none
+	Headroom    *capacity.Headroom // nil if the queueing model has none
 }
 
 // Groups returns every service of a snapshot, in the order of their first targets.

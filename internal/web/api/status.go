@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -39,7 +39,7 @@ type Service struct {
 	Condition Condition `json:"condition"`
 	Workload  Number    `json:"workload"`
 
-	Headroom *advice.Headroom `json:"headroom,omitempty"`
+	Headroom *capacity.Headroom `json:"headroom,omitempty"`
 }
 
 // Summary is one service in a Status.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -77,7 +77,7 @@ func (b *builder) primitives() {
 }
 
 // headroom exports the headroom of a service or, with the prefix "domain_", of a VM.
-func (b *builder) headroom(prefix string, h advice.Headroom, l labels) {
+func (b *builder) headroom(prefix string, h capacity.Headroom, l labels) {
 	if !h.Known {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/sim"
 	"qosd/internal/snapshot"
 	"qosd/series"
@@ -103,8 +103,8 @@ func Target(s *snapshot.Snapshot, name series.Name) *snapshot.Target {
 // service's name passes through rename, if that is not nil.
 func Advised(rename func(service string) string) *snapshot.Snapshot {
 	const intervals = 60
-	host, window, advisor := sim.New(sim.Options{VMs: 1, Services: 2, Calm: true}), series.NewWindow(intervals), advice.NewAdvisor()
-	var answers *advice.Host
+	host, window, advisor := sim.New(sim.Options{VMs: 1, Services: 2, Calm: true}), series.NewWindow(intervals), capacity.NewAdvisor()
+	var answers *capacity.Host
 	for range intervals {
 		sample := host.Step()
 		values := map[series.Name]float64{}

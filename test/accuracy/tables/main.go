@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 
 	"qosd/internal/fit"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // dataset is a table with the targets that `auto` must meet on it.

@@ -13,7 +13,7 @@ import (
 
 	"qosd/ensemble"
 	"qosd/internal/fit"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 )
 
 // repeats is the number of random splits at each share.

@@ -14,7 +14,7 @@ import (
 	"qosd/ensemble"
 	"qosd/internal/fit"
 	"qosd/internal/render"
-	"qosd/internal/sheet"
+	"qosd/sheet"
 	"qosd/trainer"
 )
 

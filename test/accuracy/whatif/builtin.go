@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/internal/sim"
 	"qosd/series"
 )
@@ -42,7 +42,7 @@ func (b *builtIn) sample(utilisation float64) series.Sample {
 	return b.host.Step()
 }
 
-func (b *builtIn) truth(rate float64, size advice.Size) map[string]float64 {
+func (b *builtIn) truth(rate float64, size capacity.Size) map[string]float64 {
 	h := b.fresh(time.Duration(b.seconds) * time.Second)
 	h.Hold(b.vm.Name, rate)
 	h.SetLimits(b.vm.Name, int(size.VCPUs), size.Threads)
@@ -57,7 +57,7 @@ func (b *builtIn) truth(rate float64, size advice.Size) map[string]float64 {
 
 // sized is a recommendation and how it did: the worst response time over its objective.
 type sized struct {
-	advice.Recommendation
+	capacity.Recommendation
 	applied, smaller float64 // at the recommended size, and with one vCPU fewer (zero if that leaves none)
 }
 
@@ -65,10 +65,10 @@ type sized struct {
 // service's unloaded response time.
 func (b *builtIn) size(w *series.Window, slack float64) (sized, error) {
 	vm := series.VM{Name: b.vm.Name, DependsOn: b.vm.DependsOn}
-	for service, unloaded := range b.truth(b.rateAt(lowest), advice.Size{VCPUs: 64, Threads: 1000}) {
+	for service, unloaded := range b.truth(b.rateAt(lowest), capacity.Size{VCPUs: 64, Threads: 1000}) {
 		vm.Objectives = append(vm.Objectives, series.Objective{Service: service, Metric: series.ResponseTime, Threshold: slack * unloaded})
 	}
-	all, err := advice.Assess(w, []series.VM{vm}).Recommend(vm.Name)
+	all, err := capacity.Assess(w, []series.VM{vm}).Recommend(vm.Name)
 	if err != nil {
 		return sized{}, err
 	}
@@ -76,7 +76,7 @@ func (b *builtIn) size(w *series.Window, slack float64) (sized, error) {
 	if !s.Feasible {
 		return s, fmt.Errorf("no size for %s: %v", vm.Name, s.Notes)
 	}
-	worst := func(size advice.Size) (ratio float64) {
+	worst := func(size capacity.Size) (ratio float64) {
 		for service, felt := range b.truth(s.PeakWorkload, size) {
 			objective, _ := vm.Objective(service, series.ResponseTime)
 			ratio = max(ratio, felt/objective)
@@ -86,7 +86,7 @@ func (b *builtIn) size(w *series.Window, slack float64) (sized, error) {
 	s.applied = worst(s.Recommended)
 	if s.Recommended.VCPUs > 1 {
 		// Ample threads, so that only the vCPU is missed.
-		s.smaller = worst(advice.Size{VCPUs: s.Recommended.VCPUs - 1, Threads: 1000})
+		s.smaller = worst(capacity.Size{VCPUs: s.Recommended.VCPUs - 1, Threads: 1000})
 	}
 	return s, nil
 }

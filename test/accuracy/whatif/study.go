@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/series"
 )
 
@@ -21,7 +21,7 @@ type subject interface {
 	// sample simulates an interval at such a utilisation.
 	sample(utilisation float64) series.Sample
 	// truth returns each service's long-run response time, with the wait for a thread.
-	truth(rate float64, size advice.Size) map[string]float64
+	truth(rate float64, size capacity.Size) map[string]float64
 }
 
 // trial is a question whose answer can be measured.
@@ -55,7 +55,7 @@ func train(s subject, intervals int) *series.Window {
 }
 
 // run asks a trial's question about every service of a VM, and measures the answers.
-func (t trial) run(s subject, host *advice.Host, vm string, vCPUs float64) (result, error) {
+func (t trial) run(s subject, host *capacity.Host, vm string, vCPUs float64) (result, error) {
 	var recent float64
 	for _, row := range host.Headroom() {
 		if row.VM == vm && row.Service == "" {
@@ -63,12 +63,12 @@ func (t trial) run(s subject, host *advice.Host, vm string, vCPUs float64) (resu
 		}
 	}
 	rate := s.rateAt(t.utilisation)
-	q, limit := advice.Question{WorkloadFactor: rate / recent}, string(series.Join(vm, "", series.CPULimit))
+	q, limit := capacity.Question{WorkloadFactor: rate / recent}, string(series.Join(vm, "", series.CPULimit))
 	if t.vCPUs != 1 {
 		q.Set = map[string]float64{limit: vCPUs * t.vCPUs}
 	}
 	var r result
-	for service, truth := range s.truth(rate, advice.Size{VCPUs: vCPUs * t.vCPUs}) {
+	for service, truth := range s.truth(rate, capacity.Size{VCPUs: vCPUs * t.vCPUs}) {
 		q.Service = vm + "/" + service
 		answer, err := host.WhatIf(q)
 		if err != nil {
@@ -95,7 +95,7 @@ func (r result) add(other result) result {
 
 // study calibrates on a subject's history and runs every trial that its size allows.
 func study(s subject, vm series.VM, vCPUs float64, w *series.Window) ([]result, error) {
-	host := advice.Assess(w, []series.VM{vm})
+	host := capacity.Assess(w, []series.VM{vm})
 	results := make([]result, len(trials()))
 	for i, t := range trials() {
 		if vCPUs*t.vCPUs < 1 {

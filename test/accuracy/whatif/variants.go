@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"qosd/internal/advice"
+	"qosd/internal/capacity"
 	"qosd/series"
 )
 
@@ -96,7 +96,7 @@ func (v *variant) sample(utilisation float64) series.Sample {
 	return series.Sample{Time: time.Unix(int64(v.now+0.5), 0), Values: values}
 }
 
-func (v *variant) truth(rate float64, size advice.Size) map[string]float64 {
+func (v *variant) truth(rate float64, size capacity.Size) map[string]float64 {
 	s := v.server
 	s.cores, s.places, s.waiting, s.busy = int(size.VCPUs), [3][]*job{}, nil, 0
 	t, felt := s.run(rate, v.seconds), map[string]float64{}

@@ -1,6 +1,6 @@
-// Package advice answers operators' questions from the queueing model: what-if,
+// Package capacity answers operators' questions from the queueing model: what-if,
 // headroom and sizing. It reads no clock and does no I/O.
-package advice
+package capacity
 
 import (
 	"cmp"
