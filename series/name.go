@@ -13,41 +13,6 @@ type Name string
 // Host stands in a VM's place in the names of the host's own series.
 const Host = "@host"
 
-// Metrics of a service.
-const (
-	ResponseTime = "response_time" // seconds, mean
-	Throughput   = "throughput"    // completed requests a second
-	Availability = "availability"  // 0 to 1
-	Workload     = "workload"      // arrivals a second
-)
-
-// Metrics of a VM. Threads is also a metric of a service, and CPU, Memory and
-// their limits are also metrics of the host.
-const (
-	CPU              = "cpu"               // cores in use
-	CPULimit         = "cpu_limit"         // vCPUs, or the cap in cores if that is lower
-	Steal            = "steal"             // cores' worth of time that vCPUs waited for the host
-	Memory           = "memory"            // bytes in use, by the guest's account
-	MemoryLimit      = "memory_limit"      // bytes
-	RSS              = "rss"               // bytes resident on the host
-	DiskRead         = "disk_read"         // bytes a second
-	DiskWrite        = "disk_write"        // bytes a second
-	NetRx            = "net_rx"            // bytes a second
-	NetTx            = "net_tx"            // bytes a second
-	Threads          = "threads"           // busy threads, mean of gauge readings
-	ThreadsLimit     = "threads_limit"     // size of the thread pool
-	Queue            = "queue"             // requests waiting for a thread
-	QueueWait        = "queue_wait"        // seconds waited for a thread, estimated
-	Heap             = "heap"              // bytes
-	HeapLimit        = "heap_limit"        // bytes
-	GCTime           = "gc_time"           // seconds of collection a second
-	Connections      = "connections"       // database connections in use
-	ConnectionsLimit = "connections_limit" // size of the database pools
-)
-
-// LimitSuffix turns the name of a demand into the name of its limit.
-const LimitSuffix = "_limit"
-
 // Join names a series. The service is empty for a series of the VM itself.
 // Neither vm nor metric may hold a slash.
 func Join(vm, service, metric string) Name {

@@ -121,6 +121,9 @@ func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 	return out
 }
 
+// Window returns the history that the models read. The caller must not change it.
+func (e *Engine) Window() *series.Window { return e.window }
+
 // RenameVM carries a VM's history and models over to its new name.
 func (e *Engine) RenameVM(from, to string) {
 	e.window.RenameVM(from, to)

@@ -153,7 +153,7 @@ func (t *target) congestion() float64 {
 // step answers for the window's last row, learns its outcome, and forecasts from there.
 func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
 	row := e.window.Len() - 1
-	out := snapshot.Target{Name: t.name, State: snapshot.Idle, Actual: s.Value(t.name), Objective: math.NaN(), Trained: t.Trained}
+	out := snapshot.Target{Name: t.name, State: snapshot.Idle, Actual: s.Value(t.name), Objective: math.NaN(), MissWithinHour: math.NaN(), Trained: t.Trained}
 	if threshold, ok := e.vms[t.guest.name].Objective(t.service, t.metric); ok {
 		out.Objective = threshold
 	}
