@@ -113,3 +113,19 @@ func (t *Trace) Window() *Window {
 	}
 	return w
 }
+
+// Block returns every sample by column.
+func (t *Trace) Block() Block {
+	b := Block{Times: make([]time.Time, t.Len()), Columns: make(map[Name][]float64, len(t.Names))}
+	for i := range b.Times {
+		b.Times[i] = t.Time(i)
+	}
+	for c, name := range t.Names {
+		values := make([]float64, t.Len())
+		for i, row := range t.rows {
+			values[i] = t.columns[c].at(row.index)
+		}
+		b.Columns[name] = values
+	}
+	return b
+}

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"strconv"
-	"time"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/prometheus/common/model"
 
 	"qosd/internal/client"
 	"qosd/store"
@@ -54,43 +51,4 @@ func (s *storeSource) read(use func(*store.Store) error) error {
 	}
 	defer st.Close()
 	return use(st)
-}
-
-// span is a stretch of history. A zero time is an open end.
-type span struct{ from, to moment }
-
-func declareSpan(cmd *kingpin.CmdClause, note string) *span {
-	s := &span{}
-	cmd.Flag("from", "Start: an age such as 24h or 7d, a time in RFC 3339, a date in UTC, or Unix seconds."+note).PlaceHolder("TIME").SetValue(&s.from)
-	cmd.Flag("to", "End, in the same forms.").PlaceHolder("TIME").SetValue(&s.to)
-	return s
-}
-
-func (s *span) validate() error {
-	if !s.to.IsZero() && s.to.Before(s.from.Time) {
-		return errors.New("--to is before --from")
-	}
-	return nil
-}
-
-// moment is a time given on the command line.
-type moment struct{ time.Time }
-
-func (m *moment) Set(text string) error {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			m.Time = t
-			return nil
-		}
-	}
-	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
-		m.Time = time.Unix(seconds, 0)
-		return nil
-	}
-	age, err := model.ParseDuration(text)
-	if err != nil {
-		return fmt.Errorf("%q is not an age such as 24h, a time such as 2026-01-31T12:00:00Z, a date or Unix seconds", text)
-	}
-	m.Time = time.Now().Add(-time.Duration(age))
-	return nil
 }

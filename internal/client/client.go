@@ -35,13 +35,14 @@ const (
 type Client struct {
 	URL        string
 	ConfigFile string // TLS and authentication, in Prometheus's http_config format; may be empty
+	Named      bool   // --url is on the command line
 }
 
 // Flags declares --url and --http.config.file. The client is usable once they are parsed.
 func Flags(cmd *kingpin.CmdClause) *Client {
 	c := &Client{}
-	cmd.Flag("url", "Address of the running daemon.").Envar("QOSD_URL").Default(DefaultURL).StringVar(&c.URL)
-	cmd.Flag("http.config.file", "TLS and authentication for --url, in Prometheus's HTTP client format.").
+	cmd.Flag("url", "Address of the running daemon.").Envar("QOSD_URL").Default(DefaultURL).IsSetByUser(&c.Named).StringVar(&c.URL)
+	cmd.Flag("http.config.file", "TLS and authentication for the server, in Prometheus's HTTP client format.").
 		PlaceHolder("FILE").StringVar(&c.ConfigFile)
 	return c
 }

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/model"
+)
+
+// span is a stretch of history. A zero time is an open end.
+type span struct{ from, to moment }
+
+func declareSpan(cmd *kingpin.CmdClause, note string) *span {
+	s := &span{}
+	cmd.Flag("from", "Start: an age such as 24h or 7d, a time in RFC 3339, a date in UTC, or Unix seconds."+note).PlaceHolder("TIME").SetValue(&s.from)
+	cmd.Flag("to", "End, in the same forms.").PlaceHolder("TIME").SetValue(&s.to)
+	return s
+}
+
+func (s *span) validate() error {
+	if !s.to.IsZero() && s.to.Before(s.from.Time) {
+		return errors.New("--to is before --from")
+	}
+	return nil
+}
+
+// given reports whether either end is set.
+func (s *span) given() bool { return !s.from.IsZero() || !s.to.IsZero() }
+
+// query returns the span as parameters of the daemon's API.
+func (s *span) query() url.Values {
+	query := url.Values{}
+	for name, end := range map[string]moment{"from": s.from, "to": s.to} {
+		if !end.IsZero() {
+			query.Set(name, end.UTC().Format(time.RFC3339Nano))
+		}
+	}
+	return query
+}
+
+// moment is a time given on the command line.
+type moment struct{ time.Time }
+
+func (m *moment) Set(text string) error {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			m.Time = t
+			return nil
+		}
+	}
+	const lastSecond = 253402300799 // of the year 9999
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(seconds) <= lastSecond {
+		m.Time = time.UnixMicro(int64(math.Round(seconds * 1e6)))
+		return nil
+	}
+	age, err := model.ParseDuration(text)
+	if err != nil {
+		return fmt.Errorf("%q is not an age such as 24h, a time such as 2026-01-31T12:00:00Z, a date or Unix seconds", text)
+	}
+	m.Time = time.Now().Add(-time.Duration(age))
+	return nil
+}

@@ -1,0 +1,44 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"qosd/internal/render"
+)
+
+// Recording is a host whose history has yet to be read.
+type Recording struct {
+	Name string
+	Read func(context.Context) (*Host, error)
+}
+
+// Each reads every host and passes it to work, several at once. The results are
+// in the order of the hosts. Only the hosts in hand are in memory, so a result
+// should not keep its host's history. The first error ends the work.
+func Each[T any](ctx context.Context, hosts []Recording, work func(context.Context, *Host) (T, error)) ([]T, error) {
+	// One more than there are cores keeps them busy while a host waits for the server.
+	const mostAtOnce = 8
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, mostAtOnce))
+	results := make([]T, len(hosts))
+	for i, recording := range hosts {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			host, err := recording.Read(ctx)
+			if err == nil {
+				results[i], err = work(ctx, host)
+			}
+			if err != nil && recording.Name != "" {
+				return fmt.Errorf("host %s: %w", render.Text(recording.Name), err)
+			}
+			return err
+		})
+	}
+	return results, group.Wait()
+}

@@ -1,0 +1,89 @@
+// Package fleet answers for recorded hosts: the one in a trace, or all those
+// that a Prometheus server knows.
+package fleet
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"qosd/internal/config"
+	"qosd/series"
+)
+
+// Host is the recorded history of one host. It is never changed.
+type Host struct {
+	Name     string // empty in a trace
+	Interval time.Duration
+	Config   *config.Config // the defaults if there is no file
+
+	// History is what happened on this host. A VM that migrated has values only for its time here.
+	History series.Block
+	// VMs describes every VM in History, sorted by name. One that is there only
+	// because another depends on it is Remote.
+	VMs []series.VM
+
+	// Arrived holds the series of each VM that migrated to this host and stayed, with its time on other hosts.
+	Arrived map[series.Name][]float64
+	// Left names the VMs that migrated to another host and stayed there.
+	Left []string
+}
+
+// FromTrace returns the host that a trace recorded.
+func FromTrace(trace *series.Trace, c *config.Config) *Host {
+	h := &Host{Interval: trace.Interval(), Config: c, History: trace.Block()}
+	names := map[string]bool{}
+	for _, name := range trace.Names {
+		names[name.VM()] = true
+	}
+	delete(names, series.Host)
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		h.VMs = append(h.VMs, c.Describe(name))
+	}
+	return h
+}
+
+// Between returns the host with only the intervals from one time to another, both included. A zero time is an open end.
+func (h *Host) Between(from, to time.Time) *Host {
+	times := h.History.Times
+	first, _ := slices.BinarySearchFunc(times, from, time.Time.Compare)
+	end := len(times)
+	if !to.IsZero() {
+		end, _ = slices.BinarySearchFunc(times, to.Add(1), time.Time.Compare)
+	}
+	cut := *h
+	cut.History = h.History.Slice(first, max(first, end))
+	cut.Arrived = series.Block{Times: times, Columns: h.Arrived}.Slice(first, max(first, end)).Columns
+	return &cut
+}
+
+// Samples yields History a row at a time, with the VMs' descriptions.
+func (h *Host) Samples() iter.Seq[series.Sample] {
+	return func(yield func(series.Sample) bool) {
+		for s := range h.History.Samples() {
+			if s.VMs = h.VMs; !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Window returns a new window that holds all of History.
+func (h *Host) Window() *series.Window {
+	w := series.NewWindow(h.History.Len())
+	w.AppendBlock(h.History)
+	return w
+}
+
+// Current returns the host with the VMs that it ends with, each with its whole
+// history, wherever it ran. Sizing needs this, since a VM takes its load along.
+func (h *Host) Current() *Host {
+	current := *h
+	current.Arrived, current.Left = nil, nil
+	current.VMs = slices.DeleteFunc(slices.Clone(h.VMs), func(vm series.VM) bool { return slices.Contains(h.Left, vm.Name) })
+	current.History.Columns = maps.Clone(h.History.Columns)
+	maps.DeleteFunc(current.History.Columns, func(name series.Name, _ []float64) bool { return slices.Contains(h.Left, name.VM()) })
+	maps.Copy(current.History.Columns, h.Arrived)
+	return &current
+}
