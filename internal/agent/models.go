@@ -12,6 +12,7 @@ import (
 
 	"qosd/internal/config"
 	"qosd/internal/engine"
+	"qosd/internal/monitor"
 	"qosd/internal/snapshot"
 	"qosd/series"
 	"qosd/store"
@@ -25,12 +26,12 @@ const (
 	leastValues  = 150    // for which even the smallest interval counts
 )
 
-// models is an engine with its place in the history.
+// models is a monitor with its place in the history.
 type models struct {
-	engine *engine.Engine
-	config *config.Config
-	log    *slog.Logger
-	budget int // of values to warm up on
+	monitor *monitor.Monitor
+	config  *config.Config
+	log     *slog.Logger
+	budget  int // of values to warm up on
 
 	through time.Time   // the latest interval that the engine has answered for
 	vms     []series.VM // as of then
@@ -40,8 +41,8 @@ type models struct {
 // saved is the encoding of the models' state. The VMs are there because stored
 // intervals do not say what a VM depends on.
 type saved struct {
-	VMs    []series.VM
-	Engine []byte
+	VMs   []series.VM
+	Parts monitor.State
 }
 
 func engineOptions(c *config.Config) engine.Options {
@@ -64,8 +65,8 @@ func sameTraining(a, b *config.Config) bool {
 }
 
 func newModels(c *config.Config, vms []series.VM, log *slog.Logger) (*models, error) {
-	e, err := engine.New(engineOptions(c))
-	return &models{engine: e, config: c, vms: vms, log: log, budget: startValues}, err
+	m, err := monitor.New(monitor.Options{Engine: engineOptions(c)})
+	return &models{monitor: m, config: c, vms: vms, log: log, budget: startValues}, err
 }
 
 // Warm trains the models on a store's history and saves them there, so that a
@@ -89,12 +90,12 @@ func Warm(ctx context.Context, c *config.Config, st *store.Store, log *slog.Logg
 
 func (m *models) step(s series.Sample) *snapshot.Snapshot {
 	m.through, m.vms = s.Time, s.VMs
-	return m.engine.Step(s)
+	return m.monitor.Step(s)
 }
 
 func (m *models) state() (store.State, error) {
 	debug.FreeOSMemory() // encoding needs a few large buffers, which would come on top of the garbage of training
-	learned, err := m.engine.State()
+	learned, err := m.monitor.State()
 	if err != nil {
 		return store.State{}, err
 	}
@@ -115,7 +116,7 @@ func (m *models) restore(state store.State, err error) {
 		err = gob.NewDecoder(bytes.NewReader(state.Data)).Decode(&s)
 	}
 	if err == nil {
-		err = m.engine.Restore(s.Engine)
+		err = m.monitor.Restore(s.Parts)
 	}
 	if err != nil {
 		m.log.Warn("The saved models cannot be used, so they are relearned from the history", "err", err)
@@ -138,7 +139,7 @@ func (m *models) load(ctx context.Context, st *store.Store, also func(series.Blo
 		}
 	}
 	return m.divide(read, func(b series.Block) {
-		m.engine.Load(b)
+		m.monitor.Load(b)
 		also(b)
 	})
 }
@@ -194,7 +195,7 @@ func (m *models) warm(ctx context.Context, blocks []series.Block, answered func(
 			break
 		}
 		if i > 0 {
-			m.engine.Train()
+			m.monitor.Train()
 		}
 		s.VMs = m.vmsOf(s, known)
 		answered(m.step(s))

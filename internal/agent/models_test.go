@@ -14,7 +14,7 @@ import (
 )
 
 // The first version wrote the file, by importing 60 intervals of examples/lowload.csv. It must never be written again.
-func TestTheFirstVersionsModelsAreTakenUp(t *testing.T) {
+func TestTheFirstVersionsModelsAreRelearned(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS("testdata/state1")); err != nil {
 		t.Fatal(err)
@@ -25,10 +25,10 @@ func TestTheFirstVersionsModelsAreTakenUp(t *testing.T) {
 	m.restoreFrom(st)
 	var answers []*snapshot.Snapshot
 	err := m.warm(t.Context(), m.load(t.Context(), st, func(series.Block) {}), func(s *snapshot.Snapshot) { answers = append(answers, s) })
-	if err != nil || len(answers) != 1 {
-		t.Fatalf("%d intervals were learned from again: %v", len(answers)-1, err)
+	if err != nil || len(answers) != 60 {
+		t.Fatalf("%d intervals were learned from again: %v", len(answers), err)
 	}
-	targets := answers[0].Targets
+	targets := answers[59].Targets
 	home := targets[slices.IndexFunc(targets, func(t snapshot.Target) bool { return t.Name == "web/shop/home/response_time" })]
 	if home.State != snapshot.Ready || home.Intervals != 60 {
 		t.Errorf("the record is lost: %+v", home)

@@ -95,7 +95,7 @@ func (a *Agent) rebuild(ctx context.Context, old *models) (*models, error) {
 func (a *Agent) answer(m *models, j job) {
 	defer a.pulse.beat(&a.pulse.answered)
 	for _, r := range j.interval.Renames {
-		m.engine.RenameVM(r.From, r.To)
+		m.monitor.RenameVM(r.From, r.To)
 	}
 	start := time.Now()
 	answers := m.step(j.sample)
@@ -107,7 +107,7 @@ func (a *Agent) answer(m *models, j job) {
 	a.web.Publish(answers)
 	if len(a.toModels) == 0 { // catching up comes before learning
 		start = time.Now()
-		m.engine.Train()
+		m.monitor.Train()
 		a.health.trainSeconds.Add(time.Since(start).Seconds())
 	}
 }

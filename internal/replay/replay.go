@@ -8,6 +8,7 @@ import (
 
 	"qosd/internal/config"
 	"qosd/internal/engine"
+	"qosd/internal/monitor"
 	"qosd/internal/snapshot"
 	"qosd/series"
 	"qosd/sheet"
@@ -43,7 +44,7 @@ func Run(ctx context.Context, trace *series.Trace, o Options, each func(*snapsho
 	if options.Metrics, err = metrics(trace, options); err != nil {
 		return err
 	}
-	e, err := engine.New(options)
+	m, err := monitor.New(monitor.Options{Engine: options})
 	if err != nil {
 		return err
 	}
@@ -52,10 +53,10 @@ func Run(ctx context.Context, trace *series.Trace, o Options, each func(*snapsho
 			return err
 		}
 		sample.VMs = vms
-		if err := each(e.Step(sample)); err != nil {
+		if err := each(m.Step(sample)); err != nil {
 			return err
 		}
-		e.Train()
+		m.Train()
 	}
 	return nil
 }

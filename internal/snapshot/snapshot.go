@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"qosd/internal/capacity"
+	"qosd/internal/incident"
 	"qosd/series"
 )
 
@@ -17,6 +18,9 @@ type Snapshot struct {
 	Targets  []Target // sorted by name
 	Advice   *capacity.Host
 	Training Training
+
+	// Incidents are those that are open, and those that this interval ended, oldest first.
+	Incidents []incident.Incident
 }
 
 // Training describes how the training budget is keeping up.

@@ -1,0 +1,128 @@
+// Package monitor is the one loop behind run, demo, a trace and a Prometheus
+// server. Each sample goes through the engine, and then through the parts that
+// build on its answers. Like the engine, it reads no clock and does no I/O.
+package monitor
+
+import (
+	"errors"
+	"fmt"
+
+	"qosd/internal/engine"
+	"qosd/internal/incident"
+	"qosd/internal/snapshot"
+	"qosd/series"
+)
+
+// Options configure a Monitor.
+type Options struct {
+	Engine engine.Options
+}
+
+// part adds to each snapshot, and keeps what it must remember for that.
+type part interface {
+	// Load takes history that gets no answers. After Restore, it may have seen some of it.
+	Load(series.Block)
+	// Step fills in its fields of a snapshot that is not published yet. After
+	// Restore, it may be given intervals that it has seen, and must not count them twice.
+	Step(*snapshot.Snapshot)
+	RenameVM(from, to string)
+	State() ([]byte, error)
+	// Restore comes before any history. After an error the part is as new.
+	Restore([]byte) error
+}
+
+// namedPart is a part with the name that its state is saved under.
+type namedPart struct {
+	name string
+	part
+}
+
+const engineName = "engine"
+
+// Monitor turns samples into snapshots. It is not safe for concurrent use.
+type Monitor struct {
+	engine    *engine.Engine
+	incidents *incidents
+	parts     []namedPart // in the order in which they see a snapshot
+}
+
+// New returns a monitor that has seen nothing.
+func New(o Options) (*Monitor, error) {
+	e, err := engine.New(o.Engine)
+	if err != nil {
+		return nil, err
+	}
+	m := &Monitor{engine: e, incidents: &incidents{engine: e}}
+	m.parts = []namedPart{
+		{"incidents", m.incidents},
+	}
+	return m, nil
+}
+
+// Load adds past history, oldest first, without answering for it. It is far cheaper than Step.
+func (m *Monitor) Load(b series.Block) {
+	m.engine.Load(b)
+	for _, p := range m.parts {
+		p.Load(b)
+	}
+}
+
+// Step answers for a new sample. It is quick: publish its result, then call Train.
+func (m *Monitor) Step(s series.Sample) *snapshot.Snapshot {
+	out := m.engine.Step(s)
+	for _, p := range m.parts {
+		p.Step(out)
+	}
+	return out
+}
+
+// Train spends one interval's training budget.
+func (m *Monitor) Train() { m.engine.Train() }
+
+// RenameVM carries all that is known of a VM over to its new name.
+func (m *Monitor) RenameVM(from, to string) {
+	m.engine.RenameVM(from, to)
+	for _, p := range m.parts {
+		p.RenameVM(from, to)
+	}
+}
+
+// Resume takes up the latest stored incidents, which may be newer than a saved
+// State. Call it after Restore and before the first Step. An open incident then
+// goes on under its id, and intervals that are stepped again open no second one.
+func (m *Monitor) Resume(stored []incident.Incident) { m.incidents.tracker.Resume(stored) }
+
+// State is what a monitor knows beyond the history itself, by the name of each part.
+type State map[string][]byte
+
+// State encodes every part.
+func (m *Monitor) State() (state State, err error) {
+	state = State{}
+	if state[engineName], err = m.engine.State(); err != nil {
+		return nil, err
+	}
+	for _, p := range m.parts {
+		if state[p.name], err = p.State(); err != nil {
+			return nil, fmt.Errorf("encoding the %s: %w", p.name, err)
+		}
+	}
+	return state, nil
+}
+
+// Restore takes up a State, before any history is loaded. A part that the state
+// lacks or that cannot be read starts afresh, and the others are still restored.
+// The error names each that could not be read.
+func (m *Monitor) Restore(state State) error {
+	err := errors.New("the saved state has no models of this version")
+	if data := state[engineName]; len(data) > 0 {
+		err = m.engine.Restore(data)
+	}
+	for _, p := range m.parts {
+		if data := state[p.name]; len(data) > 0 {
+			if failed := p.Restore(data); failed != nil {
+				err = errors.Join(err, fmt.Errorf("decoding the %s: %w", p.name, failed))
+			}
+		}
+	}
+	return err
+}
