@@ -39,6 +39,10 @@ type Objective struct {
 	Service   string // empty for every service of the VM
 	Metric    string
 	Threshold float64
+
+	// The error budget. Zero stands for the default of either.
+	Window time.Duration
+	Share  float64 // of requests that must meet the threshold, where the metric does not imply it
 }
 
 // Objective returns the threshold for one QoS of one service. An objective
@@ -67,4 +71,7 @@ type Source struct {
 	Advice   string // what to do about the problem
 	Duration time.Duration
 	LeftOut  int // services that a filter or the cap kept out
+	// Services is set while the source is down. It lists the modelled services
+	// that the source last described and that no other describes now.
+	Services []string
 }

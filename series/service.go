@@ -20,7 +20,7 @@ func serviceMetrics() []Descriptor {
 			LeastRatio: usualRatio, LeastChange: 0.002, Basis: TimeOfRequests, Quantile: quantile,
 		}
 	}
-	return []Descriptor{
+	all := []Descriptor{
 		time(ResponseTime, "response time", 0),
 		time(ResponseTimeP50, "p50 response time", 0.5),
 		time(ResponseTimeP90, "p90 response time", 0.9),
@@ -33,7 +33,18 @@ func serviceMetrics() []Descriptor {
 		},
 		{Name: Workload, Title: "load", Role: Load, Unit: PerSecond, LeastRatio: usualRatio, Basis: RateOfRequests},
 	}
+	for _, m := range all {
+		if m.Quantile > 0 {
+			m.Name, m.Title, m.Role, m.Quantile = AtLeast(m.Name), "lower bound of "+m.Title, Derived, 0
+			all = append(all, m)
+		}
+	}
+	return all
 }
+
+// AtLeast names the metric that stands in for a percentile that lies past a
+// histogram's top bucket. Its value is that bucket's bound, which the percentile exceeds.
+func AtLeast(percentile string) string { return percentile + "_at_least" }
 
 // BuiltInQoS returns the QoS that need not be declared, in the order in which they are shown.
 func BuiltInQoS() (all []Descriptor) {
