@@ -1,15 +1,20 @@
 #!/bin/sh
 # Installs those of the rig's Debian packages, and of any named as arguments,
-# that are missing. No service is started, now or at the next boot.
+# that are missing, and a JDK from conda-forge. No service is started, now or at the next boot.
 set -eu
 set -- "$@" libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 \
 	tomcat10-common libjolokia-core-java tomcat-jakartaee-migration openjdk-17-jdk-headless \
-	prometheus systemd busybox-static cpio kmod xz-utils git
+	prometheus caddy etcd-server haproxy systemd busybox-static cpio kmod xz-utils git
 
 missing=
 for package; do
 	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
 done
+
+# Virtual threads need a newer Java than Debian's.
+jdk=$(dirname "$0")/../../.cache/jdk-25
+[ -x "$jdk/bin/java" ] ||
+	micromamba create --quiet --yes --prefix "$(realpath -m "$jdk")" --override-channels --channel conda-forge openjdk=25
 
 # The guests' kernel is downloaded too, which needs current lists.
 if [ -n "$missing" ] || [ ! -d "$(dirname "$0")/../../.cache/kernel" ]; then
@@ -27,7 +32,9 @@ fi
 # shellcheck disable=SC2086
 DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
 
-# This Prometheus would listen on every address after a reboot.
-case "$missing " in
-*" prometheus "*) systemctl --quiet disable prometheus.service ;;
-esac
+# These would start after a reboot, and some would listen on every address.
+for package in $missing; do
+	case $package in
+	prometheus | caddy | etcd-server | haproxy) systemctl --quiet disable "${package%-server}.service" ;;
+	esac
+done
