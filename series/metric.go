@@ -124,6 +124,8 @@ func (d Declared) Describe(metric string) Descriptor {
 	if direction, ok := d[metric]; ok {
 		// The operator chose to watch it, and it may be a share near 1, so a tenth matters.
 		m.Role, m.Direction, m.LeastRatio = QoS, direction, 1.1
+	} else if strings.HasPrefix(metric, slowerThanPrefix) {
+		m.Role, m.Unit = Derived, Ratio
 	} else if demand, ok := strings.CutSuffix(metric, LimitSuffix); ok {
 		of := builtIn[demand]
 		m.Role, m.Direction, m.Unit, m.Resource, m.LeastRatio = Limit, LowerIsWorse, of.Unit, of.Resource, 1.05

@@ -1,37 +1,34 @@
 package series
 
 import (
+	"math"
 	"strconv"
-	"strings"
 )
 
 // Felt returns a QoS as users feel it, which is what an objective is judged by.
 // No server's timer includes the wait for a thread, so it is added to the mean
 // response time and to each percentile. An unknown wait counts as none.
 func Felt(metric string, value, wait float64) float64 {
-	if wait > 0 && isResponseTime(metric) {
+	if wait > 0 && builtIn[metric].Basis == TimeOfRequests {
 		return value + wait
 	}
 	return value
 }
 
-func isResponseTime(metric string) bool {
-	switch strings.TrimPrefix(metric, ResponseTime) {
-	case "", "_p50", "_p90", "_p95", "_p99":
-		return strings.HasPrefix(metric, ResponseTime)
-	}
-	return false
-}
-
 // Wait names the series that holds the wait for a thread in the same VM.
 func (n Name) Wait() Name { return Join(n.VM(), "", QueueWait) }
 
-// Felt returns the value of a QoS series as users felt it, or NaN if it is unknown.
+// Felt returns the value of a QoS series as users felt it, or NaN if it is
+// unknown. A percentile past its histogram's top bucket is taken to be just above that bucket.
 func (s Sample) Felt(name Name) float64 {
-	if !isResponseTime(name.Metric()) {
-		return s.Value(name)
+	m, value := builtIn[name.Metric()], s.Value(name)
+	if m.Basis != TimeOfRequests {
+		return value
 	}
-	return Felt(name.Metric(), s.Value(name), s.Value(name.Wait()))
+	if m.Quantile > 0 && math.IsNaN(value) {
+		value = s.Value(name.WithMetric(AtLeast(m.Name))) * (1 + 1e-6)
+	}
+	return Felt(m.Name, value, s.Value(name.Wait()))
 }
 
 // Misses reports whether a value, as Felt gives it, is worse than an objective's
@@ -44,12 +41,12 @@ func (d Declared) Misses(metric string, felt, threshold float64) bool {
 	return float32(felt) > float32(threshold)
 }
 
-// SlowerThanPrefix begins the name of every metric that SlowerThan returns.
-const SlowerThanPrefix = "slower_than_"
+// slowerThanPrefix begins the name of every metric that SlowerThan returns.
+const slowerThanPrefix = "slower_than_"
 
 // SlowerThan names the metric that holds the share, from 0 to 1, of a service's
 // completed requests that took longer than so many seconds: "slower_than_300ms".
 // The name carries the threshold, so history stays true when an objective changes.
 func SlowerThan(seconds float64) string {
-	return SlowerThanPrefix + strconv.FormatFloat(seconds*1000, 'f', -1, 32) + "ms"
+	return slowerThanPrefix + strconv.FormatFloat(seconds*1000, 'f', -1, 32) + "ms"
 }

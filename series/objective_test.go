@@ -23,6 +23,14 @@ func TestObjectivesAreJudgedWithTheWaitForAThread(t *testing.T) {
 	}
 }
 
+func TestAPercentilePastTheTopBucketMissesAnObjectiveThere(t *testing.T) {
+	s := Sample{Values: map[Name]float64{"shop/cart/response_time_p99_at_least": 10}}
+	felt := s.Felt("shop/cart/response_time_p99")
+	if !Declared(nil).Misses(ResponseTimeP99, felt, 10) || Declared(nil).Misses(ResponseTimeP99, felt, 11) {
+		t.Errorf("it is felt as %v", felt)
+	}
+}
+
 func TestMisses(t *testing.T) {
 	for _, c := range []struct {
 		metric          string
@@ -44,7 +52,7 @@ func TestMisses(t *testing.T) {
 
 func TestSlowerThan(t *testing.T) {
 	for seconds, want := range map[float64]string{0.3: "slower_than_300ms", 0.0025: "slower_than_2.5ms", 1.1: "slower_than_1100ms"} {
-		if got := SlowerThan(seconds); got != want {
+		if got := SlowerThan(seconds); got != want || Describe(got).Role != Derived {
 			t.Errorf("%v: got %s, want %s", seconds, got, want)
 		}
 	}

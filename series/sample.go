@@ -45,19 +45,25 @@ type Objective struct {
 	Share  float64 // of requests that must meet the threshold, where the metric does not imply it
 }
 
-// Objective returns the threshold for one QoS of one service. An objective
+// ObjectiveFor returns the objective for one QoS of one service. An objective
 // that names the service takes precedence over one for the whole VM.
-func (vm VM) Objective(service, metric string) (threshold float64, ok bool) {
+func (vm VM) ObjectiveFor(service, metric string) (found Objective, ok bool) {
 	for _, o := range vm.Objectives {
 		switch {
 		case o.Metric != metric:
 		case o.Service == service:
-			return o.Threshold, true
+			return o, true
 		case o.Service == "":
-			threshold, ok = o.Threshold, true
+			found, ok = o, true
 		}
 	}
-	return threshold, ok
+	return found, ok
+}
+
+// Objective returns the threshold of ObjectiveFor.
+func (vm VM) Objective(service, metric string) (threshold float64, ok bool) {
+	o, ok := vm.ObjectiveFor(service, metric)
+	return o.Threshold, ok
 }
 
 // Source is the outcome of reading one source for one interval. Kind, VM and

@@ -16,6 +16,8 @@ import (
 // Options configure a Monitor.
 type Options struct {
 	Engine engine.Options
+	// Describe gives the objectives of a VM whose history is loaded. It may be nil.
+	Describe func(vm string) series.VM
 }
 
 // part adds to each snapshot, and keeps what it must remember for that.
@@ -55,6 +57,7 @@ func New(o Options) (*Monitor, error) {
 	m := &Monitor{engine: e, incidents: &incidents{engine: e}}
 	m.parts = []namedPart{
 		{"incidents", m.incidents},
+		{"budgets", newBudgets(o)},
 	}
 	return m, nil
 }

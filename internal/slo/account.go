@@ -129,18 +129,34 @@ func (a *account) budget(now int64) (Budget, bool) {
 		recent[i] = a.burns[i].sum(now)
 		b.BurnRates[i] = recent[i].bad / recent[i].requests / allowed
 	}
-	present, enough := sixHours, recent[sixHours].bad >= fewestBad
 	for _, rule := range burnRules() {
 		if b.BurnRates[rule.long] > rule.rate && b.BurnRates[rule.short] > rule.rate && recent[rule.long].bad >= fewestBad {
-			b.Burn, present, enough = rule.burn, rule.short, true
+			b.Burn = rule.burn
 			break
 		}
 	}
-	if enough && b.BurnRates[present] > 1 && !b.Spent() {
+	if present, burning := presentBurn(&b, recent[sixHours].bad); burning && !b.Spent() {
 		length := min(a.burns[present].window(), now-a.counted.From)
 		b.RunsOut = a.runsOut(now, allowed, recent[present].times(1/float64(length)))
 	}
 	return b, total.requests > 0
+}
+
+// presentBurn picks the burn window that best shows the present rate: the shortest with enough bad requests behind it.
+func presentBurn(b *Budget, badInSixHours float64) (window int, burning bool) {
+	switch {
+	case b.Burn == FastBurn:
+		window = fiveMinutes
+	case b.Burn == MediumBurn:
+		window = halfHour
+	case !(b.BurnRates[sixHours] > 1) || badInSixHours < fewestBad:
+		return 0, false
+	case badInSixHours >= 6*fewestBad:
+		window = oneHour
+	default:
+		window = sixHours
+	}
+	return window, b.BurnRates[window] > 1
 }
 
 // runsOut slides the window into the future, bucket by bucket, with so many

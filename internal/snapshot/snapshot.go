@@ -7,6 +7,7 @@ import (
 
 	"qosd/internal/capacity"
 	"qosd/internal/incident"
+	"qosd/internal/slo"
 	"qosd/series"
 )
 
@@ -21,6 +22,8 @@ type Snapshot struct {
 
 	// Incidents are those that are open, and those that this interval ended, oldest first.
 	Incidents []incident.Incident
+	// Budgets are the error budgets of the objectives that have counted a request, sorted by name.
+	Budgets []slo.Budget
 }
 
 // Training describes how the training budget is keeping up.
