@@ -5,8 +5,10 @@ package series
 const (
 	CPU              = "cpu"               // cores in use
 	CPULimit         = "cpu_limit"         // vCPUs, or the cap in cores if that is lower
-	Steal            = "steal"             // cores' worth of time that vCPUs waited for the host
+	Steal            = "steal"             // cores' worth of time that vCPUs waited for the host, throttling aside
 	Throttled        = "throttled"         // cores' worth of time that the VM's own cap held it back
+	PinnedCPUs       = "pinned_cpus"       // how many host CPUs a pinned VM may run on
+	PinGroup         = "pin_group"         // a label: pinned VMs that differ in it share no CPU
 	CPUPressure      = "cpu_pressure"      // the share of time in which some task waited for a CPU
 	Memory           = "memory"            // bytes in use, by the guest's account
 	MemoryLimit      = "memory_limit"      // bytes
@@ -40,6 +42,8 @@ func resourceMetrics() []Descriptor {
 		{Name: CPU, Title: "CPU", Unit: Cores, Resource: CPUResource, LeastChange: 0.02},
 		{Name: Steal, Title: "steal", Unit: Cores, Resource: CPUResource, Wait: true, LeastChange: 0.05},
 		{Name: Throttled, Title: "CPU throttling", Unit: Cores, Resource: CPUResource, Wait: true, LeastChange: 0.05},
+		{Name: PinnedCPUs, Title: "pinned CPUs", Role: Derived, Direction: LowerIsWorse},
+		{Name: PinGroup, Title: "group of pinned CPUs", Role: Derived},
 		{Name: CPUPressure, Title: "CPU pressure", Unit: Ratio, Resource: CPUResource, Wait: true, LeastChange: 0.05},
 		{Name: Memory, Title: "memory", Unit: Bytes, Resource: MemoryResource},
 		{Name: RSS, Title: "resident memory", Unit: Bytes, Resource: MemoryResource},

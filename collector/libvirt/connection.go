@@ -28,6 +28,7 @@ var errTimeout = errors.New("libvirt did not answer in time")
 type connection struct {
 	socket net.Conn
 	client *virt.Libvirt
+	xen    bool
 	calls  sync.WaitGroup
 	late   chan struct{} // closed when the call that timed out returns
 }
@@ -85,8 +86,8 @@ type route struct{ socket, uri string }
 // routes lists the ways to reach a URI: its driver's own daemon, then the
 // monolithic one. Unless the URI names a socket, only read-only ones are used.
 func routes(uri, dir string) []route {
-	if uri == "" {
-		return slices.Concat(routes("qemu:///system", dir), routes("xen:///system", dir))
+	if uri == "" { // Xen's driver opens only on a Xen host, where QEMU's opens too but has no VMs
+		return slices.Concat(routes("xen:///system", dir), routes("qemu:///system", dir))
 	}
 	u, err := url.Parse(uri)
 	if err != nil {
@@ -104,7 +105,7 @@ func routes(uri, dir string) []route {
 	return []route{{filepath.Join(dir, "virt"+driver+"d"+suffix), remote}, {filepath.Join(dir, "libvirt"+suffix), remote}}
 }
 
-// connect takes the first route that works, or explains the first that exists.
+// connect takes the first route that works, or explains the last that exists.
 func connect(ctx context.Context, routes []route, limit time.Duration) (*connection, error) {
 	var fault error
 	var missing []string
@@ -119,7 +120,7 @@ func connect(ctx context.Context, routes []route, limit time.Duration) (*connect
 			if !slices.Contains(missing, r.socket) {
 				missing = append(missing, r.socket)
 			}
-		case fault == nil:
+		default:
 			fault = r.explain(err)
 		}
 	}
@@ -138,12 +139,17 @@ func (r route) open(ctx context.Context, limit time.Duration) (*connection, erro
 		return nil, err
 	}
 	c := &connection{socket: socket, client: virt.NewWithDialer(dialers.NewAlreadyConnected(socket))}
-	if _, err := call(ctx, c, limit, func(l *virt.Libvirt) (struct{}, error) {
-		return struct{}{}, l.ConnectToURI(virt.ConnectURI(r.uri))
-	}); err != nil {
+	driver, err := call(ctx, c, limit, func(l *virt.Libvirt) (string, error) {
+		if err := l.ConnectToURI(virt.ConnectURI(r.uri)); err != nil {
+			return "", err
+		}
+		return l.ConnectGetType()
+	})
+	if err != nil {
 		c.close()
 		return nil, err
 	}
+	c.xen = strings.HasPrefix(strings.ToLower(driver), "xen") // "Xen", or "xenlight" in old versions
 	return c, nil
 }
 

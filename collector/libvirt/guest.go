@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -29,6 +30,8 @@ type Domain struct {
 	Values            source.Values
 	Err               error // why there are no values
 	Warning           error // why some are missing
+
+	pinned cpuSet
 }
 
 // guest is what is remembered of a domain between readings.
@@ -41,6 +44,7 @@ type guest struct {
 	last     stats
 	hadRSS   bool
 	watch    source.Stopwatch
+	cgroup   cgroup
 }
 
 func (g *guest) describe() Domain {
@@ -73,7 +77,7 @@ func classify(state, reason float64) State {
 }
 
 // advance turns a new reading into an interval's values.
-func (g *guest) advance(s stats) Domain {
+func (g *guest) advance(s stats, w waits) Domain {
 	last := g.last
 	g.last, g.state = s, classify(s.state.sum, s.reason.sum)
 	g.hadRSS = g.hadRSS || s.rss.parts > 0
@@ -82,34 +86,61 @@ func (g *guest) advance(s stats) Domain {
 		g.last = stats{}
 		return d
 	}
-	rate := func(now, before total) float64 {
-		if now.parts != before.parts || now.sum < before.sum {
-			return math.NaN()
-		}
-		return (now.value() - before.value()) / span
+	d.Values, d.pinned = source.Values{}, g.def.pinned
+	set := d.Values.Set
+	if s.cpuOfProcess == last.cpuOfProcess {
+		set(series.CPU, s.cpu.since(last.cpu)/1e9/span)
 	}
 	limit := g.def.cpuLimit(s.vcpus.value())
 	if s.capPercent.sum > 0 {
 		limit = min(limit, s.capPercent.sum/100)
 	}
-	d.Values = source.Values{}
-	d.Values.Set(series.CPU, rate(s.cpu, last.cpu)/1e9)
-	d.Values.Set(series.CPULimit, limit)
-	d.Values.Set(series.Steal, rate(s.delay, last.delay)/1e9)
-	d.Values.Set(series.MemoryLimit, s.granted.value()*1024)
-	d.Values.Set(series.RSS, s.rss.value()*1024)
-	d.Values.Set(series.DiskRead, rate(s.diskRead, last.diskRead))
-	d.Values.Set(series.DiskWrite, rate(s.diskWrite, last.diskWrite))
-	d.Values.Set(series.NetRx, rate(s.netRx, last.netRx))
-	d.Values.Set(series.NetTx, rate(s.netTx, last.netTx))
-	used, warning := g.memory(s, last)
-	d.Values.Set(series.Memory, used)
-	d.Warning = warning
+	set(series.CPULimit, limit)
+	steal, throttled := splitDelay(s.delay.since(last.delay)/1e9, w.throttled, limit < s.vcpus.sum)
+	set(series.Steal, steal/span)
+	set(series.Throttled, throttled/span)
+
+	set(series.MemoryLimit, s.granted.value()*1024)
+	set(series.RSS, s.rss.value()*1024)
+	set(series.MemoryPressure, min(w.memory/span, 1))
+
+	requests := s.diskRequests.since(last.diskRequests)
+	set(series.DiskRead, s.diskRead.since(last.diskRead)/span)
+	set(series.DiskWrite, s.diskWrite.since(last.diskWrite)/span)
+	set(series.DiskRequests, requests/span)
+	if span > 0 {
+		set(series.DiskLatency, s.diskTime.since(last.diskTime)/1e9/requests)
+	}
+	set(series.IOPressure, min(w.io/span, 1))
+	set(series.NetRx, s.netRx.since(last.netRx)/span)
+	set(series.NetTx, s.netTx.since(last.netTx)/span)
+
+	if !s.xen { // which has no guest's account of its memory, whatever the operator does
+		d.Warning = g.setMemory(d.Values, s, last, span)
+	}
+	if s.delay.parts > 0 && limit < s.vcpus.sum && !g.cgroup.Found() {
+		d.Warning = cmp.Or(d.Warning, error(&source.Fault{
+			Problem: "steal is unknown: the VM has a CPU quota, and its cgroup cannot be read",
+			Advice:  "Let qosd read /sys/fs/cgroup. In a container, mount the host's there, read-only.",
+		}))
+	}
 	return d
 }
 
-// memory returns the bytes in use by the guest's own account.
-func (g *guest) memory(s, last stats) (float64, error) {
+// splitDelay divides the time that vCPUs waited to run, which the kernel counts
+// as one, between other work on the host and the VM's own quota.
+func splitDelay(delay, throttled float64, capped bool) (steal, _ float64) {
+	if math.IsNaN(throttled) && !capped {
+		return delay, throttled
+	}
+	if throttled > delay { // a quota on the whole VM also holds back threads that are no vCPUs
+		return 0, delay
+	}
+	return delay - throttled, throttled
+}
+
+// setMemory sets the guest's own account of its memory, or says why there is none.
+func (g *guest) setMemory(values source.Values, s, last stats, span float64) error {
 	free := s.usable.value()
 	if math.IsNaN(free) { // older drivers, and some for Windows
 		free = s.unused.value() + s.caches.sum
@@ -118,20 +149,27 @@ func (g *guest) memory(s, last stats) (float64, error) {
 	used := source.Within(s.available.value()-free, 0, 2*s.granted.value()) * 1024
 	age := s.at.Sub(time.Unix(int64(s.updated.sum), 0)).Abs().Seconds()
 	renewed := last.updated.parts > 0 && s.updated != last.updated
-	enable := fmt.Sprintf("virsh dommemstat --period 10 --live --config %s", g.describe().UUID)
+	slack := 2*g.def.Balloon.Period + 2
+
+	// Its counters move only when it reports, so their rates are over the time between reports.
+	between := source.Within(s.updated.since(last.updated), 1, span+slack)
+	values.Set(series.SwapIn, s.swapIn.since(last.swapIn)*1024/between)
+	values.Set(series.SwapOut, s.swapOut.since(last.swapOut)*1024/between)
+	values.Set(series.MajorFaults, s.majorFaults.since(last.majorFaults)/between)
+
+	enable := "virsh dommemstat --period 10 --live --config " + g.describe().UUID
 	switch {
-	case !math.IsNaN(used) && (s.updated.parts == 0 || renewed || age <= 2*g.def.Balloon.Period+2):
-		return used, nil
+	case !math.IsNaN(used) && (s.updated.parts == 0 || renewed || age <= slack):
+		values.Set(series.Memory, used)
+		return nil
 	case s.rss.parts == 0 && g.hadRSS:
-		return math.NaN(), &source.Fault{Problem: "its memory and disks could not be read: it is frozen, or another job holds it", Advice: stuckAdvice}
+		return &source.Fault{Problem: "its memory and disks could not be read: it is frozen, or another job holds it", Advice: stuckAdvice}
 	case !math.IsNaN(used) && g.def.Balloon.Period == 0:
-		return math.NaN(), &source.Fault{
-			Problem: "memory in use is unknown: the balloon has no statistics period", Advice: "Set one: " + enable,
-		}
+		return &source.Fault{Problem: "memory in use is unknown: the balloon has no statistics period", Advice: "Set one: " + enable}
 	}
-	return math.NaN(), &source.Fault{
+	return &source.Fault{
 		Problem: "memory in use is unknown: the guest does not report it",
-		Advice:  "Under QEMU, give the VM a virtio balloon, load its driver in the guest, and set a statistics period: " + enable,
+		Advice:  "Give the VM a virtio balloon, load its driver in the guest, and set a statistics period: " + enable,
 	}
 }
 

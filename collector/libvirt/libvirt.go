@@ -11,11 +11,13 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"time"
 
 	virt "github.com/digitalocean/go-libvirt"
 
+	"qosd/collector/host"
 	"qosd/collector/source"
 )
 
@@ -26,7 +28,8 @@ const (
 	// as when shared storage hangs, nothing more is asked that could block.
 	maxWaiting = 5
 	// A running domain's definition, which holds its cap and metadata, seldom changes
-	// and is dear for the daemon to write out. It is read once in so many readings.
+	// and is dear for the daemon to write out. It is read once in so many readings,
+	// and at every one while the domain is at its quota.
 	definitionEvery = 5
 )
 
@@ -40,10 +43,12 @@ type Reading struct {
 type Source struct {
 	routes            []route
 	interval, timeout time.Duration
+	kernel            host.Kernel
 
 	conn    *connection
 	waiting map[virt.UUID]*connection // the zero UUID stands for the call for all domains
 	noBulk  bool
+	xen     bool
 	failure error
 	backoff time.Duration
 	retry   time.Time
@@ -56,7 +61,7 @@ type Source struct {
 // is empty. Each reading should be given about timeout.
 func New(uri string, interval, timeout time.Duration) *Source {
 	return &Source{
-		routes: routes(uri, socketDir), interval: interval, timeout: timeout,
+		routes: routes(uri, socketDir), interval: interval, timeout: timeout, kernel: host.Kernel{Root: os.DirFS("/")},
 		waiting: map[virt.UUID]*connection{}, node: node{watch: source.Stopwatch{Interval: interval}},
 	}
 }
@@ -97,13 +102,15 @@ func (s *Source) Read(ctx context.Context) (*Reading, error) {
 	}
 	s.backoff = 0
 	size := s.node.size()
-	host, hostErr := ask(ctx, s, nil, s.timeout/4, func(l *virt.Libvirt) (nodeStats, error) { return readNode(l, size) })
+	whole, hostErr := ask(ctx, s, nil, s.timeout/4, func(l *virt.Libvirt) (nodeStats, error) { return readNode(l, size) })
+	stalls := s.kernel.Stalls()
 	r, bulk := &Reading{}, s.bulk(ctx)
 	for _, g := range slices.SortedFunc(maps.Values(s.guests), func(a, b *guest) int { return cmp.Compare(a.domain.Name, b.domain.Name) }) {
 		r.Domains = append(r.Domains, s.readGuest(ctx, g, bulk))
 	}
+	setPinning(r.Domains)
 	if hostErr == nil {
-		r.Host = s.node.advance(host, r.Domains)
+		r.Host = s.node.advance(whole, stalls, r.Domains)
 	}
 	return r, nil
 }
@@ -118,6 +125,7 @@ func ask[T any](ctx context.Context, s *Source, key *virt.UUID, limit time.Durat
 		if s.conn, err = connect(ctx, s.routes, s.timeout); err != nil {
 			return result, err
 		}
+		s.xen = s.conn.xen
 	}
 	result, err = call(ctx, s.conn, limit, f)
 	switch {
@@ -153,7 +161,7 @@ func (s *Source) list(ctx context.Context) error {
 			g = &guest{watch: source.Stopwatch{Interval: s.interval}}
 		}
 		if g.domain != d { // each start brings a new ID, and new counters
-			g.domain, g.last, g.xml, g.state = d, stats{}, "", Running
+			g.domain, g.last, g.cgroup, g.xml, g.state = d, stats{}, cgroup{}, "", Running
 		}
 		guests[d.UUID] = g
 	}
@@ -163,7 +171,7 @@ func (s *Source) list(ctx context.Context) error {
 
 // bulk returns nil if the domains must be read one by one.
 func (s *Source) bulk(ctx context.Context) map[virt.UUID]stats {
-	if s.noBulk || len(s.waiting) > 0 {
+	if s.noBulk || s.xen || len(s.waiting) > 0 {
 		return nil
 	}
 	read := func(limit time.Duration, domains ...virt.Domain) (map[virt.UUID]stats, error) {
@@ -196,9 +204,10 @@ func (s *Source) bulk(ctx context.Context) map[virt.UUID]stats {
 type method uint8
 
 const (
-	inBulk method = iota
-	singly        // a call for each kind
-	warily        // only what needs no answer from the VM's process
+	inBulk  method = iota
+	singly         // a call for each kind
+	fromXen        // the same, for the kinds that Xen has
+	warily         // only what needs no answer from the VM's process
 )
 
 // detail is what the calls for one domain return.
@@ -214,11 +223,15 @@ func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]sta
 		return g.describe()
 	}
 	g.readings++
-	fresh := g.xml != "" && g.readings%definitionEvery != 0
+	waited := g.cgroup.read(s.kernel)
+	fresh := g.xml != "" && g.readings%definitionEvery != 0 && !waited.atQuota
 	domain, known, how := g.domain, detail{fresh, g.xml, g.def, bulk[g.domain.UUID]}, inBulk
-	if len(s.waiting) >= maxWaiting {
+	switch {
+	case len(s.waiting) >= maxWaiting:
 		how = warily
-	} else if s.noBulk {
+	case s.xen:
+		how = fromXen
+	case s.noBulk:
 		how = singly
 	}
 	got, err := ask(ctx, s, &domain.UUID, s.timeout/5, func(l *virt.Libvirt) (detail, error) {
@@ -227,9 +240,13 @@ func (s *Source) readGuest(ctx context.Context, g *guest, bulk map[virt.UUID]sta
 	switch {
 	case err == nil:
 		g.xml, g.def = got.xml, got.def
-		return g.advance(got.stats)
+		if !fresh && g.active() && g.def.Partition != "" && !g.cgroup.Found() {
+			g.cgroup.Cgroup = s.kernel.Find(g.def.Partition, int(domain.ID))
+			g.cgroup.read(s.kernel) // where its counters start
+		}
+		return g.advance(got.stats, waited)
 	case known.stats.cpu.parts > 0 && g.xml != "":
-		return g.advance(known.stats)
+		return g.advance(known.stats, waited)
 	}
 	d := g.describe()
 	if d.Err = err; errors.Is(err, errTimeout) {
@@ -270,7 +287,7 @@ func readDetail(l *virt.Libvirt, domain virt.Domain, d detail, how method) (deta
 		d.stats = one[domain.UUID]
 	}
 	if d.stats.cpu.parts == 0 { // some drivers have nothing but the state in bulk
-		d.stats, err = readSingly(l, domain, d.def)
+		d.stats, err = readSingly(l, domain, d.def, how == fromXen)
 	}
 	return d, err
 }

@@ -21,8 +21,8 @@ const timeout = 2 * time.Second
 
 var unknown = math.NaN()
 
-// host is a daemon with the domains a, b and c, and a source that reads it.
-type host struct {
+// fixture is a daemon with the domains a, b and c, and a source that reads it.
+type fixture struct {
 	*testing.T
 	daemon *libvirttest.Daemon
 	source *Source
@@ -31,9 +31,9 @@ type host struct {
 	state libvirttest.State
 }
 
-func newHost(t *testing.T) *host {
+func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	h := &host{T: t, state: libvirttest.State{Domains: []libvirttest.Domain{{Name: "a"}, {Name: "b"}, {Name: "c"}}}}
+	h := &fixture{T: t, state: libvirttest.State{Domains: []libvirttest.Domain{{Name: "a"}, {Name: "b"}, {Name: "c"}}}}
 	var err error
 	if h.daemon, err = libvirttest.Start(func() libvirttest.State {
 		h.mu.Lock()
@@ -49,7 +49,7 @@ func newHost(t *testing.T) *host {
 }
 
 // change edits the state and its domain b.
-func (h *host) change(edit func(s *libvirttest.State, b *libvirttest.Domain)) {
+func (h *fixture) change(edit func(s *libvirttest.State, b *libvirttest.Domain)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.state.Domains = slices.Clone(h.state.Domains)
@@ -57,14 +57,14 @@ func (h *host) change(edit func(s *libvirttest.State, b *libvirttest.Domain)) {
 }
 
 // try reads after long enough for rates.
-func (h *host) try() (*Reading, error) {
+func (h *fixture) try() (*Reading, error) {
 	time.Sleep(250 * time.Millisecond)
 	ctx, cancel := context.WithTimeout(h.Context(), timeout)
 	defer cancel()
 	return h.source.Read(ctx)
 }
 
-func (h *host) read() *Reading {
+func (h *fixture) read() *Reading {
 	h.Helper()
 	r, err := h.try()
 	if err != nil {
@@ -74,7 +74,7 @@ func (h *host) read() *Reading {
 }
 
 // wantOnlyBMissing checks that b's trouble is its own.
-func (h *host) wantOnlyBMissing(r *Reading, problem string) {
+func (h *fixture) wantOnlyBMissing(r *Reading, problem string) {
 	h.Helper()
 	for _, d := range r.Domains {
 		if _, ok := d.Values["cpu_limit"]; ok == (d.Name == "b") {
@@ -87,29 +87,33 @@ func (h *host) wantOnlyBMissing(r *Reading, problem string) {
 func TestBothWaysOfReading(t *testing.T) {
 	for name, xen := range map[string]bool{"bulk": false, "per domain": true} {
 		t.Run(name, func(t *testing.T) {
-			h := newHost(t)
+			h := newFixture(t)
+			if xen {
+				h.source.routes = routes(h.daemon.XenURI(), "")
+			}
 			h.change(func(s *libvirttest.State, b *libvirttest.Domain) {
 				s.Xen, b.VCPUs, b.Used, b.CapPercent = xen, 4, 1<<20, 150
-				b.XML = `<cputune><quota>50000</quota></cputune><title>plain</title><metadata><n:instance xmlns:n="http://openstack.org/xmlns/libvirt/nova/1.1">` +
+				b.XML = `<title>plain</title><metadata><n:instance xmlns:n="http://openstack.org/xmlns/libvirt/nova/1.1">` +
 					`<n:name>Shop</n:name></n:instance><q:qosd xmlns:q="urn:qosd:1"><q:depends_on vm="c"/></q:qosd></metadata>`
 			})
 			sourcetest.Want(t, h.read().Domains[1].Values, source.Values{"cpu": unknown})
 			h.change(func(s *libvirttest.State, b *libvirttest.Domain) {
 				s.Busy, b.CPU, b.Steal, b.DiskRead, b.DiskWrite, b.NetRx, b.NetTx = time.Second, time.Second, time.Second/2, 10, 20, 30, 40
+				b.DiskRequests, b.DiskTime = 50, time.Second
 			})
 			r := h.read()
 			b := r.Domains[1]
 			cpu := b.Values["cpu"] // one over the span
 			want := source.Values{
-				"cpu_limit": 2, "steal": cpu / 2, "memory": 1 << 20, "memory_limit": 1 << 30, "rss": 1 << 29,
+				"cpu_limit": 4, "steal": cpu / 2, "throttled": unknown, "disk_requests": 50 * cpu, "disk_latency": 0.02, "memory": 1 << 20, "memory_limit": 1 << 30, "rss": 1 << 29,
 				"disk_read": 10 * cpu, "disk_write": 20 * cpu, "net_rx": 30 * cpu, "net_tx": 40 * cpu,
 			}
 			if xen {
-				want["cpu_limit"], want["steal"], want["memory"], want["rss"] = 1.5, unknown, unknown, unknown
+				want["cpu_limit"], want["steal"], want["memory"], want["rss"], want["disk_latency"] = 1.5, unknown, unknown, unknown, unknown
 			}
 			sourcetest.Want(t, b.Values, want)
 			sourcetest.Want(t, r.Host, source.Values{"cpu_limit": 8, "memory": 16 << 30, "memory_limit": 64 << 30})
-			if cpu <= 0 || cpu > 4 || r.Host["cpu"] <= 0 || b.Title != "Shop" || b.Metadata != `<q:depends_on vm="c"/>` || len(b.UUID) != 36 {
+			if cpu <= 0 || cpu > 4 || r.Host["cpu"] <= 0 || b.Title != "Shop" || b.Metadata != `<q:depends_on vm="c"/>` || len(b.UUID) != 36 || b.Warning != nil {
 				t.Errorf("host %v, domain %+v", r.Host, b)
 			}
 		})
@@ -117,7 +121,7 @@ func TestBothWaysOfReading(t *testing.T) {
 }
 
 func TestFrozenVMCostsOnlyItsOwnSample(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	h.read()
 	h.change(func(_ *libvirttest.State, b *libvirttest.Domain) { b.Frozen = true })
 	for range 4 {
@@ -133,7 +137,7 @@ func TestFrozenVMCostsOnlyItsOwnSample(t *testing.T) {
 }
 
 func TestManyFrozenVMsDoNotUseUpTheDaemonsWorkers(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	h.change(func(s *libvirttest.State, _ *libvirttest.Domain) {
 		for i := range 30 {
 			s.Domains = append(s.Domains, libvirttest.Domain{Name: fmt.Sprint("frozen", i), Frozen: true})
@@ -148,7 +152,7 @@ func TestManyFrozenVMsDoNotUseUpTheDaemonsWorkers(t *testing.T) {
 }
 
 func TestVMThatAnotherJobHoldsIsReadInPart(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	h.read()
 	h.change(func(_ *libvirttest.State, b *libvirttest.Domain) { b.Held = true })
 	b := h.read().Domains[1]
@@ -157,13 +161,13 @@ func TestVMThatAnotherJobHoldsIsReadInPart(t *testing.T) {
 }
 
 func TestVMThatVanishesMidReadIsItsOwnError(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	h.change(func(_ *libvirttest.State, b *libvirttest.Domain) { b.Vanishing = true })
 	h.wantOnlyBMissing(h.read(), "Domain not found")
 }
 
 func TestReconnectsAfterRestartAndHang(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	h.read()
 	resume := func() {
 		if err := h.daemon.Resume(); err != nil {
@@ -195,7 +199,7 @@ func TestReconnectsAfterRestartAndHang(t *testing.T) {
 }
 
 func TestStatesAndRestarts(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	for i, tc := range []struct {
 		state, reason int32
 		want          State
@@ -210,7 +214,7 @@ func TestStatesAndRestarts(t *testing.T) {
 }
 
 func TestAbsentOrStaleGuestMemoryIsUnknown(t *testing.T) {
-	h := newHost(t)
+	h := newFixture(t)
 	h.change(func(_ *libvirttest.State, b *libvirttest.Domain) {
 		b.Used, b.Reported = 1<<20, time.Now().Add(-time.Hour)
 	})
@@ -225,30 +229,38 @@ func TestAbsentOrStaleGuestMemoryIsUnknown(t *testing.T) {
 func TestCPUIsCoresOverMeasuredTime(t *testing.T) {
 	g, start := &guest{watch: source.Stopwatch{Interval: 30 * time.Second}}, time.Now()
 	at := func(seconds time.Duration, cpu float64) source.Values {
-		return g.advance(stats{at: start.Add(seconds * time.Second), cpu: total{cpu * 1e9, 1}, vcpus: total{2, 1}}).Values
+		return g.advance(stats{at: start.Add(seconds * time.Second), cpu: total{cpu * 1e9, 1}, vcpus: total{2, 1}}, waits{}).Values
 	}
 	at(0, 100)
 	sourcetest.Want(t, at(40, 200), source.Values{"cpu": 2.5, "cpu_limit": 2})
 	sourcetest.Want(t, at(70, 199), source.Values{"cpu": unknown})
 }
 
-func TestFindsAModularDaemon(t *testing.T) {
-	h := newHost(t)
-	dir := t.TempDir()
-	_, socket, _ := strings.Cut(h.daemon.URI(), "socket=")
-	if err := os.Symlink(socket, filepath.Join(dir, "virtxend-sock-ro")); err != nil {
-		t.Fatal(err)
-	}
-	h.source.routes = routes("", dir)
-	if r := h.read(); len(r.Domains) != 3 {
-		t.Errorf("got %+v", r)
+func TestDefaultURIFindsTheDriverThatHasTheVMs(t *testing.T) {
+	for _, tc := range []struct {
+		socket string
+		xen    bool
+	}{{"virtxend", true}, {"virtqemud", false}, {"libvirt", true}, {"libvirt", false}} {
+		t.Run(fmt.Sprint(tc), func(t *testing.T) {
+			h := newFixture(t)
+			h.change(func(s *libvirttest.State, _ *libvirttest.Domain) { s.Xen = tc.xen })
+			dir := t.TempDir()
+			_, socket, _ := strings.Cut(h.daemon.URI(), "socket=")
+			if err := os.Symlink(socket, filepath.Join(dir, tc.socket+"-sock-ro")); err != nil {
+				t.Fatal(err)
+			}
+			h.source.routes = routes("", dir)
+			if r := h.read(); len(r.Domains) != 3 {
+				t.Errorf("got %+v", r)
+			}
+		})
 	}
 }
 
 func FuzzDefinition(f *testing.F) {
-	f.Add(`<domain><cputune><period>1000</period><global_quota>500</global_quota></cputune><metadata><qosd xmlns="urn:qosd:1"><a/></qosd></metadata></domain>`)
+	f.Add(`<domain><vcpu cpuset="0-3,^2">2</vcpu><cputune><period>1000</period><global_quota>500</global_quota></cputune><metadata><qosd xmlns="urn:qosd:1"><a/></qosd></metadata></domain>`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if d, err := parseDefinition(text); err == nil && (d.cpuLimit(2) > 2 || d.cpuLimit(2) < 0) {
+		if d, err := parseDefinition(text); err == nil && !(d.cpuLimit(2) >= 0 && d.cpuLimit(2) <= 2) {
 			t.Errorf("two vCPUs may use %v cores", d.cpuLimit(2))
 		}
 	})

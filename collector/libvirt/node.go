@@ -7,6 +7,7 @@ import (
 
 	virt "github.com/digitalocean/go-libvirt"
 
+	"qosd/collector/host"
 	"qosd/collector/source"
 	"qosd/series"
 )
@@ -30,10 +31,11 @@ type nodeStats struct {
 
 // node follows the host's own figures.
 type node struct {
-	last  nodeSize
-	sized time.Time // when that was read, which is costly for the daemon
-	watch source.Stopwatch
-	busy  source.Counter
+	last                           nodeSize
+	sized                          time.Time // when that was read, which is costly for the daemon
+	watch                          source.Stopwatch
+	busy                           source.Counter
+	cpuStall, memoryStall, ioStall source.Counter
 }
 
 func readSize(l *virt.Libvirt) (nodeSize, error) {
@@ -89,14 +91,17 @@ func (n *node) size() nodeSize {
 	return n.last
 }
 
-func (n *node) advance(s nodeStats, domains []Domain) source.Values {
+func (n *node) advance(s nodeStats, stalls host.Stalls, domains []Domain) source.Values {
 	n.last = s.nodeSize
-	cpu := n.busy.Rise(s.busy.value()) / 1e9 / n.watch.Lap(s.at)
-	if s.busy.parts == 0 {
-		cpu = domainsCPU(domains)
+	span, values := n.watch.Lap(s.at), source.Values{}
+	if busy := n.busy.Rise(s.busy.value()); s.busy.parts > 0 {
+		values.Set(series.CPU, busy/1e9/span)
+		values.Set(series.CPUPressure, min(n.cpuStall.Rise(stalls.CPU)/span, 1))
+		values.Set(series.MemoryPressure, min(n.memoryStall.Rise(stalls.Memory)/span, 1))
+		values.Set(series.IOPressure, min(n.ioStall.Rise(stalls.IO)/span, 1))
+	} else { // under Xen, this kernel knows only Dom0
+		values.Set(series.CPU, domainsCPU(domains))
 	}
-	values := source.Values{}
-	values.Set(series.CPU, cpu)
 	values.Set(series.CPULimit, s.cpus)
 	values.Set(series.Memory, s.used.value())
 	values.Set(series.MemoryLimit, s.memory)

@@ -28,14 +28,27 @@ func (t total) value() float64 {
 	return t.sum
 }
 
+// since returns the rise of a counter, or NaN if it was reset or its parts changed.
+func (t total) since(before total) float64 {
+	if t.parts != before.parts || t.sum < before.sum {
+		return math.NaN()
+	}
+	return t.value() - before.value()
+}
+
 // stats is one reading of a domain, in libvirt's units. Every part is optional.
 type stats struct {
-	at                                       time.Time
-	state, reason                            total
-	cpu, delay                               total // ns
+	at            time.Time
+	state, reason total
+	cpu, delay    total // ns
+	// The bulk call takes CPU time from the VM's cgroup, and the call for one domain from its process.
+	cpuOfProcess                             bool
+	xen                                      bool
 	vcpus, capPercent                        total
 	granted, rss, available, usable, updated total // KiB, and Unix seconds
-	unused, caches                           total
+	unused, caches, swapIn, swapOut          total // KiB
+	majorFaults, diskRequests                total
+	diskTime                                 total // ns
 	diskRead, diskWrite, netRx, netTx        total // bytes
 }
 
@@ -87,6 +100,12 @@ func (s *stats) field(name string) *total {
 		return &s.unused
 	case "balloon.disk_caches":
 		return &s.caches
+	case "balloon.swap_in":
+		return &s.swapIn
+	case "balloon.swap_out":
+		return &s.swapOut
+	case "balloon.major_fault":
+		return &s.majorFaults
 	case "balloon.last-update":
 		return &s.updated
 	}
@@ -99,6 +118,10 @@ func (s *stats) field(name string) *total {
 		return &s.diskRead
 	case [2]string{"block", "wr.bytes"}:
 		return &s.diskWrite
+	case [2]string{"block", "rd.reqs"}, [2]string{"block", "wr.reqs"}, [2]string{"block", "fl.reqs"}:
+		return &s.diskRequests
+	case [2]string{"block", "rd.times"}, [2]string{"block", "wr.times"}, [2]string{"block", "fl.times"}:
+		return &s.diskTime
 	case [2]string{"net", "rx.bytes"}:
 		return &s.netRx
 	case [2]string{"net", "tx.bytes"}:
@@ -119,66 +142,4 @@ func number(v virt.TypedParamValue) float64 {
 		return float64(n)
 	}
 	return math.NaN()
-}
-
-// readInfo reads the little that every driver has, and that never blocks.
-func readInfo(l *virt.Libvirt, d virt.Domain) (stats, error) {
-	state, _, memory, vcpus, cpu, err := l.DomainGetInfo(d)
-	if err != nil {
-		return stats{}, err
-	}
-	s := stats{at: time.Now()}
-	s.state.add(float64(state))
-	s.granted.add(float64(memory))
-	s.vcpus.add(float64(vcpus))
-	s.cpu.add(float64(cpu))
-	if virt.DomainState(state) == virt.DomainPaused {
-		if _, reason, err := l.DomainGetState(d, 0); err == nil {
-			s.reason.add(float64(reason))
-		}
-	}
-	return s, nil
-}
-
-// readSingly serves drivers without bulk statistics, such as Xen's. Only the
-// first call must succeed: a driver may lack any of the others.
-func readSingly(l *virt.Libvirt, d virt.Domain, def definition) (stats, error) {
-	s, err := readInfo(l, d)
-	if err != nil {
-		return s, err
-	}
-	memoryStats, _ := l.DomainMemoryStats(d, uint32(virt.DomainMemoryStatNr), 0)
-	tags := map[virt.DomainMemoryStatTags]*total{
-		virt.DomainMemoryStatRss: &s.rss, virt.DomainMemoryStatAvailable: &s.available,
-		virt.DomainMemoryStatUsable: &s.usable, virt.DomainMemoryStatUnused: &s.unused,
-		virt.DomainMemoryStatDiskCaches: &s.caches, virt.DomainMemoryStatLastUpdate: &s.updated,
-	}
-	for _, m := range memoryStats {
-		if t := tags[virt.DomainMemoryStatTags(m.Tag)]; t != nil {
-			t.add(float64(m.Val))
-		}
-	}
-	scheduler, _ := l.DomainGetSchedulerParameters(d, 2) // Xen's are weight and cap
-	for _, p := range scheduler {
-		if p.Field == "cap" {
-			s.capPercent.add(number(p.Value))
-		}
-	}
-	s.readDevices(l, d, def)
-	return s, nil
-}
-
-func (s *stats) readDevices(l *virt.Libvirt, d virt.Domain, def definition) {
-	for _, disk := range def.Disks {
-		if _, read, _, written, _, err := l.DomainBlockStats(d, disk.Name); err == nil {
-			s.diskRead.add(float64(read))
-			s.diskWrite.add(float64(written))
-		}
-	}
-	for _, nic := range def.Interfaces {
-		if rx, _, _, _, tx, _, _, _, err := l.DomainInterfaceStats(d, nic.Name); err == nil {
-			s.netRx.add(float64(rx))
-			s.netTx.add(float64(tx))
-		}
-	}
 }

@@ -3,6 +3,7 @@
 package libvirttest
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -18,7 +19,8 @@ import (
 type State struct {
 	Domains []Domain
 	Busy    time.Duration // the CPU time of the host, which has 8 CPUs and uses 16 of 64 GiB
-	Xen     bool          // there are no bulk statistics, nor any for the host's CPU
+	Xen     bool          // there are no bulk statistics, nor any for the host's CPU; qemu:///system opens too, and has no VMs
+	NoBulk  bool          // QEMU, but too old for bulk statistics
 	Hung    bool          // no call returns while this is set
 }
 
@@ -35,11 +37,15 @@ type Domain struct {
 
 	VCPUs                             int    // 1 if zero
 	CapPercent                        uint32 // Xen's
-	CPU, Steal                        time.Duration
-	Memory, Used                      int64     // bytes: granted, 1 GiB if zero; in use, unreported if zero
-	Reported                          time.Time // when the guest reported Used; now if zero
-	DiskRead, DiskWrite, NetRx, NetTx int64     // bytes
-	XML                               string    // more children of <domain>, such as <metadata>
+	CPU, Steal, DiskTime              time.Duration
+	ProcessCPU                        time.Duration // what the call for one domain gives; CPU if zero
+	Memory, Used                      int64         // bytes: granted, 1 GiB if zero; in use, unreported if zero
+	Reported                          time.Time     // when the guest reported Used; now if zero
+	DiskRead, DiskWrite, NetRx, NetTx int64         // bytes
+	SwapIn, SwapOut                   int64         // bytes
+	DiskRequests, MajorFaults         int64
+	Devices                           string // more children of <devices>; only the disk vda has figures
+	XML                               string // more children of <domain>, such as <metadata>
 }
 
 // States of a Domain.
@@ -71,6 +77,9 @@ func Start(state func() State) (*Daemon, error) {
 
 // URI is the value for libvirt.uri.
 func (d *Daemon) URI() string { return "qemu+unix:///system?socket=" + d.socket() }
+
+// XenURI is that value while the state is Xen's.
+func (d *Daemon) XenURI() string { return "xen+unix:///system?socket=" + d.socket() }
 
 func (d *Daemon) socket() string { return filepath.Join(d.dir, "libvirt-sock-ro") }
 
@@ -120,6 +129,7 @@ const headerSize = 28 // with the length
 func (d *Daemon) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	var uri []byte
 	for {
 		var packet struct {
 			Length uint32
@@ -132,9 +142,13 @@ func (d *Daemon) serve(ctx context.Context, conn net.Conn) {
 		if _, err := io.ReadFull(conn, arguments); err != nil {
 			return
 		}
+		if packet.Header.Procedure == connectOpen {
+			uri = arguments
+		}
+		c := call{packet.Header.Procedure, arguments, bytes.Contains(uri, []byte("xen:"))}
 		// As in libvirtd, a blocked call outlives its connection.
 		d.running.Go(func() {
-			r := d.answer(ctx, packet.Header.Procedure, arguments)
+			r := d.answer(ctx, c)
 			packet.Length, packet.Header.Type, packet.Header.Status = uint32(headerSize+len(r.body)), 1, r.status
 			out, _ := binary.Append(nil, binary.BigEndian, packet) // fixed in size
 			if ctx.Err() == nil {
@@ -144,15 +158,15 @@ func (d *Daemon) serve(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (d *Daemon) answer(ctx context.Context, procedure uint32, arguments []byte) reply {
-	r := d.state().answer(procedure, arguments)
+func (d *Daemon) answer(ctx context.Context, c call) reply {
+	r := d.state().answer(c)
 	if r.blocked {
 		d.blocked.Add(1)
 		defer d.blocked.Add(-1)
 	}
 	for r.blocked && ctx.Err() == nil {
 		time.Sleep(20 * time.Millisecond)
-		r = d.state().answer(procedure, arguments)
+		r = d.state().answer(c)
 	}
 	return r
 }

@@ -16,6 +16,7 @@ import (
 // Procedures of libvirt's remote protocol.
 const (
 	connectOpen      = 1
+	connectType      = 3
 	nodeInfo         = 6
 	domainXML        = 14
 	domainInfo       = 16
@@ -31,10 +32,17 @@ const (
 	listAllDomains   = 273
 	allDomainStats   = 344
 	errNoSupport     = 3
+	errNoDriver      = 5
 	errInvalidArg    = 8
 	errNoSuchDomain  = 42
 	hostKiB, usedKiB = 64 << 20, 16 << 20
 )
+
+type call struct {
+	procedure uint32
+	arguments []byte
+	toXen     bool // the connection was opened to Xen's driver
+}
 
 type reply struct {
 	body    []byte
@@ -66,12 +74,18 @@ func failure(code int, message string) reply {
 	return reply{body: xdr(code, 0, 1, message, 2), status: 1}
 }
 
-func (s State) answer(procedure uint32, arguments []byte) reply {
+func (s State) answer(c call) reply {
+	procedure, arguments := c.procedure, c.arguments
+	if s.Xen && !c.toXen {
+		s = State{}
+	}
 	bulk := procedure == allDomainStats
 	switch {
 	case s.Hung:
 		return reply{blocked: true}
-	case s.Xen && (bulk || procedure == nodeCPUStats || procedure == nodeMemoryStats):
+	case c.toXen && !s.Xen:
+		return failure(errNoDriver, "no connection driver available for xen:///system")
+	case s.NoBulk && bulk, s.Xen && (bulk || procedure == nodeCPUStats || procedure == nodeMemoryStats):
 		return failure(errNoSupport, "this function is not supported by the connection driver")
 	case bulk:
 		return s.bulk(arguments)
@@ -81,6 +95,11 @@ func (s State) answer(procedure uint32, arguments []byte) reply {
 		return ok(1, 0)
 	case connectOpen:
 		return ok()
+	case connectType:
+		if s.Xen {
+			return ok("Xen")
+		}
+		return ok("QEMU")
 	case nodeInfo:
 		return ok(make([]byte, 32*4), int64(hostKiB), 8, 2000, 1, 1, 8, 1)
 	case nodeCPUStats:
@@ -101,7 +120,7 @@ func (s State) answer(procedure uint32, arguments []byte) reply {
 		return ok(body, len(s.Domains))
 	}
 	if i := slices.IndexFunc(s.Domains, func(d Domain) bool { return d.namedIn(arguments) && !d.Vanishing }); i >= 0 {
-		return s.Domains[i].answer(procedure, s.Xen)
+		return s.Domains[i].answer(c)
 	}
 	return failure(errNoSuchDomain, "Domain not found")
 }
@@ -161,10 +180,13 @@ func (d Domain) record() []byte {
 		"vcpu.current": int64(d.vcpus()), "vcpu.0.time": int64(d.CPU), "vcpu.0.delay": int64(d.Steal),
 		"balloon.current": d.kib(), "balloon.rss": d.kib() / 2, "balloon.last-update": 0,
 		"block.count": 1, "block.0.rd.bytes": d.DiskRead, "block.0.wr.bytes": d.DiskWrite,
+		"block.0.rd.reqs": d.DiskRequests / 2, "block.0.fl.reqs": d.DiskRequests - d.DiskRequests/2,
+		"block.0.rd.times": int64(d.DiskTime / 4), "block.0.fl.times": int64(d.DiskTime - d.DiskTime/4),
 		"net.count": 1, "net.0.rx.bytes": d.NetRx, "net.0.tx.bytes": d.NetTx,
 	}
 	if d.Used != 0 {
 		values["balloon.available"], values["balloon.usable"] = d.kib(), d.kib()-d.Used>>10
+		values["balloon.swap_in"], values["balloon.swap_out"], values["balloon.major_fault"] = d.SwapIn>>10, d.SwapOut>>10, d.MajorFaults
 		values["balloon.last-update"] = cmp.Or(d.Reported, time.Now()).Unix()
 	}
 	if d.Held {
@@ -180,23 +202,25 @@ func (d Domain) record() []byte {
 	return b
 }
 
-func (d Domain) answer(procedure uint32, xen bool) reply {
-	switch procedure {
+func (d Domain) answer(c call) reply {
+	switch c.procedure {
 	case domainXML:
-		return ok(fmt.Sprintf(`<domain><name>%s</name>%s<devices><disk><target dev="vda"/></disk>`+
-			`<interface><target dev="vnet0"/></interface></devices></domain>`, html.EscapeString(strings.ToValidUTF8(d.Name, "?")), d.XML))
+		return ok(fmt.Sprintf(`<domain><name>%s</name>%s<devices>%s<disk><driver name="phy" type="raw"/><target dev="vda"/></disk>`+
+			`<interface><target dev="vnet0"/></interface></devices></domain>`, html.EscapeString(strings.ToValidUTF8(d.Name, "?")), d.XML, d.Devices))
 	case domainState:
 		return ok(d.state(), int(d.Reason))
 	case domainInfo:
-		return ok(d.state(), d.kib(), d.kib(), d.vcpus(), int64(d.CPU))
-	case domainMemory: // Xen has only what is granted, and the maximum
-		return reply{body: xdr(2, 6, d.kib(), 5, d.kib()), blocked: d.Frozen}
+		return ok(d.state(), d.kib(), d.kib(), d.vcpus(), int64(cmp.Or(d.ProcessCPU, d.CPU)))
+	case domainMemory: // what is granted, and the maximum
+		return reply{body: xdr(2, 6, d.kib(), 5, d.kib()), blocked: d.Frozen || c.toXen && d.Held}
 	case domainBlocks:
-		return ok(int64(0), d.DiskRead, int64(0), d.DiskWrite, int64(-1))
+		if bytes.HasSuffix(c.arguments, xdr("vda")) {
+			return ok(d.DiskRequests, d.DiskRead, int64(0), d.DiskWrite, int64(-1))
+		}
 	case domainInterface:
 		return ok(d.NetRx, make([]byte, 3*8), d.NetTx, make([]byte, 3*8))
 	case domainScheduler:
-		if xen {
+		if c.toXen {
 			const unsigned32 = 2
 			return ok(2, "weight", unsigned32, 256, "cap", unsigned32, int(d.CapPercent))
 		}
