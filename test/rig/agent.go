@@ -20,12 +20,12 @@ type Agent struct {
 	Peers    []string // the addresses of other agents
 }
 
-// VM is the entry of a Tomcat guest in an agent's configuration.
+// VM is the entry of a guest in an agent's configuration.
 type VM struct {
 	Name         string
 	Protocol     Protocol
 	URL          string
-	PasswordFile string
+	PasswordFile string        // may be empty
 	DependsOn    string        // may be empty
 	Objective    time.Duration // for response time; may be zero
 }

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +13,12 @@ import (
 	"time"
 )
 
-// Domain says what a guest is called and where it runs. It has one vCPU.
+// Domain says what a guest is called and where it runs.
 type Domain struct {
-	Name  string
-	Cores string // the host's cores that it is pinned to, such as "1"; empty for any
+	Name   string
+	Cores  string // the host's cores that it is pinned to, such as "1"; empty for any
+	VCPUs  int    // 1 if zero
+	Weight int    // its claim to a contended core, against the other guests'; 1 if zero, and at most 100
 }
 
 // Guest is a running VM.
@@ -53,12 +56,15 @@ func (h *Host) boot(ctx context.Context, d Domain, img image) (*Guest, error) {
 	if err := h.rig.build(ctx, img, g.dir()); err != nil {
 		return nil, err
 	}
-	definition, err := g.define(g.Forwards)
-	if err != nil {
-		return nil, err
+	return g, g.create(ctx)
+}
+
+func (g *Guest) create(ctx context.Context) error {
+	definition, err := g.define(g.host, g.Forwards)
+	if err == nil {
+		_, err = g.host.virsh(ctx, "create", definition)
 	}
-	_, err = h.virsh(ctx, "create", definition)
-	return g, err
+	return err
 }
 
 func (g *Guest) dir() string { return filepath.Join(g.host.rig.Dir, "guest-"+g.Name) }
@@ -66,15 +72,15 @@ func (g *Guest) dir() string { return filepath.Join(g.host.rig.Dir, "guest-"+g.N
 func (g *Guest) console() string { return g.host.rig.log("console-" + g.Name) }
 
 // define writes the guest's XML, and returns its path.
-func (g *Guest) define(f Forwards) (string, error) {
+func (g *Guest) define(on *Host, f Forwards) (string, error) {
 	path := filepath.Join(g.dir(), "domain.xml")
 	return path, render(path, "domain.xml.tmpl", struct {
 		Domain
 		Forwards
-		UUID, Dir, Console string
-		MiB                int
-		BorrowsUsr         bool
-	}{g.Domain, f, g.uuid, g.dir(), g.console(), g.image.mib, g.image.borrowsUsr})
+		UUID, Dir, Console, Partition string
+		MiB                           int
+		BorrowsUsr, Disk              bool
+	}{g.Domain, f, g.uuid, g.dir(), g.console(), on.partition, g.image.mib, g.image.borrowsUsr, g.image.disk})
 }
 
 // await is Await, but gives up at once if the guest stops, and quotes its console.
@@ -110,7 +116,7 @@ func (g *Guest) CPUTime(ctx context.Context) (time.Duration, error) {
 // Migrate moves the guest to another host while it runs. The old ports stay
 // in use until it has arrived, so it needs new ones.
 func (g *Guest) Migrate(ctx context.Context, to *Host, f Forwards) error {
-	definition, err := g.define(f)
+	definition, err := g.define(to, f)
 	if err != nil {
 		return err
 	}
@@ -132,25 +138,19 @@ func (g *Guest) Stop(ctx context.Context) error {
 	return err
 }
 
-// Worker is a small guest that uses its CPU on request: a database or a neighbour.
-type Worker struct{ *Guest }
-
-// StartWorker boots a worker and waits until it answers.
-func (h *Host) StartWorker(ctx context.Context, d Domain) (Worker, error) {
-	g, err := h.boot(ctx, d, image{kind: "worker", mib: 192})
-	if err != nil {
-		return Worker{}, err
-	}
-	w := Worker{g}
-	return w, g.await(ctx, answers(w.burnURL(0)))
-}
-
-// Burn keeps the worker's CPU busy for d, which is less than a minute.
-func (w Worker) Burn(ctx context.Context, d time.Duration) error {
-	_, err := Get(ctx, w.burnURL(d))
+// SetQuota caps each vCPU at a share of a core, or lifts the cap if that is zero. The host must have cgroups.
+func (g *Guest) SetQuota(ctx context.Context, cores float64) error {
+	const period = 100_000 // microseconds
+	_, err := g.host.virsh(ctx, "schedinfo", g.Name, "--live", "--set", fmt.Sprint("vcpu_quota=", cmp.Or(int(cores*period), -1)))
 	return err
 }
 
-func (w Worker) burnURL(d time.Duration) string {
-	return fmt.Sprintf("http://%s/cgi-bin/burn?%d", Address(w.Port), d.Microseconds())
+// SetPaused suspends or resumes the guest.
+func (g *Guest) SetPaused(ctx context.Context, paused bool) error {
+	command := "resume"
+	if paused {
+		command = "suspend"
+	}
+	_, err := g.host.virsh(ctx, command, g.Name)
+	return err
 }

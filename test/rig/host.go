@@ -10,8 +10,9 @@ import (
 type Host struct {
 	Name string
 
-	rig *Rig
-	dir string
+	rig       *Rig
+	dir       string
+	partition string // of its guests' cgroups; empty if they have none
 }
 
 // StartHost starts a libvirtd and waits until it answers.
@@ -20,7 +21,11 @@ func (r *Rig) StartHost(ctx context.Context, name string) (*Host, error) {
 	if err := os.Mkdir(h.dir, 0o700); err != nil {
 		return nil, err
 	}
-	libvirtd, err := script("libvirtd.sh", h.dir, name)
+	controllers := ""
+	if h.partition = r.makePartition(name); h.HasCgroups() {
+		controllers = `"cpu", "cpuacct"`
+	}
+	libvirtd, err := script("libvirtd.sh", h.dir, name, controllers)
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +39,9 @@ func (r *Rig) StartHost(ctx context.Context, name string) (*Host, error) {
 		return err
 	})
 }
+
+// HasCgroups reports whether the machine let the host have cgroups, which quotas and weights need.
+func (h *Host) HasCgroups() bool { return h.partition != "" }
 
 // Socket returns the path of the read-only socket.
 func (h *Host) Socket() string { return filepath.Join(h.dir, "libvirt-sock-ro") }

@@ -17,7 +17,7 @@ jdk=$(dirname "$0")/../../.cache/jdk-25
 	micromamba create --quiet --yes --prefix "$(realpath -m "$jdk")" --override-channels --channel conda-forge openjdk=25
 
 # The guests' kernel is downloaded too, which needs current lists.
-if [ -n "$missing" ] || [ ! -d "$(dirname "$0")/../../.cache/kernel" ]; then
+if [ -n "$missing" ] || [ ! -d "$(dirname "$0")/../../.cache/downloads" ]; then
 	apt-get update -qq
 fi
 [ -n "$missing" ] || exit 0

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"net/http"
@@ -14,6 +15,9 @@ type Stream struct {
 	Name string
 	URL  string
 	Rate func(elapsed time.Duration) float64 // requests a second
+
+	Body     string        // if not empty, it is posted
+	Patience time.Duration // after which a request is abandoned, and counts as failed; a minute if zero
 }
 
 // Steady returns a rate that never changes.
@@ -69,14 +73,13 @@ func (l *Load) generate(ctx context.Context, s Stream, random *rand.Rand) {
 
 func (l *Load) send(ctx context.Context, s Stream) {
 	start := time.Now()
-	body, err := get(ctx, l.client, s.URL)
+	patient, cancel := context.WithTimeout(ctx, cmp.Or(s.Patience, time.Minute))
+	defer cancel()
+	body, err := fetch(patient, l.client, s.URL, s.Body)
 	if ctx.Err() != nil {
 		return
 	}
-	var cpu int64
-	if err == nil {
-		cpu, err = strconv.ParseInt(string(body), 10, 64)
-	}
+	cpu, _ := strconv.ParseInt(string(body), 10, 64) // only the rig's servlets tell it
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.replies = append(l.replies, reply{s.Name, time.Now(), time.Since(start), time.Duration(cpu), err != nil})

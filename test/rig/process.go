@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -71,13 +72,18 @@ func tail(path string) string {
 
 // Get returns the body of a reply with status 200.
 func Get(ctx context.Context, url string) ([]byte, error) {
-	return get(ctx, http.DefaultClient, url)
-}
-
-func get(ctx context.Context, client *http.Client, url string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	return fetch(ctx, http.DefaultClient, url, "")
+}
+
+// fetch posts payload, or gets the URL if that is empty.
+func fetch(ctx context.Context, client *http.Client, url, payload string) ([]byte, error) {
+	method := http.MethodGet
+	if payload != "" {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(payload))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +94,7 @@ func get(ctx context.Context, client *http.Client, url string) ([]byte, error) {
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
 	if err == nil && reply.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("GET %s: %s: %.200s", request.URL.Redacted(), reply.Status, body)
+		return nil, fmt.Errorf("%s %s: %s: %.200s", method, request.URL.Redacted(), reply.Status, body)
 	}
 	return body, err
 }

@@ -34,6 +34,7 @@ type Rig struct {
 
 	mu        sync.Mutex
 	processes []*process
+	cgroups   []string
 	ports     map[int]bool
 }
 
@@ -61,7 +62,7 @@ func (r *Rig) Close() error {
 	}
 	kept := r.cache("logs")
 	_, err := Run(context.Background(), r.Dir, "sh", "-c", `mkdir -p "$0" && find . -maxdepth 1 -name '*.log' -exec cp -t "$0" {} +`, kept)
-	return errors.Join(err, os.RemoveAll(r.Dir))
+	return errors.Join(err, r.removeCgroups(), os.RemoveAll(r.Dir))
 }
 
 func (r *Rig) cache(name string) string { return filepath.Join(r.Checkout, ".cache", name) }

@@ -13,6 +13,7 @@ import (
 // Servlet is one page of the guest's application, /shop. A request with
 // "?db=PORT&micros=N" also keeps the Worker on that port busy for N
 // microseconds. Of several db parameters, the first that answers is used.
+// With "?wait=N" it waits N milliseconds longer.
 type Servlet struct {
 	Name     string
 	Steps    int           // mean amount of computing; a step takes about a millisecond
@@ -20,13 +21,14 @@ type Servlet struct {
 	Deadline time.Duration // when a request gives up with status 503; zero for never
 }
 
-// Protocol is a way to read Tomcat's MBeans.
+// Protocol is a way to read a guest's services.
 type Protocol string
 
 // The protocols, named as in qosd's configuration.
 const (
 	Jolokia  Protocol = "jolokia"
 	JMXProxy Protocol = "jmxproxy"
+	Metrics  Protocol = "prometheus"
 )
 
 // User is the account that deploy/tomcat gives to qosd.

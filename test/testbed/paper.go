@@ -32,6 +32,9 @@ func tournament(elapsed time.Duration) float64 {
 }
 
 func (b *testbed) paper(ctx context.Context) error {
+	if err := b.startTomcat(ctx); err != nil {
+		return err
+	}
 	neighbour, err := b.host.StartWorker(ctx, rig.Domain{Name: "neighbour", Cores: b.core})
 	if err != nil {
 		return err
@@ -44,7 +47,7 @@ func (b *testbed) paper(ctx context.Context) error {
 		return b.capacity * tournament(elapsed), browsing()
 	})
 	defer load.Stop()
-	agent, _, err := b.record(ctx, "paper")
+	agent, _, err := b.record(ctx, "paper", b.web.Source(rig.Jolokia))
 	if err != nil {
 		return err
 	}
@@ -58,7 +61,7 @@ func (b *testbed) paper(ctx context.Context) error {
 		seen := load.Seen(s.Name, from, time.Now())
 		fmt.Printf("%-7s %5.2f requests/s, %5.1f ms, availability %.4f\n", s.Name, seen.Rate, 1000*seen.ResponseTime, seen.Availability)
 	}
-	return b.save(ctx, agent)
+	return b.save(ctx, agent, b.output)
 }
 
 // disturb keeps the neighbour busy for about a quarter of the time until end,

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"path/filepath"
 	"time"
 
 	"qosd/test/rig"
@@ -33,19 +32,16 @@ func browsing() mix { return mix{0.40, 0.38, 0.15, 0.07} }
 
 // testbed is one host with the guest "web".
 type testbed struct {
-	rig          *rig.Rig
-	core, output string
+	rig                     *rig.Rig
+	core, otherCore, output string
+	binary                  string
 
 	host     *rig.Host
 	web      rig.Tomcat
 	capacity float64 // requests a second of the bidding mix that would fill the core
 }
 
-func (b *testbed) start(ctx context.Context) (err error) {
-	log.Print("booting")
-	if b.host, err = b.rig.StartHost(ctx, "testbed"); err != nil {
-		return err
-	}
+func (b *testbed) startTomcat(ctx context.Context) (err error) {
 	if b.web, err = b.host.StartTomcat(ctx, rig.Domain{Name: "web", Cores: b.core}, servlets()); err != nil {
 		return err
 	}
@@ -56,7 +52,7 @@ func (b *testbed) start(ctx context.Context) (err error) {
 // reaches the same utilisation on any machine.
 func (b *testbed) calibrate(ctx context.Context) error {
 	log.Print("warming up")
-	_, stop, err := b.record(ctx, "warm-up")
+	_, stop, err := b.record(ctx, "warm-up", b.web.Source(rig.Jolokia))
 	if err != nil {
 		return err
 	}
@@ -105,26 +101,26 @@ func (b *testbed) offer(ctx context.Context, schedule func(elapsed time.Duration
 }
 
 // record starts the daemon with an empty store.
-func (b *testbed) record(ctx context.Context, name string) (a rig.Agent, stop func(), err error) {
+func (b *testbed) record(ctx context.Context, name string, vm rig.VM) (a rig.Agent, stop func(), err error) {
 	port, err := b.rig.Port()
 	if err != nil {
 		return a, nil, err
 	}
 	a = rig.Agent{
-		Name: name, Binary: filepath.Join(b.rig.Checkout, "bin/qosd"), Address: rig.Address(port),
-		Interval: interval, Host: b.host, VM: b.web.Source(rig.Jolokia),
+		Name: name, Binary: b.binary, Address: rig.Address(port),
+		Interval: interval, Host: b.host, VM: vm,
 	}
 	stop, err = b.rig.StartAgent(ctx, a)
 	log.Printf("qosd is at %s", a.URL())
 	return a, stop, err
 }
 
-// save writes the daemon's history to the output.
-func (b *testbed) save(ctx context.Context, a rig.Agent) error {
+// save writes the daemon's history to a file.
+func (b *testbed) save(ctx context.Context, a rig.Agent, path string) error {
 	trace, err := a.Export(ctx)
 	if err != nil {
 		return err
 	}
-	log.Printf("writing %s", b.output)
-	return os.WriteFile(b.output, []byte(trace), 0o644)
+	log.Printf("writing %s", path)
+	return os.WriteFile(path, []byte(trace), 0o644)
 }

@@ -59,11 +59,11 @@ func (b *testbed) train(ctx context.Context) (rig.Agent, *series.Trace, error) {
 		return b.capacity * shares[min(int(elapsed/step), len(shares)-1)], bidding()
 	})
 	defer load.Stop()
-	agent, _, err := b.record(ctx, "whatif")
+	agent, _, err := b.record(ctx, "whatif", b.web.Source(rig.Jolokia))
 	if err != nil {
 		return agent, nil, err
 	}
-	if err := errors.Join(rig.Sleep(ctx, time.Duration(len(shares))*step), b.save(ctx, agent)); err != nil {
+	if err := errors.Join(rig.Sleep(ctx, time.Duration(len(shares))*step), b.save(ctx, agent, b.output)); err != nil {
 		return agent, nil, err
 	}
 	saved, err := os.Open(b.output)

@@ -9,15 +9,24 @@ package=$(apt-cache depends linux-image-amd64 | sed -n 's/^ *Depends: \(linux-im
 version=${package#linux-image-}
 apt-get download -qq "$package"
 dpkg-deb --fsys-tarfile ./*.deb |
-	tar x --wildcards './boot/vmlinuz-*' '*virtio*' '*failover*' '*/9p/*' '*/fscache/*' '*/netfs/*' '*/overlayfs/*' '*/modules.*'
+	tar x --wildcards './boot/vmlinuz-*' '*virtio*' '*failover*' '*/9p/*' '*/fscache/*' '*/netfs/*' '*/overlayfs/*' \
+		'*/xen*.ko' '*/loop.ko' '*/modules.*'
 /sbin/depmod -b . "$version"
 
-mkdir -p kernel/modules
+# collect DIRECTORY MODULE... copies modules and those that they need, and lists the order to load them in.
+collect() {
+	dir=kernel/$1
+	shift
+	mkdir -p "$dir"
+	/sbin/modprobe -d . -S "$version" --show-depends -a "$@" |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+		while read -r module; do
+			cp "$module" "$dir"
+			basename "$module" >>"$dir/order"
+		done
+}
+
+collect modules virtio_pci virtio_net virtio_blk virtio_balloon 9pnet_virtio 9p overlay
+collect xen-modules xenfs xen-evtchn xen-gntdev xen-gntalloc xen-blkback xen-netback loop
 mv boot/vmlinuz-* kernel/vmlinuz
-/sbin/modprobe -d . -S "$version" --show-depends -a virtio_pci virtio_net virtio_balloon 9pnet_virtio 9p overlay |
-	awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
-	while read -r module; do
-		cp "$module" kernel/modules/
-		basename "$module" >>kernel/modules/order
-	done
 mv -T kernel "$1"

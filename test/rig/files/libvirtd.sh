@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs libvirtd with its configuration and sockets in directory $1, under the
-# host name $2. The caller has given it mount, PID and UTS namespaces of its
+# host name $2, with the cgroup controllers $3. The caller has given it mount, PID and UTS namespaces of its
 # own, so the machine's libvirt is untouched and no guest outlives this script.
 set -eu
 cd "$1"
@@ -25,7 +25,7 @@ user = "root"
 group = "root"
 security_driver = "none"
 stdio_handler = "file"
-cgroup_controllers = []
+cgroup_controllers = [$3]
 namespaces = []
 dynamic_ownership = 0
 END

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Completes the Tomcat in the guest tree $1 with the set-up in $2 and the
-# password $3, by the steps of docs/operations.md.
+# password $3, by the steps of docs/services.md.
 set -eu
 mkdir -p "$1/etc"
 cp -rL /etc/java-17-openjdk "$1/etc"

@@ -34,7 +34,8 @@ public class Work extends HttpServlet {
       throws IOException, ServletException {
     long start = System.currentTimeMillis();
     try {
-      Thread.sleep(wait);
+      String more = request.getParameter("wait");
+      Thread.sleep(more == null ? wait : wait + Long.parseLong(more));
     } catch (InterruptedException e) {
       throw new ServletException(e);
     }
