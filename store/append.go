@@ -22,16 +22,15 @@ type Interval struct {
 	// which whoever holds earlier samples must apply them.
 	Renames []Rename
 
-	block *block
+	block block
 }
 
-// Prepare rounds a sample's values and identifies its VMs. It does no I/O and
-// never waits for a write, so a stuck disk cannot hold up the caller.
+// Prepare encodes a sample and identifies its VMs. It does no I/O and never
+// waits for the disk, so a stuck one cannot hold up the caller.
 func (s *Store) Prepare(sample series.Sample) Interval {
 	var b batch
 	b.add(sample)
-	k, block, renames := s.vms.seal(&b)
-	return Interval{k.last, renames, block}
+	return s.seal(&b)
 }
 
 // Append commits an interval, whatever its time. Intervals must come in the
@@ -40,64 +39,52 @@ func (s *Store) Prepare(sample series.Sample) Interval {
 func (s *Store) Append(in Interval) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	var blocks []entry
-	err := s.update(func(r records) error {
-		kept := s.blocks[:len(s.blocks)-s.joinable()]
-		added, err := s.putJoined(r, s.blocks[len(kept):], in)
-		if err != nil {
-			return err
-		}
-		blocks, err = s.expire(r, append(slices.Clip(kept), added))
+	err := s.update(func(r *records, c *contents) (err error) {
+		// A block stays a small share of the size cap, since it expires whole.
+		c.blocks, err = r.extend(c.blocks, keyAfter(historyKind, in.Number-1, 1), in.block, s.limits.Load().MaxBytes/8)
 		return err
 	})
 	if err != nil {
 		// Deleting alone may fit on a full disk, and free pages for the next interval.
-		_ = s.prune()
+		_ = s.prune(s.contents.Load().state.size())
 		return fmt.Errorf("storing an interval: %w", err)
 	}
-	s.committed(blocks)
 	return nil
 }
 
-// committed takes note of the blocks that a transaction has left.
-func (s *Store) committed(blocks []entry) {
-	if len(s.blocks) > 0 && s.blocks[0].first != blocks[0].first {
-		s.vms.forget(blocks[0].first)
+// extend adds a block of one row after others. It joins it with the last ones
+// if it completes them to a larger block, and they take no more than maxBytes.
+func (r *records) extend(blocks []entry, k key, b block, maxBytes int64) ([]entry, error) {
+	kept := blocks[:len(blocks)-joinable(blocks, maxBytes)]
+	if replaced := blocks[len(kept):]; len(replaced) > 0 {
+		var parts []*blockReader
+		for _, e := range replaced {
+			parts = append(parts, r.open(&blockReader{}, e))
+		}
+		var err error
+		if b, err = r.codec.join(append(parts, r.codec.reader(b.data))...); err != nil {
+			return nil, err
+		}
+		if err := r.delete(replaced...); err != nil {
+			return nil, err
+		}
+		k.first = replaced[0].first
 	}
-	s.blocks = blocks
-	s.publishStats()
+	added, err := r.put(k, b.data)
+	added.head = b.head
+	return append(slices.Clip(kept), added), err
 }
 
-// joinable returns how many of the last blocks the next interval completes to
-// a larger one. A block stays a small share of the size cap, since it expires whole.
-func (s *Store) joinable() int {
+// joinable returns how many of the last blocks one more row completes to a larger one.
+func joinable(blocks []entry, maxBytes int64) int {
 	for _, target := range []int{fullBlock, smallBlock} {
-		start := len(s.blocks)
-		for start > 0 && len(s.blocks[start-1].times) < target && rows(s.blocks[start:])+1 < target {
+		start := len(blocks)
+		for start > 0 && len(blocks[start-1].times) < target && rows(blocks[start:])+1 < target {
 			start--
 		}
-		if tail := s.blocks[start:]; rows(tail)+1 >= target && size(tail) <= s.limits.Load().MaxBytes/8 {
+		if tail := blocks[start:]; rows(tail)+1 >= target && size(tail) <= maxBytes {
 			return len(tail)
 		}
 	}
 	return 0
-}
-
-// putJoined replaces some blocks by one that ends with a new interval.
-func (s *Store) putJoined(r records, replaced []entry, in Interval) (entry, error) {
-	k := keyAfter(in.Number-1, 1)
-	var parts []*block
-	for _, e := range replaced {
-		b, err := r.block(s.codec, e.key)
-		if err != nil {
-			return entry{}, err
-		}
-		if err := r.delete(e); err != nil {
-			return entry{}, err
-		}
-		parts, k.first = append(parts, b), min(k.first, e.first)
-	}
-	joined := join(append(parts, in.block))
-	data := s.codec.encode(joined)
-	return entry{k, chunksFor(data), joined.head}, r.put(k, data)
 }

@@ -1,23 +1,19 @@
 package store
 
 import (
-	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"slices"
+	"syscall"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// maxDepth is far more levels than the tree of any real file has.
-const maxDepth = 32
-
-func damagedAt(id uint64, problem string) error {
+func damagedAt(id int, problem string) error {
 	return fmt.Errorf("%w: page %d %s", ErrDamaged, id, problem)
-}
-
-// checker verifies everything that bbolt relies on, and every chunk's checksum.
-// It visits no page twice, so it ends whatever the file holds.
-type checker struct {
-	file    pageFile
-	used    []bool
-	lastKey []byte
 }
 
 // Check reads a whole file, such as a backup, and returns ErrDamaged or ErrNewer
@@ -28,144 +24,84 @@ func Check(path string) error {
 		return err
 	}
 	defer file.Close()
-	c := checker{file: file}
-	m, err := c.latestMeta()
-	if err != nil {
-		return err
+	if file.pages < 2 {
+		return damagedAt(0, "is missing")
 	}
-	c.used = make([]bool, m.pages)
-	c.used[0], c.used[1] = true, true
-	if err := c.root(m.root); err != nil {
-		return err
-	}
-	if err := c.freelist(m.freelist); err != nil {
-		return err
-	}
-	for id, used := range c.used {
-		if !used {
-			return damagedAt(uint64(id), "is neither in use nor free")
-		}
-	}
-	return nil
-}
-
-// latestMeta wants both meta pages sound. bbolt would do with one, and silently
-// drop the last commit.
-func (c *checker) latestMeta() (latest meta, err error) {
-	for id := range uint64(2) {
-		p, err := c.file.read(id, 1)
-		if err != nil {
-			return meta{}, err
-		}
-		m, sound := p.meta()
-		if !sound || p.id() != id || m.pages < 2 {
-			return meta{}, damagedAt(id, "is not a valid meta page")
-		}
-		if id == 0 || m.txid > latest.txid {
-			latest = m
-		}
-	}
-	if latest.pages > c.file.pages {
-		return meta{}, damagedAt(latest.pages-1, "lies past the end of the file")
-	}
-	return latest, nil
-}
-
-func (c *checker) claim(id uint64) error {
-	if id >= uint64(len(c.used)) || c.used[id] {
-		return damagedAt(id, "is out of range or reached twice")
-	}
-	c.used[id] = true
-	return nil
-}
-
-// visit claims and reads a page with its overflow.
-func (c *checker) visit(id uint64) (page, error) {
-	p, err := c.file.read(id, 1)
-	if err != nil {
-		return nil, err
-	}
-	if p.id() != id {
-		return nil, damagedAt(id, "has another page's number")
-	}
-	for i := range uint64(p.overflow()) + 1 {
-		if err := c.claim(id + i); err != nil {
-			return nil, err
-		}
-	}
-	if p.overflow() > 0 {
-		return c.file.read(id, p.overflow()+1)
-	}
-	return p, nil
-}
-
-// root checks the page that lists the buckets, and our bucket below it.
-func (c *checker) root(id uint64) error {
-	p, err := c.visit(id)
-	if err != nil {
-		return err
-	}
-	buckets, sound := p.elements()
-	for _, e := range buckets {
-		if err := e.refuseNewer(); err != nil {
+	err = catchFaults(func() error {
+		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockTimeout})
+		if errno := syscall.Errno(0); err != nil && !errors.Is(err, bolterrors.ErrTimeout) && (!errors.As(err, &errno) || errno == syscall.EIO) {
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
+		} else if err != nil {
 			return err
 		}
+		defer db.Close()
+		return db.View(func(tx *bolt.Tx) error { return checkPages(tx, file) })
+	})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return ErrInUse
 	}
-	if !sound || len(buckets) != 1 || !buckets[0].isBucket ||
-		!bytes.Equal(buckets[0].key, bucketName()) || len(buckets[0].value) < bucketHeaderSize {
-		return damagedAt(id, "does not hold qosd's bucket")
-	}
-	if p := buckets[0].inline(); p != nil && p.flags() == leafPage {
-		return c.node(id, p, nil, 0)
-	}
-	return c.subtree(u64(buckets[0].value, 0), nil, 0)
+	return err
 }
 
-func (c *checker) subtree(id uint64, firstKey []byte, depth int) error {
-	p, err := c.visit(id)
-	if err != nil {
-		return err
+// checkPages verifies every chunk's checksum, and that each page in use has one
+// parent, which knows it by its first key. bbolt's own Tx.Check would keep the
+// whole file resident, and on a damaged one it can end the process.
+func checkPages(tx *bolt.Tx, file pageFile) error {
+	pages, r := int(tx.Size()/pageSize), records{bucket: tx.Cursor().Bucket()}
+	if pages > file.pages {
+		return damagedAt(pages-1, "lies past the end of the file")
 	}
-	return c.node(id, p, firstKey, depth)
-}
-
-// node checks a leaf or a branch whose parent, if it has one, knows it by firstKey.
-func (c *checker) node(id uint64, p page, firstKey []byte, depth int) error {
-	elements, sound := p.elements()
-	if !sound || depth > maxDepth || depth > 0 && !bytes.Equal(elements[0].key, firstKey) {
-		return damagedAt(id, "is not the node that its parent names")
-	}
-	for _, e := range elements {
-		if p.flags() == branchPage {
-			if err := c.subtree(e.child, e.key, depth+1); err != nil {
-				return err
-			}
+	// For each page, a digest of its first key by its own account and by its parent's.
+	firstKey, parentsKey, free, listed := make([]uint32, pages), make([]uint32, pages), 0, false
+	digest := func(key []byte) uint32 { return crc32.ChecksumIEEE(key) | 1 }
+	for id := 0; id < pages; id++ {
+		elements, sound := file.elements(id)
+		info, err := tx.Page(id)
+		switch r.touch(pageSize); {
+		case err != nil:
+			return err
+		case info.Type == "free":
+			free++
 			continue
+		case u64(file.buffer, 0) != uint64(id) || id+info.OverflowCount >= pages:
+			return damagedAt(id, "has another page's number, or no end")
+		case id < 2 && info.Type == "meta":
+			continue
+		case id >= 2 && info.Type == "freelist" && !listed:
+			id, listed = id+info.OverflowCount, true
+			continue
+		case !sound || len(elements) == 0 || info.OverflowCount > 0:
+			return damagedAt(id, "is not a node of the tree")
 		}
-		if _, ok := openChunk(e.key, e.value); !ok || e.isBucket || bytes.Compare(e.key, c.lastKey) <= 0 {
-			return damagedAt(id, "has a wrong checksum or keys out of order")
+		firstKey[id] = digest(elements[0].key)
+		for _, e := range elements {
+			if info.Type == "branch" && e.child < uint64(pages) && parentsKey[e.child] == 0 {
+				parentsKey[e.child] = digest(e.key)
+			} else if err := e.check(); err != nil {
+				return fmt.Errorf("%w (page %d)", err, id)
+			}
 		}
-		c.lastKey = e.key
+	}
+	root := int(r.bucket.Root())
+	if free != tx.DB().Stats().FreePageN || parentsKey[root] != 0 || tx.Bucket(bucketName()) == nil {
+		return damagedAt(root, "does not hold qosd's bucket, or the list of free pages is wrong")
+	}
+	tops := []int{root, int(tx.Bucket(bucketName()).Root())} // the second is 0 while the bucket is inline
+	for id := range pages {
+		if isTop := id > 0 && slices.Contains(tops, id); isTop && (firstKey[id] == 0 || parentsKey[id] != 0) || !isTop && firstKey[id] != parentsKey[id] {
+			return damagedAt(id, "is not the node that its parent names")
+		}
 	}
 	return nil
 }
 
-func (c *checker) freelist(id uint64) error {
-	p, err := c.visit(id)
-	if err != nil {
-		return err
+// check wants a sound chunk, or the bucket of a format that this version reads.
+func (e element) check() error {
+	if _, sound := openChunk(e.key, e.value); sound && !e.isBucket {
+		return nil
 	}
-	ids, count := p[pageHeaderSize:], uint64(p.count())
-	if count == 0xFFFF { // too many for the header, so the first entry counts them
-		ids, count = ids[8:], u64(ids, 0)
+	if format := e.format(); format >= 1 && format <= Format {
+		return nil
 	}
-	if p.flags() != freelistPage || count > uint64(len(ids)/8) {
-		return damagedAt(id, "is not a list of free pages")
-	}
-	for i := range int(count) {
-		if err := c.claim(u64(ids, 8*i)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(e.refuseNewer(), fmt.Errorf("%w: a wrong checksum, or a page with two parents", ErrDamaged))
 }

@@ -1,9 +1,13 @@
 package store
 
 import (
+	"bytes"
+	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -41,8 +45,32 @@ func TestQuantizeIsCloseAndSettles(t *testing.T) {
 	}
 }
 
-func sampleBlock() *block {
-	return &block{
+// table is a block's content.
+type table struct {
+	Head    head
+	Columns map[column][]cell
+}
+
+func (b table) encode(c codec) []byte {
+	w := blockWriter{codec: c}
+	for _, name := range slices.SortedFunc(maps.Keys(b.Columns), column.compare) {
+		w.add(name, "", b.Columns[name]...)
+	}
+	return w.finish(b.Head).data
+}
+
+func decode(c codec, data []byte) (table, error) {
+	r := c.reader(data)
+	b := table{r.head, map[column][]cell{}}
+	for r.next() {
+		b.Columns[r.column] = make([]cell, len(r.times))
+		r.decode(b.Columns[r.column])
+	}
+	return b, r.err
+}
+
+func sampleBlock() table {
+	return table{
 		head{"demo", []int64{5, -7, 1 << 50}, []identity{{id: 1, uuid: "u", name: "web\xff"}}},
 		map[column][]cell{
 			{1, "/cpu"}:    {quantize(0.5), missing, quantize(-1e300)},
@@ -51,15 +79,51 @@ func sampleBlock() *block {
 	}
 }
 
+// wideBlock has several groups, and only even numbers in its names.
+func wideBlock() table {
+	b := table{head{times: make([]int64, 1000)}, map[column][]cell{}}
+	for n := range 60 {
+		cells := make([]cell, len(b.Head.times))
+		for row := range cells {
+			cells[row] = newCell(whole, int64(row%3*n<<(n/2)))
+		}
+		b.Columns[column{uint64(1 + n/25), fmt.Sprintf("/%03d", 2*n)}] = cells
+	}
+	return b
+}
+
 func TestBlockSurvivesEncodingAndNoPartOfItPasses(t *testing.T) {
 	c := must(newCodec())
-	data := c.encode(sampleBlock())
-	if got := must(c.decode(data)); !reflect.DeepEqual(got, sampleBlock()) {
-		t.Errorf("got %+v, want %+v", got, sampleBlock())
+	for _, want := range []table{sampleBlock(), wideBlock()} {
+		data := want.encode(c)
+		if got := must(decode(c, data)); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		for n := len(data) - 1; n >= 0; n -= 1 + len(data)/200 {
+			if c.reader(data[:n]).verify() == nil {
+				t.Errorf("the first %d of %d bytes decode", n, len(data))
+			}
+		}
 	}
-	for n := range data {
-		if _, err := c.decode(data[:n]); err == nil {
-			t.Errorf("the first %d of %d bytes decode", n, len(data))
+}
+
+func TestSeekFindsAnyColumnsAndNoOthers(t *testing.T) {
+	c, b, random := must(newCodec()), wideBlock(), rand.New(rand.NewPCG(5, 6))
+	data, cells := b.encode(c), make([]cell, len(b.Head.times))
+	for range 50 {
+		r := c.reader(data)
+		for n := random.IntN(5); n < 130; n += 1 + random.IntN(50) {
+			name := column{uint64(1 + n/50), fmt.Sprintf("/%03d", n)}
+			want, exists := b.Columns[name]
+			if found := r.seek(name) && r.column == name; found != exists {
+				t.Fatalf("%v: found is %v", name, found)
+			}
+			if !exists {
+				continue
+			}
+			if r.decode(cells); r.err != nil || !slices.Equal(cells, want) {
+				t.Fatalf("%v has the wrong cells: %v", name, r.err)
+			}
 		}
 	}
 }
@@ -67,15 +131,18 @@ func TestBlockSurvivesEncodingAndNoPartOfItPasses(t *testing.T) {
 // The fuzzer could not get past the frames' checksums, so it writes the sections.
 func FuzzDecode(f *testing.F) {
 	c := must(newCodec())
-	record := &scanner{data: c.encode(sampleBlock())}
-	f.Add(c.unpack(record).data, c.unpack(record).data, c.unpack(record).data, c.unpack(record).data)
-	f.Fuzz(func(t *testing.T, head, columns, tags, plane []byte) {
-		_, _ = c.decodeState(head)
-		b, err := c.decode(c.pack(head, columns, tags, plane, plane, plane, plane, plane, plane, plane, plane))
+	record := &sections{codec: c, source: bytes.NewReader(sampleBlock().encode(c))}
+	f.Add(record.next(nil), []byte(onlyGroup), record.next(nil), record.next(nil), record.next(nil))
+	f.Fuzz(func(t *testing.T, head, index, columns, tags, plane []byte) {
+		data := c.pack(nil, nil, head, index, columns, tags, plane, plane, plane, plane, plane, plane, plane, plane)
+		(&sections{codec: c, source: bytes.NewReader(data[1:])}).state()
+		(&sections{codec: c, source: bytes.NewReader(data[1:])}).incident()
+		(&trackReader{}).decodeAnswers(c.reader(data), column{1, "/cpu"})
+		b, err := decode(c, data)
 		if err != nil {
 			return
 		}
-		if again, err := c.decode(c.encode(b)); err != nil || !reflect.DeepEqual(again, b) {
+		if again, err := decode(c, b.encode(c)); err != nil || !reflect.DeepEqual(again, b) {
 			t.Errorf("%+v came back as %+v, %v", b, again, err)
 		}
 	})

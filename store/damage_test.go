@@ -18,7 +18,7 @@ const soundRows, soundWidth = 4*fullBlock + 20, 20
 func soundFile(t testing.TB, rows int) []byte {
 	s := openStore(t, t.TempDir(), Limits{})
 	add(t, s, noisyRun(0, rows, soundWidth)...)
-	check(t, s.SaveState(State{at(1), []byte("learned")}))
+	check(t, s.SaveState(stateOf(at(1), []byte("learned"))))
 	return must(os.ReadFile(s.Path()))
 }
 
@@ -46,14 +46,26 @@ func openDamaged(t *testing.T, file []byte) (recovered int, salvaged bool) {
 	return len(got), s.Salvaged() != nil
 }
 
-func pageAt(file []byte, id uint64) page { return file[id*pageSize:][:pageSize] }
+func pageAt(file []byte, id uint64) []byte { return file[id*pageSize:][:pageSize] }
+
+// meta is where the latest transaction left a file.
+type meta struct{ root, freelist, txid uint64 }
+
+func metaOf(file []byte) (latest meta) {
+	for id := range uint64(2) {
+		if p := pageAt(file, id); u64(p, 64) >= latest.txid {
+			latest = meta{u64(p, 32), u64(p, 48), u64(p, 64)}
+		}
+	}
+	return latest
+}
 
 func TestDamagedFileIsMovedAsideAndSalvaged(t *testing.T) {
 	sound := soundFile(t, soundRows)
-	m := must((&checker{file: must(openPages(filepath.Join(storeOf(t, sound), FileName)))}).latestMeta())
-	buckets, _ := pageAt(sound, m.root).elements()
+	m := metaOf(sound)
+	buckets, _ := elementsOf(pageAt(sound, m.root))
 	top := u64(buckets[0].value, 0)
-	branches, _ := pageAt(sound, top).elements()
+	branches, _ := elementsOf(pageAt(sound, top))
 	leaf := branches[3].child
 	for name, c := range map[string]struct {
 		damage  func(file []byte) []byte
@@ -93,7 +105,7 @@ func TestDamagedFileIsMovedAsideAndSalvaged(t *testing.T) {
 func TestRandomDamageIsNeverMissed(t *testing.T) {
 	sound := soundFile(t, 40)
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 60 {
+	for range 150 {
 		file := slices.Clone(sound)
 		p := pageAt(file, random.Uint64N(uint64(len(file)/pageSize)))
 		p[random.IntN([]int{32, 128, pageSize}[random.IntN(3)])] ^= 1 << random.IntN(8)
@@ -123,7 +135,7 @@ func FuzzOpen(f *testing.F) {
 	f.Fuzz(func(t *testing.T, offset uint16, patch []byte) {
 		file := slices.Clone(sound)
 		copy(file[int(offset)%len(file):], patch)
-		if bytes.Count(file, bucketName()) < bytes.Count(file, []byte(bucketPrefix)) {
+		if bytes.Count(file, formatBucket(1))+bytes.Count(file, formatBucket(2)) < bytes.Count(file, []byte(bucketPrefix)) {
 			t.Skip("this may be a newer format")
 		}
 		if n, salvaged := openDamaged(t, file); n != 14 && !salvaged {

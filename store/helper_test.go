@@ -110,6 +110,10 @@ func sameSample(a, b series.Sample) bool {
 	return a.Time.Equal(b.Time) && maps.Equal(a.Values, b.Values)
 }
 
+func stateOf(through time.Time, data []byte) State {
+	return State{through, map[string][]byte{"models": data, "other": []byte("part")}}
+}
+
 func fileSize(s *Store) int64 { return must(os.Stat(s.Path())).Size() }
 
 type values = map[series.Name]float64

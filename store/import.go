@@ -30,8 +30,7 @@ func (s *Store) Import(samples iter.Seq2[series.Sample, error], within time.Dura
 	if err := s.rewrite(m.run); err != nil {
 		return Imported{}, err
 	}
-	s.vms.reset(s.blocks)
-	s.publishStats()
+	s.vms.reset(s.contents.Load().blocks)
 	return m.counts, nil
 }
 
@@ -57,13 +56,14 @@ func (m *merger) run(put putFunc) error {
 	if err := m.advance(); err != nil {
 		return err
 	}
-	err := m.store.view(func(r records) error {
-		if err := r.copy(m.store.state.key, m.store.state.key, put); err != nil {
+	err := m.store.view(func(r *records, c *contents) error {
+		others := slices.DeleteFunc(c.all(), func(e entry) bool { return e.kind == historyKind })
+		if err := r.copyAll(c, others, put); err != nil {
 			return err
 		}
 		names := m.store.vms.names()
-		for _, e := range m.store.blocks {
-			if err := m.mergeBlock(r, e, names); err != nil {
+		for _, e := range c.blocks {
+			if err := m.mergeBlock(r, c, e, names); err != nil {
 				return err
 			}
 		}
@@ -94,17 +94,17 @@ func (m *merger) advance() error {
 }
 
 // mergeBlock copies a block as it is unless imported samples fall within it.
-func (m *merger) mergeBlock(r records, e entry, names vmNames) error {
+func (m *merger) mergeBlock(r *records, c *contents, e entry, names vmNames) error {
 	if err := m.addThrough(e.times[0] - m.within); err != nil {
 		return err
 	}
 	if m.at < slices.Max(e.times)+m.within {
-		return m.store.values(r, []entry{e}, names, 0, m.mergeSamples)
+		return r.values([]entry{e}, names, func(int64) bool { return true }, m.mergeSamples)
 	}
 	if err := m.flush(); err != nil {
 		return err
 	}
-	return r.copy(e.key, m.nextKey(len(e.times)), m.put)
+	return r.copy(c, e, m.nextKey(len(e.times)), m.put)
 }
 
 func (m *merger) mergeSamples(stored series.Block) error {
@@ -163,12 +163,12 @@ func (m *merger) flush() error {
 	if len(m.batch.times) == 0 {
 		return nil
 	}
-	_, b, _ := m.store.vms.seal(&m.batch)
+	b := m.store.seal(&m.batch).block
 	m.batch = batch{}
-	return m.put(m.nextKey(len(b.times)), m.store.codec.encode(b))
+	return m.put(m.nextKey(len(b.times)), b.data)
 }
 
 func (m *merger) nextKey(rows int) key {
-	m.written = keyAfter(m.written.last, rows)
+	m.written = keyAfter(historyKind, m.written.last, rows)
 	return m.written
 }

@@ -48,12 +48,12 @@ func TestFileStaysUnderItsCap(t *testing.T) {
 func TestLowerCapShrinksTheFile(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{})
 	must(s.Import(all(noisyRun(0, 1500, 100)), 0))
-	check(t, s.SaveState(State{at(1), []byte("learned")}))
+	check(t, s.SaveState(stateOf(at(1), []byte("learned"))))
 	lower := Limits{MaxBytes: 256 << 10}
 	s = reopen(t, s, lower)
 	n := 1500 - s.Overdue(lower)
 	check(t, s.Shrink())
-	if wantHistory(t, s, noisyRun(1500-n, 1500, 100)); fileSize(s) > lower.MaxBytes || n < 300 || must(s.State()).Data == nil {
+	if wantHistory(t, s, noisyRun(1500-n, 1500, 100)); fileSize(s) > lower.MaxBytes || n < 300 || must(s.State()).Parts["models"] == nil {
 		t.Errorf("%d intervals in %d bytes", n, fileSize(s))
 	}
 }

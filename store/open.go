@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"time"
 
@@ -40,6 +41,7 @@ func open(dir string, limits Limits, lock int, openFile func(*Store) error) (*St
 	}
 	s := &Store{codec: codec, readOnly: lock == unix.LOCK_SH}
 	s.SetLimits(limits)
+	s.contents.Store(&contents{})
 	if s.dir, err = os.Open(dir); err != nil {
 		return nil, err
 	}
@@ -50,8 +52,7 @@ func open(dir string, limits Limits, lock int, openFile func(*Store) error) (*St
 		s.Close()
 		return nil, fmt.Errorf("store %s: %w", dir, err)
 	}
-	s.vms.reset(s.blocks)
-	s.publishStats()
+	s.vms.reset(s.contents.Load().blocks)
 	return s, nil
 }
 
@@ -110,23 +111,28 @@ func (s *Store) load() error {
 	if old := s.db.Swap(db); old != nil {
 		old.Close()
 	}
-	return s.view(func(r records) (err error) {
-		s.state = entry{}
-		for _, e := range r.list(stateKind) {
-			s.state = e
-		}
-		s.blocks, err = r.history(s.codec)
-		return err
+	s.contents.Store(&contents{transaction: -1})
+	return s.view(func(_ *records, c *contents) error {
+		s.contents.Store(c)
+		return nil
 	})
+}
+
+// mapSize is the address space for the file. To map a grown file again, a write
+// would wait for every export and backup, so the daemon takes room to grow.
+func (s *Store) mapSize() int {
+	if limit := s.limits.Load().MaxBytes; !s.readOnly && limit < math.MaxInt64 {
+		return int(2 * min(limit, 1<<35))
+	}
+	return 0
 }
 
 func (s *Store) openBolt(path string) (*bolt.DB, error) {
 	db, err := bolt.Open(path, 0o600, &bolt.Options{
-		ReadOnly: s.readOnly,
-		Timeout:  lockTimeout,
-		PageSize: pageSize,
-		// To map a grown file again, a write would wait for every export and backup.
-		InitialMmapSize: int(2 * min(s.limits.Load().MaxBytes, 1<<35)),
+		ReadOnly:        s.readOnly,
+		Timeout:         lockTimeout,
+		PageSize:        pageSize,
+		InitialMmapSize: s.mapSize(),
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, ErrInUse
@@ -141,12 +147,30 @@ func (s *Store) openBolt(path string) (*bolt.DB, error) {
 // putFunc adds a record to a file that is being built.
 type putFunc func(key, []byte) error
 
-func (r records) copy(from, to key, put putFunc) error {
-	data, err := r.get(from)
+// copy passes a record on under a key. A block of format 1 is cut into groups on the way.
+func (r *records) copy(c *contents, e entry, to key, put putFunc) error {
+	if c.format1 && e.kind == historyKind {
+		b, err := r.codec.join(r.open(&blockReader{}, e))
+		if err != nil {
+			return err
+		}
+		return put(to, b.data)
+	}
+	data, err := r.get(e)
 	if err != nil {
 		return err
 	}
 	return put(to, data)
+}
+
+// copyAll passes records on under their own keys.
+func (r *records) copyAll(c *contents, entries []entry, put putFunc) error {
+	for _, e := range entries {
+		if err := r.copy(c, e, e.key, put); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rewrite replaces the file by one with the records that fill gives, if any. A
@@ -181,10 +205,13 @@ func (s *Store) build(fill func(putFunc) error) (err error) {
 	}
 	defer db.Close()
 	db.NoSync, db.NoGrowSync = true, true
-	err = update(db, func(records) error { return nil })
+	err = s.commit(db, func(*records) error { return nil })
 	if err == nil && fill != nil {
 		err = fill(func(k key, data []byte) error {
-			return update(db, func(r records) error { return r.put(k, data) })
+			return s.commit(db, func(r *records) error {
+				_, err := r.put(k, data)
+				return err
+			})
 		})
 	}
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -16,35 +17,68 @@ import (
 // and with every VM under its present name. It stops at the first error. It returns
 // the Number of the last one, so that the caller can tell which came later.
 func (s *Store) Recent(n int, each func(series.Block) error) (through uint32, err error) {
-	err = s.read(func(r records, blocks []entry, names vmNames) error {
-		if len(blocks) > 0 {
-			through = blocks[len(blocks)-1].last
-		}
-		return s.values(r, blocks, names, max(0, rows(blocks)-n), each)
+	err = s.view(func(r *records, c *contents) error {
+		through = last(c.blocks).last
+		skip := rows(c.blocks) - n
+		return r.values(c.blocks, c.names(), func(int64) bool { skip--; return skip < 0 }, each)
 	})
 	return through, err
+}
+
+// Range is like Recent for the intervals from one time to another, both included. A zero time is an open end.
+func (s *Store) Range(ctx context.Context, from, to time.Time, each func(series.Block) error) error {
+	return s.view(func(r *records, c *contents) error {
+		return r.values(c.blocks, c.names(), spanOf(from, to).has, func(b series.Block) error { return cmp.Or(each(b), ctx.Err()) })
+	})
+}
+
+// span is a stretch of Unix milliseconds, with both ends.
+type span struct{ from, to int64 }
+
+func spanOf(from, to time.Time) span {
+	s := span{math.MinInt64, math.MaxInt64}
+	if !from.IsZero() {
+		s.from = from.UnixMilli()
+	}
+	if !to.IsZero() {
+		s.to = to.UnixMilli()
+	}
+	return s
+}
+
+func (h head) span() span { return span{slices.Min(h.times), slices.Max(h.times)} }
+
+func (s span) has(t int64) bool { return s.from <= t && t <= s.to }
+
+func (s span) overlaps(other span) bool { return s.from <= other.to && other.from <= s.to }
+
+// blocks returns those that have an interval in the span.
+func (s span) blocks(all []entry) (found []entry) {
+	for _, e := range all {
+		if slices.ContainsFunc(e.times, s.has) {
+			found = append(found, e)
+		}
+	}
+	return found
 }
 
 // Export writes the intervals from one time to another, both included, as a
 // trace. A zero time is an open end. A trace cannot have a time twice, so where
 // a clock that stepped back did, the later recording is written.
 func (s *Store) Export(ctx context.Context, w io.Writer, from, to time.Time) error {
-	wanted := func(millis int64) bool {
-		t := time.UnixMilli(millis)
-		return (from.IsZero() || !t.Before(from)) && (to.IsZero() || !t.After(to))
-	}
-	return s.read(func(r records, blocks []entry, names vmNames) error {
-		blocks = slices.DeleteFunc(blocks, func(e entry) bool { return !slices.ContainsFunc(e.times, wanted) })
-		header, err := s.seriesNames(r, blocks, names)
+	wanted := spanOf(from, to)
+	return s.view(func(r *records, c *contents) error {
+		blocks, names := wanted.blocks(c.blocks), c.names()
+		header, err := r.seriesNames(blocks, names)
 		if err != nil {
 			return err
 		}
 		recordings := countBySecond(blocks)
 		trace := series.NewTraceWriter(w, header)
-		err = s.values(r, blocks, names, 0, func(b series.Block) error {
+		err = r.values(blocks, names, func(int64) bool { return true }, func(b series.Block) error {
 			var rows []int
 			for row, t := range b.Times {
-				if recordings[t.Unix()]--; recordings[t.Unix()] == 0 && wanted(t.UnixMilli()) {
+				if recordings[t.Unix()]--; recordings[t.Unix()] == 0 && wanted.has(t.UnixMilli()) {
 					rows = append(rows, row)
 				}
 			}
@@ -69,53 +103,46 @@ func (s *Store) Backup(w io.Writer) error {
 	if s.db.Load() == nil {
 		return errors.New("nothing has been stored yet")
 	}
-	return s.view(func(r records) error {
+	return s.view(func(r *records, _ *contents) error {
 		_, err := r.bucket.Tx().WriteTo(w)
 		return err
 	})
 }
 
-// read gives a consistent view of the history.
-func (s *Store) read(use func(records, []entry, vmNames) error) error {
-	return s.view(func(r records) error {
-		blocks, err := r.history(s.codec)
-		if err != nil {
-			return err
-		}
-		var vms directory
-		vms.reset(blocks)
-		return use(r, blocks, vms.names())
-	})
-}
-
-func (s *Store) values(r records, blocks []entry, names vmNames, skip int, each func(series.Block) error) error {
+// values passes each the rows of some blocks that are wanted, which it asks of each time in order.
+func (r *records) values(blocks []entry, names vmNames, wanted func(int64) bool, each func(series.Block) error) error {
+	var reader blockReader
+	var rows []int
 	for _, e := range blocks {
-		if skip >= len(e.times) {
-			skip -= len(e.times)
+		rows = rows[:0]
+		for row, t := range e.times {
+			if wanted(t) {
+				rows = append(rows, row)
+			}
+		}
+		if len(rows) == 0 {
 			continue
 		}
-		b, err := r.block(s.codec, e.key)
+		b, err := r.open(&reader, e).values(names, rows)
 		if err != nil {
 			return err
 		}
-		if err := each(b.values(names, skip)); err != nil {
+		if err := each(b); err != nil {
 			return err
 		}
-		skip = 0
 	}
 	return nil
 }
 
-func (s *Store) seriesNames(r records, blocks []entry, names vmNames) ([]series.Name, error) {
+func (r *records) seriesNames(blocks []entry, names vmNames) ([]series.Name, error) {
 	all := map[series.Name]bool{}
+	var reader blockReader
 	for _, e := range blocks {
-		record, errGet := r.getSections(e.key, 2)
-		_, columns, errDecode := s.codec.decodeColumns(record)
-		if err := cmp.Or(errGet, errDecode); err != nil {
-			return nil, err
+		for r.open(&reader, e); reader.next(); {
+			all[names.series(reader.column)] = true
 		}
-		for _, c := range columns {
-			all[names.series(c)] = true
+		if reader.err != nil {
+			return nil, reader.err
 		}
 	}
 	return slices.Sorted(maps.Keys(all)), nil

@@ -2,10 +2,10 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math"
 	"slices"
 
@@ -23,28 +23,27 @@ const (
 
 // The kinds of record.
 const (
-	stateKind   = 'a'
-	historyKind = 'h'
+	stateKind    = 'a'
+	answersKind  = 'e'
+	historyKind  = 'h'
+	incidentKind = 'i'
 )
 
 // key identifies a record. Blocks are numbered by their intervals in the order
 // of recording, not by time, so that no clock can make one replace another.
-// For model state, both numbers count the saves.
+// For model state and incidents, both numbers count the saves.
 type key struct {
 	kind        byte
 	first, last uint32
 }
 
-// keyAfter returns the key of a block that follows an interval.
-func keyAfter(interval uint32, rows int) key {
-	return key{historyKind, interval + 1, interval + uint32(rows)}
-}
+// keyAfter returns the key of a record that follows the one that ends with a number.
+func keyAfter(kind byte, last uint32, rows int) key { return key{kind, last + 1, last + uint32(rows)} }
 
-func (k key) prefix() []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte{k.kind}, k.first), k.last)
+func (k key) chunk(n int) []byte {
+	name := append(make([]byte, 0, keySize), k.kind)
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(name, k.first), k.last), uint32(n))
 }
-
-func (k key) chunk(n int) []byte { return binary.BigEndian.AppendUint32(k.prefix(), uint32(n)) }
 
 func parseKey(b []byte) (k key, chunk int) {
 	return key{b[0], binary.BigEndian.Uint32(b[1:]), binary.BigEndian.Uint32(b[5:])}, int(binary.BigEndian.Uint32(b[9:]))
@@ -63,65 +62,14 @@ func openChunk(key, value []byte) (data []byte, ok bool) {
 	return data, binary.BigEndian.Uint32(value) == checksum(key, data)
 }
 
-// records is the store's bucket within one transaction.
-type records struct{ bucket *bolt.Bucket }
-
-func (r records) put(k key, data []byte) error {
-	n := 0
-	for part := range slices.Chunk(data, chunkSize) {
-		name := k.chunk(n)
-		value := binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(part)), checksum(name, part))
-		if err := r.bucket.Put(name, append(value, part...)); err != nil {
-			return err
-		}
-		n++
-	}
-	return nil
-}
-
-func (r records) delete(e entry) error {
-	for n := range e.chunks {
-		if err := r.bucket.Delete(e.chunk(n)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// get returns a copy of a record.
-func (r records) get(k key) ([]byte, error) { return r.getUntil(k, func([]byte) bool { return false }) }
-
-// getSections returns enough of a record to hold its first sections.
-func (r records) getSections(k key, sections int) (*scanner, error) {
-	data, err := r.getUntil(k, func(data []byte) bool {
-		in := scanner{data: data}
-		for range sections {
-			in.field()
-		}
-		return in.err == nil
-	})
-	return &scanner{data: data}, err
-}
-
-func (r records) getUntil(k key, enough func([]byte) bool) ([]byte, error) {
-	defer r.release()
-	var out bytes.Buffer // it doubles, where append would copy a large record five times over
-	cursor, prefix := r.bucket.Cursor(), k.prefix()
-	for name, value := cursor.Seek(prefix); bytes.HasPrefix(name, prefix) && !enough(out.Bytes()); name, value = cursor.Next() {
-		data, ok := openChunk(name, value)
-		if !ok {
-			return nil, fmt.Errorf("%w: wrong checksum in record %x", ErrDamaged, prefix)
-		}
-		out.Write(data)
-	}
-	return out.Bytes(), nil
-}
-
 // entry is what stays in memory of a record.
 type entry struct {
 	key
 	chunks int
-	head   // of a block
+	head   // of a block or an incident
+
+	id   string // of an incident,
+	open bool   // and whether it still lasts
 }
 
 func chunksFor(data []byte) int { return (len(data) + chunkSize - 1) / chunkSize }
@@ -129,8 +77,50 @@ func chunksFor(data []byte) int { return (len(data) + chunkSize - 1) / chunkSize
 // size returns the bytes of full pages that the record takes, at most.
 func (e entry) size() int64 { return int64(e.chunks) * pageSize / 4 }
 
+// records is the store's bucket within one transaction.
+type records struct {
+	bucket *bolt.Bucket
+	codec  codec
+	mapped int // about how many bytes reading has added to the resident size
+}
+
+// The kernel maps the neighbours of each page that is read.
+const mappedAround, maxMapped = 128 << 10, 4 << 20
+
+func (r *records) touch(bytes int) {
+	if r.mapped += bytes; r.mapped > maxMapped {
+		r.release()
+		r.mapped = 0
+	}
+}
+
+func (r *records) put(k key, data []byte) (entry, error) {
+	n := 0
+	for part := range slices.Chunk(data, chunkSize) {
+		name := k.chunk(n)
+		value := binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(part)), checksum(name, part))
+		if err := r.bucket.Put(name, append(value, part...)); err != nil {
+			return entry{}, err
+		}
+		n++
+	}
+	return entry{key: k, chunks: n}, nil
+}
+
+func (r *records) delete(entries ...entry) error {
+	for _, e := range entries {
+		for n := range e.chunks {
+			if err := r.bucket.Delete(e.chunk(n)); err != nil {
+				return err
+			}
+		}
+		r.touch(int(e.size()))
+	}
+	return nil
+}
+
 // list returns the records of one kind in order, without their heads.
-func (r records) list(kind byte) []entry {
+func (r *records) list(kind byte) []entry {
 	var entries []entry
 	cursor := r.bucket.Cursor()
 	for name, _ := cursor.Seek([]byte{kind}); len(name) == keySize && name[0] == kind; {
@@ -141,29 +131,58 @@ func (r records) list(kind byte) []entry {
 		}
 		_, n := parseKey(last)
 		entries = append(entries, entry{key: k, chunks: n + 1})
-		r.release()
+		r.touch(mappedAround)
 	}
 	return entries
 }
 
-// history returns the blocks in order, with their heads.
-func (r records) history(c codec) ([]entry, error) {
-	entries := r.list(historyKind)
-	for i := range entries {
-		record, errGet := r.getSections(entries[i].key, 1)
-		h, errDecode := c.decodeHead(record)
-		if err := cmp.Or(errGet, errDecode); err != nil {
-			return nil, err
-		}
-		entries[i].head = h
-	}
-	return entries, nil
-}
-
-func (r records) block(c codec, k key) (*block, error) {
-	data, err := r.get(k)
-	if err != nil {
+// get returns a copy of a record.
+func (r *records) get(e entry) ([]byte, error) {
+	record := r.source(e)
+	data := make([]byte, record.Size())
+	n, err := record.ReadAt(data, 0)
+	if err != nil && err != io.EOF { //nolint:errorlint // as io.ReaderAt returns it
 		return nil, err
 	}
-	return c.decode(data)
+	return data[:n], nil
+}
+
+func (r *records) sections(e entry) *sections { return &sections{codec: r.codec, source: r.source(e)} }
+
+// open has a reader begin a block.
+func (r *records) open(reader *blockReader, e entry) *blockReader {
+	reader.open(r.codec, r.source(e))
+	return reader
+}
+
+func (r *records) source(e entry) source {
+	r.touch(mappedAround)
+	return &storedRecord{r, r.bucket.Cursor(), e.key, e.chunks}
+}
+
+// storedRecord reads a record in place, and checks each chunk that it touches.
+type storedRecord struct {
+	records *records
+	cursor  *bolt.Cursor
+	key     key
+	chunks  int
+}
+
+func (s *storedRecord) Size() int64 { return int64(s.chunks) * chunkSize }
+
+func (s *storedRecord) ReadAt(p []byte, offset int64) (n int, err error) {
+	first := s.key.chunk(int(offset / chunkSize))
+	skip := int(offset % chunkSize)
+	for name, value := s.cursor.Seek(first); bytes.HasPrefix(name, first[:keySize-4]); name, value = s.cursor.Next() {
+		data, ok := openChunk(name, value)
+		if !ok {
+			return n, fmt.Errorf("%w: wrong checksum in chunk %x", ErrDamaged, name)
+		}
+		copied := copy(p[n:], data[min(skip, len(data)):])
+		s.records.touch(copied)
+		if n, skip = n+copied, 0; n == len(p) {
+			return n, nil
+		}
+	}
+	return n, io.EOF
 }

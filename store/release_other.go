@@ -2,4 +2,4 @@
 
 package store
 
-func (records) release() {}
+func (*records) release() {}

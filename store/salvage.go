@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -47,47 +48,34 @@ func (s *Store) salvageFile(cause error) error {
 		return nil
 	}
 	err = s.install()
-	s.salvage.Intervals = rows(s.blocks)
+	s.salvage.Intervals = s.Stats().Intervals
 	return err
 }
 
 // remains knows on which page each sound chunk of a damaged file lies.
 type remains struct {
 	file   pageFile
-	chunks map[key]map[int]uint64
+	chunks map[key]map[int]int
 }
 
 func findRemains(file pageFile) (remains, error) {
-	r := remains{file, map[key]map[int]uint64{}}
+	r := remains{file, map[key]map[int]int{}}
 	for id := range file.pages {
-		for _, e := range r.elements(id) {
+		elements, _ := file.elements(id)
+		for _, e := range elements {
 			if err := e.refuseNewer(); err != nil {
 				return r, err
 			}
 			if _, ok := openChunk(e.key, e.value); ok {
 				k, n := parseKey(e.key)
 				if r.chunks[k] == nil {
-					r.chunks[k] = map[int]uint64{}
+					r.chunks[k] = map[int]int{}
 				}
 				r.chunks[k][n] = id
 			}
 		}
 	}
 	return r, nil
-}
-
-// elements returns whatever can be read of a page.
-func (r remains) elements(id uint64) []element {
-	p, err := r.file.read(id, 1)
-	if err != nil {
-		return nil
-	}
-	elements, _ := p.elements()
-	if len(elements) == 1 && elements[0].inline() != nil {
-		inner, _ := elements[0].inline().elements()
-		return append(elements, inner...)
-	}
-	return elements
 }
 
 // record joins the chunks of a record up to the first that is lost.
@@ -98,7 +86,8 @@ func (r remains) record(k key) []byte {
 		if !found {
 			return record
 		}
-		for _, e := range r.elements(id) {
+		elements, _ := r.file.elements(id)
+		for _, e := range elements {
 			if string(e.key) == string(k.chunk(n)) {
 				data, _ := openChunk(e.key, e.value)
 				record = append(record, data...)
@@ -107,36 +96,39 @@ func (r remains) record(k key) []byte {
 	}
 }
 
-// copyTo passes on the latest whole state and every whole block. Free pages
-// still hold small blocks that were joined since; one of these counts only if
-// the block that replaced it is lost.
+// copyTo passes on every whole block, and the latest whole version of the state
+// and of each incident. Free pages still hold small blocks that were joined
+// since; one of these counts only if the block that replaced it is lost.
 func (r remains) copyTo(put putFunc, c codec) error {
-	keys := slices.SortedFunc(maps.Keys(r.chunks), func(a, b key) int {
-		if a.kind == stateKind && b.kind == stateKind {
-			return cmp.Compare(b.first, a.first)
-		}
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.first, b.first), cmp.Compare(b.last, a.last))
-	})
-	haveState, covered := false, uint32(0)
+	keys := slices.SortedFunc(maps.Keys(r.chunks), func(a, b key) int { return cmp.Or(byKey(a, b), cmp.Compare(b.last, a.last)) })
+	covered, latest := map[byte]uint32{}, map[string]key{}
 	for _, k := range keys {
-		var data []byte
-		switch {
-		case k.kind == stateKind && !haveState:
-			data = r.record(k)
-			if _, err := c.decodeState(data); err != nil {
-				continue
-			}
-			haveState = true
-		case k.kind == historyKind && k.first > covered:
-			data = r.record(k)
-			if _, err := c.decode(data); err != nil {
-				continue
-			}
-			covered = k.last
-		default:
+		if k.first <= covered[k.kind] {
 			continue
 		}
-		if err := put(k, data); err != nil {
+		data := r.record(k)
+		record := &sections{codec: c, source: bytes.NewReader(data)}
+		switch k.kind {
+		case stateKind:
+			if record.state(); record.err == nil {
+				latest[""] = k
+			}
+		case incidentKind:
+			if in, _ := record.incident(); record.err == nil {
+				latest["incident "+in.ID] = k
+			}
+		case historyKind, answersKind:
+			if c.reader(data).verify() != nil {
+				continue
+			}
+			if err := put(k, data); err != nil {
+				return err
+			}
+			covered[k.kind] = k.last
+		}
+	}
+	for _, k := range slices.SortedFunc(maps.Values(latest), byKey) {
+		if err := put(k, r.record(k)); err != nil {
 			return err
 		}
 	}

@@ -1,9 +1,10 @@
-// Package store keeps a host's history and model state in one bbolt file.
+// Package store keeps a host's history, the models' answers, its incidents and
+// the model state in one bbolt file.
 //
 // Each interval is committed in a transaction of its own as a block of one
 // row, and the same transaction joins small blocks into larger ones and drops
-// those that have expired. Values are rounded to one part in 10,000; integers
-// stay exact. docs/storage.md describes the format.
+// those that have expired. Measurements are rounded to one part in 10,000;
+// integers stay exact. docs/storage.md describes the format.
 package store
 
 import (
@@ -21,16 +22,19 @@ import (
 )
 
 // Format is the version of the files that this package writes.
-const Format = 1
+const Format = 2
 
 // FileName is the name of the store within its directory, and of a backup once
 // it is put back.
 const FileName = "qosd.db"
 
-// The file's only bucket is named by this prefix and the format.
+// Each format that has written to a file leaves a bucket named by this prefix
+// and its number, which earlier versions refuse. The records are in the first.
 const bucketPrefix = "qosd-format-"
 
-func bucketName() []byte { return fmt.Append(nil, bucketPrefix, Format) }
+func formatBucket(format int) []byte { return fmt.Append(nil, bucketPrefix, format) }
+
+func bucketName() []byte { return formatBucket(1) }
 
 // Reasons for which a store cannot be opened or used.
 var (
@@ -49,13 +53,6 @@ func (l Limits) orDefaults() Limits {
 	return Limits{cmp.Or(l.Retention, 30*24*time.Hour), cmp.Or(l.MaxBytes, 1<<30)}
 }
 
-// Stats describe a store as of its latest commit.
-type Stats struct {
-	Intervals      int
-	Oldest, Newest time.Time // of the first and the last interval recorded; zero if there is none
-	FileBytes      int64
-}
-
 // Store is an open store. It is safe for concurrent use, and reads never delay writes.
 type Store struct {
 	dir      *os.File // holds the lock
@@ -64,14 +61,11 @@ type Store struct {
 	vms      directory
 	salvage  *Salvage
 
-	db      atomic.Pointer[bolt.DB] // nil while a full disk prevents its creation
-	limits  atomic.Pointer[Limits]
-	stats   atomic.Pointer[Stats]
-	wrecked atomic.Bool // bbolt panicked, and may still hold its locks
-
-	writing sync.Mutex // guards what follows
-	blocks  []entry
-	state   entry
+	db       atomic.Pointer[bolt.DB] // nil while a full disk prevents its creation
+	limits   atomic.Pointer[Limits]
+	contents atomic.Pointer[contents]
+	wrecked  atomic.Bool // bbolt panicked, and may still hold its locks
+	writing  sync.Mutex
 }
 
 // Close waits for reads in progress and releases the store.
@@ -85,9 +79,6 @@ func (s *Store) Close() error {
 
 // Path returns the name of the store's file.
 func (s *Store) Path() string { return filepath.Join(s.dir.Name(), FileName) }
-
-// Stats never waits.
-func (s *Store) Stats() Stats { return *s.stats.Load() }
 
 // SetLimits applies from the next Append. Only Shrink makes the file smaller.
 func (s *Store) SetLimits(l Limits) { s.limits.Store(new(l.orDefaults())) }
@@ -108,79 +99,100 @@ func (s *Store) SetOrigin(simulation string) {
 }
 
 // view runs a read transaction, unless there is no file yet.
-func (s *Store) view(read func(records) error) error {
+func (s *Store) view(read func(*records, *contents) error) error {
 	db := s.db.Load()
 	if db == nil {
 		return nil
 	}
 	return s.guard(func() error {
-		return db.View(func(tx *bolt.Tx) error { return read(records{tx.Bucket(bucketName())}) })
+		return db.View(func(tx *bolt.Tx) (err error) {
+			r, c := &records{bucket: tx.Bucket(bucketName()), codec: s.codec}, s.contents.Load()
+			defer r.release()
+			if c.transaction != tx.ID() { // a commit came in between, or the file has just been opened
+				if c, err = r.contents(); err != nil {
+					return err
+				}
+			}
+			return read(r, c)
+		})
 	})
 }
 
-// update runs a write transaction. The caller holds s.writing.
-func (s *Store) update(write func(records) error) error {
+// update runs a write transaction, which also drops what has expired. It gives
+// write a copy of the contents to keep true. The caller holds s.writing.
+func (s *Store) update(write func(*records, *contents) error) error {
 	if s.db.Load() == nil {
 		if err := s.rewrite(nil); err != nil {
 			return err
 		}
 	}
-	return s.guard(func() error { return update(s.db.Load(), write) })
-}
-
-func update(db *bolt.DB, write func(records) error) error {
-	return db.Update(func(tx *bolt.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists(bucketName())
+	db, before := s.db.Load(), s.contents.Load()
+	c := *before
+	err := s.guard(func() error {
+		err := s.commit(db, func(r *records) error {
+			if err := write(r, &c); err != nil {
+				return err
+			}
+			c.transaction, c.format1 = r.bucket.Tx().ID(), false
+			return r.delete(c.expire(*s.limits.Load(), c.state.size())...)
+		})
 		if err != nil {
 			return err
 		}
-		bucket.FillPercent = 1 // keys only ever grow
-		r := records{bucket}
+		return db.View(func(tx *bolt.Tx) error {
+			c.fileBytes = tx.Size()
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if len(before.blocks) > 0 && before.blocks[0].first != c.blocks[0].first {
+		s.vms.forget(c.blocks[0].first)
+	}
+	s.contents.Store(&c)
+	return nil
+}
+
+func (s *Store) commit(db *bolt.DB, write func(*records) error) error {
+	return db.Update(func(tx *bolt.Tx) error {
+		bucket, errRecords := tx.CreateBucketIfNotExists(bucketName())
+		_, errFormat := tx.CreateBucketIfNotExists(formatBucket(Format))
+		if err := cmp.Or(errRecords, errFormat); err != nil {
+			return err
+		}
+		bucket.FillPercent = 1 // the keys of each kind only ever grow
+		r := &records{bucket: bucket, codec: s.codec}
 		defer r.release()
 		return write(r)
 	})
 }
 
-// guard turns the panics and memory faults of a file that is damaged while it
-// is open into an error, which every later transaction returns too.
-func (s *Store) guard(transaction func() error) (err error) {
+// guard fails a transaction that meets damage, and after a panic every later one too.
+func (s *Store) guard(transaction func() error) error {
 	if s.wrecked.Load() {
 		return fmt.Errorf("%s is %w; a restart salvages it", s.Path(), ErrDamaged)
 	}
+	returned := false
+	err := catchFaults(func() error {
+		err := transaction()
+		returned = true
+		return err
+	})
+	if !returned {
+		s.wrecked.Store(true)
+		return fmt.Errorf("%s is %w; a restart salvages it", s.Path(), err)
+	}
+	return err
+}
+
+// catchFaults turns the panics and memory faults with which bbolt meets a damaged file into an error.
+func catchFaults(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if p := recover(); p != nil {
-			s.wrecked.Store(true)
-			err = fmt.Errorf("%s is %w (%v); a restart salvages it", s.Path(), ErrDamaged, p)
+			err = fmt.Errorf("%w (%v)", ErrDamaged, p)
 		}
 	}()
-	return transaction()
-}
-
-// publishStats follows each commit. The caller holds s.writing.
-func (s *Store) publishStats() {
-	stats := Stats{Intervals: rows(s.blocks)}
-	if len(s.blocks) > 0 {
-		newest := s.blocks[len(s.blocks)-1].times
-		stats.Oldest, stats.Newest = time.UnixMilli(s.blocks[0].times[0]), time.UnixMilli(newest[len(newest)-1])
-	}
-	_ = s.view(func(r records) error { // a failure shows in the next write
-		stats.FileBytes = r.bucket.Tx().Size()
-		return nil
-	})
-	s.stats.Store(&stats)
-}
-
-func rows(blocks []entry) (n int) {
-	for _, e := range blocks {
-		n += len(e.times)
-	}
-	return n
-}
-
-func size(entries []entry) (n int64) {
-	for _, e := range entries {
-		n += e.size()
-	}
-	return n
+	return use()
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -46,14 +45,14 @@ func TestHistorySurvivesJoiningAndReopening(t *testing.T) {
 
 func TestStateIsReplacedWhole(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{MaxBytes: 1 << 20})
-	if got := must(s.State()); got.Data != nil {
+	if got := must(s.State()); got.Parts != nil {
 		t.Errorf("a new store has the state %v", got)
 	}
 	random := func(n int) []byte { return must(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), int64(n)))) }
-	want := State{at(2), random(3000)}
-	check(t, s.SaveState(State{at(1), random(50_000)}))
+	want := stateOf(at(2), random(3000))
+	check(t, s.SaveState(stateOf(at(1), random(50_000))))
 	check(t, s.SaveState(want))
-	if err := s.SaveState(State{at(3), random(1 << 19)}); err == nil || !strings.Contains(err.Error(), "size cap") {
+	if err := s.SaveState(stateOf(at(3), random(1<<19))); err == nil || !strings.Contains(err.Error(), "size cap") {
 		t.Errorf("a state of half the cap: %v", err)
 	}
 	if diff := cmp.Diff(want, must(reopen(t, s, Limits{}).State())); diff != "" {
@@ -79,13 +78,13 @@ func TestNewerFormatIsLeftUntouched(t *testing.T) {
 		path := filepath.Join(dir, FileName)
 		db := must(bolt.Open(path, 0o600, &bolt.Options{PageSize: pageSize}))
 		check(t, db.Update(func(tx *bolt.Tx) error {
-			return must(tx.CreateBucket([]byte("qosd-format-2"))).Put([]byte("new"), []byte("layout"))
+			return must(tx.CreateBucket([]byte("qosd-format-3"))).Put([]byte("new"), []byte("layout"))
 		}))
 		check(t, db.Close())
 		before := must(os.ReadFile(path))
 		copy(before, damage)
 		check(t, os.WriteFile(path, before, 0o600))
-		if _, err := Open(dir, Limits{}); !errors.Is(err, ErrNewer) || !strings.Contains(err.Error(), "format 2") {
+		if _, err := Open(dir, Limits{}); !errors.Is(err, ErrNewer) || !strings.Contains(err.Error(), "format 3") {
 			t.Errorf("Open: %v", err)
 		}
 		if !bytes.Equal(before, must(os.ReadFile(path))) || len(must(os.ReadDir(dir))) != 1 {
@@ -147,17 +146,6 @@ func TestExportSelectsASpanAndRepeatsNoTime(t *testing.T) {
 	}
 }
 
-var create = flag.Bool("create", false, "write the test store of the present format, if there is none")
-
-func writeFormatSample(t *testing.T, dir string) {
-	s := openStore(t, dir, Limits{})
-	for i := range fullBlock + 15 {
-		name := map[bool]string{true: "web", false: "shop"}[i < 100]
-		add(t, s, series.Sample{Time: at(i), VMs: []series.VM{{Name: name, UUID: "u1"}}, Values: formatSample(name, i)})
-	}
-	check(t, s.SaveState(State{at(150), []byte("learned")}))
-}
-
 func formatSample(vm string, i int) values {
 	v := values{
 		"@host/memory":                         float64(1<<35 + i*4096),
@@ -172,19 +160,31 @@ func formatSample(vm string, i int) values {
 
 // The file was written by the first version and must never be written again.
 func TestFormat1StaysReadable(t *testing.T) {
-	const kept = "testdata/format1"
-	if _, err := os.Stat(kept); *create && err != nil {
-		t.Run("create", func(t *testing.T) { writeFormatSample(t, kept) })
+	for _, converted := range []bool{false, true} {
+		dir := t.TempDir()
+		check(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
+		s := openStore(t, dir, Limits{})
+		if converted {
+			check(t, s.Shrink())
+		}
+		if s.contents.Load().format1 == converted {
+			t.Errorf("converted is %v, and the file says otherwise", converted)
+		}
+		wantFormat1(t, s)
+		if reopen(t, s, Limits{}).contents.Load().format1 {
+			t.Error("the first version would still open a file that this one has written to")
+		}
 	}
-	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS(kept)))
-	s := openStore(t, dir, Limits{})
+}
+
+func wantFormat1(t *testing.T, s *Store) {
+	t.Helper()
 	var want []series.Sample
 	for i := range fullBlock + 15 {
 		want = append(want, series.Sample{Time: at(i), Values: formatSample("shop", i)})
 	}
 	wantHistory(t, s, want)
-	if state := must(s.State()); s.Salvaged() != nil || string(state.Data) != "learned" || !state.Through.Equal(at(150)) {
+	if state := must(s.State()); s.Salvaged() != nil || string(state.Parts[""]) != "learned" || !state.Through.Equal(at(150)) {
 		t.Errorf("state %+v, salvage %+v", state, s.Salvaged())
 	}
 	if got := add(t, s, series.Sample{VMs: []series.VM{{Name: "www", UUID: "u1"}}}); !slices.Equal(got, []Rename{{"shop", "www"}}) {

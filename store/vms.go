@@ -28,6 +28,8 @@ type vmNames map[uint64]string
 
 func (n vmNames) series(c column) series.Name { return series.Name(n[c.vm] + c.rest) }
 
+func columnOf(vm uint64, name series.Name) column { return column{vm, string(name[len(name.VM()):])} }
+
 // directory numbers the intervals and knows which VM has which name. It is
 // rebuilt from the blocks' heads, so it has no record of its own to lose.
 type directory struct {
@@ -44,6 +46,7 @@ type directory struct {
 func (d *directory) reset(entries []entry) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.interval = 0
 	d.byID, d.byName, d.byUUID = map[uint64]*identity{}, map[string]*identity{}, map[string]*identity{}
 	for _, e := range entries {
 		d.origin, d.interval = e.origin, e.last
@@ -58,39 +61,55 @@ func (d *directory) reset(entries []entry) {
 	}
 }
 
-// seal turns a batch into a block with the next interval numbers, and follows
-// the changes of name that its VMs show.
-func (d *directory) seal(in *batch) (key, *block, []Rename) {
+// identify gives a batch the next interval numbers and its VMs their numbers,
+// and follows the changes of name that they show.
+func (d *directory) identify(in *batch) (number uint32, h head, renames []Rename) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	k := keyAfter(d.interval, len(in.times))
-	d.interval = k.last
-	var renames []Rename
-	mentioned := map[uint64]*identity{}
+	d.interval += uint32(len(in.times))
+	h = head{origin: d.origin, times: in.times}
+	var mentioned []*identity
+	mention := func(vm *identity) {
+		if vm.seen != d.interval {
+			vm.seen, mentioned = d.interval, append(mentioned, vm)
+		}
+	}
 	for _, described := range in.vms {
 		if described.UUID != "" {
 			vm := d.find(described)
 			renames = append(renames, d.assign(vm, described.UUID, described.Name)...)
-			mentioned[vm.id] = vm
+			mention(vm)
 		}
 	}
-	out := &block{head{origin: d.origin, times: in.times}, make(map[column][]cell, len(in.places))}
-	columns := in.columns()
-	for name, place := range in.places {
-		vm := d.byName[name.VM()]
+	for i := range in.series {
+		s := &in.series[i]
+		vm := d.byName[s.name.VM()]
 		if vm == nil {
 			vm = d.add(d.lastID + 1)
-			d.assign(vm, "", name.VM())
+			d.assign(vm, "", s.name.VM())
 		}
-		mentioned[vm.id] = vm
-		out.columns[column{vm.id, string(name[len(vm.name):])}] = columns[place]
+		mention(vm)
+		s.column = columnOf(vm.id, s.name)
 	}
 	for _, vm := range mentioned {
-		vm.seen = k.last
-		out.vms = append(out.vms, *vm)
+		h.vms = append(h.vms, *vm)
 	}
-	slices.SortFunc(out.vms, bySeen)
-	return k, out, renames
+	slices.SortFunc(h.vms, bySeen)
+	return d.interval, h, renames
+}
+
+// known returns the VMs by name as they are now, but for some that are given as they were.
+func (d *directory) known(earlier []identity) map[string]identity {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	vms := make(map[string]identity, len(d.byName))
+	for name, vm := range d.byName {
+		vms[name] = *vm
+	}
+	for _, vm := range earlier {
+		vms[vm.name] = vm
+	}
+	return vms
 }
 
 // find returns the VM with a UUID. One not seen before takes over history under

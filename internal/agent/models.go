@@ -101,19 +101,19 @@ func (m *models) state() (store.State, error) {
 	}
 	var data bytes.Buffer
 	err = gob.NewEncoder(&data).Encode(saved{m.vms, learned})
-	return store.State{Through: m.through, Data: data.Bytes()}, err
+	return store.State{Through: m.through, Parts: map[string][]byte{"": data.Bytes()}}, err
 }
 
 func (m *models) restoreFrom(st *store.Store) { m.restore(st.State()) }
 
 // restore takes up a state, unless getting it failed or it cannot be read.
 func (m *models) restore(state store.State, err error) {
-	if err == nil && len(state.Data) == 0 {
+	if err == nil && len(state.Parts) == 0 {
 		return
 	}
 	var s saved
 	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(state.Data)).Decode(&s)
+		err = gob.NewDecoder(bytes.NewReader(state.Parts[""])).Decode(&s)
 	}
 	if err == nil {
 		err = m.monitor.Restore(s.Parts)

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math"
+	"slices"
+	"time"
+)
+
+// Incident is an encoded incident, with what the store must know to find it and to follow its VMs.
+type Incident struct {
+	ID          string
+	Start, Last time.Time // its first interval, and its latest so far
+	Open        bool
+	VMs         []string // that Data names
+	Data        []byte
+}
+
+type encodedIncident struct {
+	entry
+	data []byte
+}
+
+// An incident's record has three sections: its times and VMs as a block's head, whether it is open and its ID, and its data.
+func (c codec) encodeIncident(in Incident, vms map[string]identity) encodedIncident {
+	e := entry{head: head{times: []int64{in.Start.UnixMilli(), in.Last.UnixMilli()}}, id: in.ID, open: in.Open}
+	h := e.head
+	for _, name := range in.VMs {
+		if vm, ok := vms[name]; ok {
+			h.vms = append(h.vms, identity{id: vm.id, uuid: vm.uuid, name: name})
+		}
+	}
+	var open uint64
+	if in.Open {
+		open = 1
+	}
+	return encodedIncident{e, c.pack(nil, h.encode(), appendString(binary.AppendUvarint(nil, open), in.ID), in.Data)}
+}
+
+// incidentHead completes an entry from the first two sections.
+func (s *sections) incidentHead(e entry) entry {
+	e.head = s.head()
+	in := scanner{data: string(s.next(nil))}
+	if e.open, e.id = in.number() != 0, in.field(); in.err != nil || len(e.times) != 2 {
+		s.fail(errShort)
+	}
+	return e
+}
+
+func (s *sections) incident() (Incident, []identity) {
+	e := s.incidentHead(entry{})
+	if s.err != nil {
+		return Incident{}, nil
+	}
+	in := Incident{ID: e.id, Start: time.UnixMilli(e.times[0]), Last: time.UnixMilli(e.times[1]), Open: e.open, Data: s.next(nil)}
+	for _, vm := range e.vms {
+		in.VMs = append(in.VMs, vm.name)
+	}
+	return in, e.vms
+}
+
+// putIncidents saves incidents in the place of their earlier versions, and returns the new list.
+func (r *records) putIncidents(stored []entry, incidents []encodedIncident) ([]entry, error) {
+	if len(incidents) > 0 {
+		stored = slices.Clone(stored)
+	}
+	for _, in := range incidents {
+		added, err := r.put(keyAfter(incidentKind, last(stored).last, 1), in.data)
+		if i := slices.IndexFunc(stored, func(e entry) bool { return e.id == in.id }); err == nil && i >= 0 {
+			err = r.delete(stored[i])
+			stored = slices.Delete(stored, i, i+1)
+		}
+		if err != nil {
+			return nil, err
+		}
+		in.key, in.chunks = added.key, added.chunks
+		stored = append(stored, in.entry)
+	}
+	return stored, nil
+}
+
+// Incidents passes each those that overlap a span, in order of their starts. A
+// zero time is an open end. With each come the present names of those of its VMs
+// that have been renamed since it was saved.
+func (s *Store) Incidents(ctx context.Context, from, to time.Time, each func(in Incident, renamed map[string]string) error) error {
+	wanted := spanOf(from, to)
+	return s.view(func(r *records, c *contents) error {
+		var found []entry
+		for _, e := range c.incidents {
+			lasted := e.span()
+			if e.open {
+				lasted.to = math.MaxInt64
+			}
+			if wanted.overlaps(lasted) {
+				found = append(found, e)
+			}
+		}
+		slices.SortFunc(found, func(a, b entry) int { return cmp.Or(cmp.Compare(a.times[0], b.times[0]), cmp.Compare(a.id, b.id)) })
+		names := c.names()
+		for _, e := range found {
+			record := r.sections(e)
+			in, vms := record.incident()
+			if err := cmp.Or(record.err, ctx.Err()); err != nil {
+				return err
+			}
+			if err := each(in, names.changes(vms)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// changes maps the names that some VMs had to those that they have, where the two differ.
+func (n vmNames) changes(vms []identity) map[string]string {
+	changed := map[string]string{}
+	for _, vm := range vms {
+		if name, ok := n[vm.id]; ok && name != vm.name {
+			changed[vm.name] = name
+		}
+	}
+	return changed
+}
