@@ -122,7 +122,7 @@ func TestDamageWhileOpenIsAnError(t *testing.T) {
 	if err := s.Append(s.Prepare(noisy(40, 1))); !errors.Is(err, ErrDamaged) {
 		t.Errorf("Append: %v", err)
 	}
-	if _, err := s.Recent(1, func(series.Block) error { return nil }); !errors.Is(err, ErrDamaged) {
+	if _, err := s.Recent(1, func(series.Block, int) error { return nil }); !errors.Is(err, ErrDamaged) {
 		t.Errorf("Recent: %v", err)
 	}
 }

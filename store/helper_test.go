@@ -91,7 +91,7 @@ func add(t testing.TB, s *Store, samples ...series.Sample) (renames []Rename) {
 
 func history(t testing.TB, s *Store) (samples []series.Sample) {
 	t.Helper()
-	_, err := s.Recent(math.MaxInt, func(b series.Block) error {
+	_, err := s.Recent(math.MaxInt, func(b series.Block, _ int) error {
 		samples = slices.AppendSeq(samples, b.Samples())
 		return nil
 	})

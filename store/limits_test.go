@@ -104,7 +104,7 @@ func BenchmarkDay(b *testing.B) {
 		b.Run(fmt.Sprint(width, "series"), func(b *testing.B) {
 			s, size := dayOfHistory(b, width)
 			for b.Loop() {
-				must(s.Recent(2880, func(series.Block) error { return nil }))
+				must(s.Recent(2880, func(series.Block, int) error { return nil }))
 			}
 			b.ReportMetric(size, "bytes/value")
 		})

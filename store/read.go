@@ -14,15 +14,30 @@ import (
 )
 
 // Recent passes each the last n intervals, some at a time, in the order of recording
-// and with every VM under its present name. It stops at the first error. It returns
-// the Number of the last one, so that the caller can tell which came later.
-func (s *Store) Recent(n int, each func(series.Block) error) (through uint32, err error) {
+// and with every VM under its present name, and says how many are still to come. It
+// stops at the first error. It returns the Number of the last one, so that the caller
+// can tell which came later.
+func (s *Store) Recent(n int, each func(b series.Block, later int) error) (through uint32, err error) {
 	err = s.view(func(r *records, c *contents) error {
 		through = last(c.blocks).last
-		skip := rows(c.blocks) - n
-		return r.values(c.blocks, c.names(), func(int64) bool { skip--; return skip < 0 }, each)
+		later := rows(c.blocks)
+		wanted := func(int64) bool { later--; return later < n }
+		return r.values(c.blocks, c.names(), wanted, func(b series.Block) error { return each(b, later) })
 	})
 	return through, err
+}
+
+// After returns how many intervals were recorded after the last one that is not later than a time.
+func (s *Store) After(t time.Time) (n int) {
+	for _, e := range slices.Backward(s.contents.Load().blocks) {
+		for _, at := range slices.Backward(e.times) {
+			if at <= t.UnixMilli() {
+				return n
+			}
+			n++
+		}
+	}
+	return n
 }
 
 // Range is like Recent for the intervals from one time to another, both included. A zero time is an open end.

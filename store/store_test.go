@@ -34,7 +34,7 @@ func TestHistorySurvivesJoiningAndReopening(t *testing.T) {
 		t.Errorf("stats are %+v", got)
 	}
 	var last []series.Sample
-	through := must(s.Recent(40, func(b series.Block) error {
+	through := must(s.Recent(40, func(b series.Block, _ int) error {
 		last = slices.AppendSeq(last, b.Samples())
 		return nil
 	}))

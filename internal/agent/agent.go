@@ -11,13 +11,13 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"qosd/collector"
 	"qosd/internal/config"
+	"qosd/internal/incident"
 	"qosd/internal/web"
 	"qosd/series"
 	"qosd/store"
@@ -57,18 +57,19 @@ type Agent struct {
 	ready     atomic.Bool
 	pulse     pulse
 
-	toStore  chan job
 	toModels chan job
+	writes   chan func()      // of samples and findings, in order
 	states   chan store.State // from the models to the store
 	renames  []store.Rename   // not yet handed to the models; the sampler's goroutine owns them
+	unstored atomic.Pointer[[]incident.Incident]
+
+	historyFails, findingsFail bool // the writing goroutine owns them
 }
 
-// job is one sample on its way.
+// job is one sample on its way to the models.
 type job struct {
 	sample   series.Sample
 	interval store.Interval
-	taken    time.Time
-	written  chan struct{} // closed once the store is done with it
 }
 
 // New returns an agent, or an error if the models do not accept the configuration.
@@ -79,18 +80,19 @@ func New(o Options) (*Agent, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if err := o.Store.Shrink(); err != nil {
-		o.Logger.Warn("The store's file could not be made smaller", "err", err)
+		o.Logger.Warn("The store's file could not be rewritten, and stays as it is", "err", err)
 	}
 	registry := prometheus.NewRegistry()
 	a := &Agent{
 		options:  o,
 		log:      o.Logger,
 		health:   newHealth(registry, o.Store),
-		toStore:  make(chan job, queueLength),
+		writes:   make(chan func(), 2*queueLength),
 		toModels: make(chan job, queueLength),
 		states:   make(chan store.State, 1),
 	}
 	a.config.Store(o.Config)
+	a.unstored.Store(new([]incident.Incident))
 	o.Web.Registry, o.Web.Logger, o.Web.Ready = registry, a.log, a.ready.Load
 	o.Web.Export = o.Store.Export
 	o.Web.Backup = func(_ context.Context, w io.Writer) error { return o.Store.Backup(w) }
@@ -110,14 +112,21 @@ func (a *Agent) Run(ctx context.Context, sampler collector.Sampler, listeners *L
 	a.pulse.begin()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return listeners.serve(ctx, a.web.Handler(), a.log) })
+	var writers sync.WaitGroup // the sampler and the models both queue writes
+	writers.Add(2)
 	group.Go(func() error {
+		defer writers.Done()
 		defer close(a.toModels)
-		defer close(a.toStore)
 		return sampler.Run(ctx, a.emit)
 	})
 	group.Go(func() error {
-		defer close(a.states)
+		defer writers.Done()
 		return a.predict(ctx)
+	})
+	group.Go(func() error {
+		writers.Wait()
+		close(a.writes)
+		return nil
 	})
 	group.Go(func() error {
 		a.write()
@@ -134,16 +143,13 @@ func (a *Agent) Run(ctx context.Context, sampler collector.Sampler, listeners *L
 func (a *Agent) emit(s series.Sample) {
 	a.pulse.beat(&a.pulse.sampled)
 	a.health.samples.Inc()
-	j := job{s, a.options.Store.Prepare(s), time.Now(), make(chan struct{})}
+	j := job{s, a.options.Store.Prepare(s)}
 	for _, r := range j.interval.Renames {
 		a.log.Info("A VM's history has a new name", "from", r.From, "to", r.To)
 	}
-	select {
-	case a.toStore <- j:
-	default:
+	if in := j.interval; !a.enqueue(func() { a.append(in) }) {
 		a.health.unstored.Inc()
 		a.health.writable.Set(0)
-		close(j.written)
 	}
 	// The models can miss a sample, but not a change of name.
 	a.renames = append(a.renames, j.interval.Renames...)
@@ -154,44 +160,4 @@ func (a *Agent) emit(s series.Sample) {
 	default:
 		a.health.unmodelled.Inc()
 	}
-}
-
-// write is the only goroutine that waits for the disk.
-func (a *Agent) write() {
-	failing := false
-	for jobs, states := a.toStore, a.states; jobs != nil || states != nil; {
-		select {
-		case j, open := <-jobs:
-			if !open {
-				jobs = nil
-				continue
-			}
-			failing = a.recordWrite(a.options.Store.Append(j.interval), failing)
-			close(j.written)
-		case state, open := <-states:
-			if !open {
-				states = nil
-			} else if err := a.options.Store.SaveState(state); err != nil {
-				a.health.writeFailures.Inc()
-				a.log.Warn("The models were not saved; a restart would relearn them", "err", err)
-			}
-		}
-	}
-}
-
-// recordWrite logs only the first of a run of failures, and its end.
-func (a *Agent) recordWrite(err error, wasFailing bool) (failing bool) {
-	if err != nil {
-		a.health.writeFailures.Inc()
-		a.health.writable.Set(0)
-		if !wasFailing {
-			a.log.Error("History is not being stored; predictions go on", "err", err)
-		}
-		return true
-	}
-	a.health.writable.Set(1)
-	if wasFailing {
-		a.log.Info("History is being stored again")
-	}
-	return false
 }

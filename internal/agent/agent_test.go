@@ -31,7 +31,9 @@ func TestRestartForecastsAtOnce(t *testing.T) {
 			}
 			return nil
 		},
-		"with unreadable models": func(st *store.Store) error { return st.SaveState(store.State{Parts: map[string][]byte{"engine": []byte("nonsense")}}) },
+		"with unreadable models": func(st *store.Store) error {
+			return st.SaveState(store.State{Parts: map[string][]byte{"engine": []byte("nonsense")}})
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

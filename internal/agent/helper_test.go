@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,6 +26,13 @@ func must[T any](v T, err error) T {
 		panic(err)
 	}
 	return v
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 // rig is a running agent whose samples the test supplies.
@@ -60,7 +68,7 @@ func start(t *testing.T, dir string, o Options) *rig {
 	t.Helper()
 	listeners := must(listen(""))
 	r := &rig{t: t, store: must(store.Open(dir, store.Limits{})), url: listeners.URL(), samples: make(chan series.Sample)}
-	o.Config, o.Store = config.Default(), r.store
+	o.Config, o.Store = cmp.Or(o.Config, config.Default()), r.store
 	r.agent = must(New(o))
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)

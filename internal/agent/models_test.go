@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"slices"
 	"testing"
@@ -13,69 +16,127 @@ import (
 	"qosd/store"
 )
 
-// The first version wrote the file, by importing 60 intervals of examples/lowload.csv. It must never be written again.
-func TestTheFirstVersionsModelsAreRelearned(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/state1")); err != nil {
-		t.Fatal(err)
-	}
+func openStore(t testing.TB, dir string) *store.Store {
 	st := must(store.Open(dir, store.Limits{}))
-	defer st.Close()
-	m := must(newModels(config.Default(), nil, slog.Default()))
-	m.restoreFrom(st)
-	var answers []*snapshot.Snapshot
-	err := m.warm(t.Context(), m.load(t.Context(), st, func(series.Block) {}), func(s *snapshot.Snapshot) { answers = append(answers, s) })
-	if err != nil || len(answers) != 60 {
-		t.Fatalf("%d intervals were learned from again: %v", len(answers), err)
-	}
-	targets := answers[59].Targets
-	home := targets[slices.IndexFunc(targets, func(t snapshot.Target) bool { return t.Name == "web/shop/home/response_time" })]
-	if home.State != snapshot.Ready || home.Intervals != 60 {
-		t.Errorf("the record is lost: %+v", home)
-	}
-	for _, model := range []string{"s-armax", "s-ann"} {
-		near := func(r snapshot.Record) bool {
-			return r.Model == model && r.Value > home.Actual/2 && r.Value < 2*home.Actual && r.SMAPE > 0
+	t.Cleanup(func() { st.Close() })
+	return st
+}
+
+func importInto(st *store.Store, samples []series.Sample) {
+	must(st.Import(func(yield func(series.Sample, error) bool) {
+		for _, s := range samples {
+			if !yield(s, nil) {
+				return
+			}
 		}
-		if !slices.ContainsFunc(home.Expected.Models, near) {
-			t.Errorf("%s does not expect about %v: %+v", model, home.Actual, home.Expected.Models)
+	}, 0))
+}
+
+// restart does what a daemon's start does, and saves the state that results.
+func restart(t testing.TB, c *config.Config, st *store.Store) (plan, *snapshot.Snapshot) {
+	t.Helper()
+	m := must(newModels(c, st, nil, slog.New(slog.DiscardHandler)))
+	m.restore(st.State())
+	m.resume(t.Context())
+	p := m.plan(startEffort())
+	latest, found, err := m.catchUp(t.Context(), startEffort())
+	check(t, err)
+	check(t, st.Record(found...))
+	check(t, st.SaveState(must(m.state())))
+	return p, latest
+}
+
+// Released versions wrote these files, models included. They must never be written again.
+func TestStoresOfReleasedVersionsOpenWhole(t *testing.T) {
+	for _, c := range []struct {
+		dir    string
+		target series.Name
+		export string // the digest of what that version exports
+	}{
+		{"state1", "web/shop/home/response_time", "d557917b6ff2e8ee3c3c3a6b7d026b13c237ace33e1c72b4b97d113459619ca2"},
+		{"d19f1a5", "shop/browse/response_time", "3712f67175dee99b13690423b858c810e8d6a805e3073c134030af3cff95c1c1"},
+	} {
+		dir := t.TempDir()
+		check(t, os.CopyFS(dir, os.DirFS("testdata/"+c.dir)))
+		st := openStore(t, dir)
+		check(t, st.Shrink())
+		_, latest := restart(t, config.Default(), st)
+		digest := sha256.New()
+		check(t, st.Export(t.Context(), digest, time.Time{}, time.Time{}))
+		if got := fmt.Sprintf("%x", digest.Sum(nil)); got != c.export || st.Salvaged() != nil {
+			t.Errorf("%s: the history has the digest %s; salvage %v", c.dir, got, st.Salvaged())
+		}
+		got := latest.Targets[slices.IndexFunc(latest.Targets, func(t snapshot.Target) bool { return t.Name == c.target })]
+		if got.State != snapshot.Ready || !(math.Abs(math.Log2(got.Expected.Value/got.Actual)) < 1) {
+			t.Errorf("%s: the models were not rebuilt: %+v", c.dir, got)
 		}
 	}
 }
 
-func TestWarmingTakesTheLatestIntervalsThatAreNew(t *testing.T) {
-	var samples []series.Sample
-	for i := range 10 {
-		samples = append(samples, series.Sample{Time: time.Unix(int64(i), 0), Values: map[series.Name]float64{"a/cpu": float64(i)}})
-	}
-	whole := series.BlockOf(samples...)
-	read := func(each func(series.Block)) {
-		each(whole.Slice(0, 4))
-		each(whole.Slice(4, 9))
-		each(whole.Slice(9, 10))
-	}
-	values := func(blocks []series.Block) (all []float64) {
-		for _, b := range blocks {
-			all = append(all, b.Columns["a/cpu"]...)
-		}
-		return all
-	}
+func TestOnlyStateThatNoLongerFitsIsRebuiltFromAllTheHistory(t *testing.T) {
+	const rows, short = 600, "training: {history: 1h}\n"
+	st := openStore(t, t.TempDir())
+	importInto(st, steady(web1(), 0.25, time.Now(), rows))
 	for _, c := range []struct {
-		name                 string
-		seen, budget, latest int
+		name, config string
+		whole        bool
+		requests     float64 // in the error budget
 	}{
-		{"all are new", -1, 100 * leastValues, 10},
-		{"the budget ends in an earlier block", -1, 5 * leastValues, 5},
-		{"no budget still answers for the last", -1, 0, 1},
-		{"some were seen", 3, 100 * leastValues, 6},
-		{"all but the last were seen", 8, 100 * leastValues, 1},
-		{"all were seen", 9, 100 * leastValues, 1},
+		{"no state", short, true, 0},
+		{"an ordinary restart", short, false, 0},
+		{"a new objective", short + "objectives: {response_time: 1s}", true, rows * 300},
+		{"another restart", short + "objectives: {response_time: 1s}", false, rows * 300},
+		{"a new interval", short + "interval: 20s\nobjectives: {response_time: 1s}", true, rows * 300},
 	} {
-		m := models{through: time.Unix(int64(c.seen), 0), budget: c.budget}
-		var earlier []series.Block
-		latest := m.divide(read, func(b series.Block) { earlier = append(earlier, b) })
-		if got := values(latest); len(got) != c.latest || !slices.Equal(append(values(earlier), got...), whole.Columns["a/cpu"]) {
-			t.Errorf("%s: got %v and then %v, want the last %d apart", c.name, values(earlier), got, c.latest)
+		p, latest := restart(t, must(config.Parse([]byte(c.config), "")), st)
+		if whole := p.read >= rows; whole != c.whole || !whole && p.answer != 1 {
+			t.Errorf("%s: the plan is %+v", c.name, p)
 		}
+		requests := 0.0
+		for _, b := range latest.Budgets {
+			requests += b.Requests
+		}
+		if !(math.Abs(requests-c.requests) <= 0.1*c.requests) {
+			t.Errorf("%s: %v requests are counted, want %v", c.name, requests, c.requests)
+		}
+	}
+}
+
+func TestImportedHistoryCountsThoughTheModelsHavePassedIt(t *testing.T) {
+	st, c := openStore(t, t.TempDir()), must(config.Parse([]byte("training: {history: 1h}\nobjectives: {response_time: 1s}"), ""))
+	samples := steady(web1(), 0.25, time.Now(), 400)
+	importInto(st, samples[380:])
+	restart(t, c, st)
+	importInto(st, samples[:380])
+	check(t, Warm(t.Context(), c, st, slog.Default()))
+	if _, latest := restart(t, c, st); len(latest.Budgets) != 1 || latest.Budgets[0].Requests != 400*300 {
+		t.Errorf("the budgets are %+v", latest.Budgets)
+	}
+}
+
+func TestEveryIntervalThatACrashLeftUnsavedIsAnsweredFor(t *testing.T) {
+	st, samples := openStore(t, t.TempDir()), steady(web1(), 0.25, time.Now(), 10+saveEvery)
+	for _, s := range samples {
+		for i := range 1000 {
+			s.Values[series.Join("web", "", fmt.Sprint("gauge", i))] = 1
+		}
+	}
+	importInto(st, samples[:10])
+	restart(t, config.Default(), st)
+	importInto(st, samples[10:])
+	if p, _ := restart(t, config.Default(), st); p.answer != saveEvery+1 || p.trainEvery == 1 {
+		t.Errorf("the plan is %+v", p)
+	}
+	answered := 0
+	check(t, st.Tracks(t.Context(), []series.Name{"web/cart/response_time"}, samples[10].Time, time.Time{}, func(track store.Track) error {
+		for _, p := range track.Points {
+			if math.Abs(p.Forecast.Value-0.25) < 0.01 {
+				answered++
+			}
+		}
+		return nil
+	}))
+	if answered != saveEvery {
+		t.Errorf("%d intervals have their answers stored", answered)
 	}
 }

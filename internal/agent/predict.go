@@ -3,37 +3,42 @@ package agent
 import (
 	"context"
 	"errors"
-	"runtime/debug"
+	"slices"
 	"time"
 
+	"qosd/internal/incident"
 	"qosd/internal/snapshot"
-	"qosd/series"
+	"qosd/store"
 )
 
 const (
-	// saveEvery is how many intervals of learning a crash can cost.
+	// saveEvery is how many intervals a start after a crash has to answer for again.
 	saveEvery = 60
-	// commitWait is how long an interval's answers wait for it to be on disk, so
+	// commitWait is how long an interval's answers wait to be on disk with it, so
 	// that with a healthy disk nothing is served that a crash could lose.
 	commitWait = time.Second
 	// freshIntervals is how old the end of the stored history may be for its
 	// answers to be served after a restart.
 	freshIntervals = 10
+	// maxUnstored is how many incidents are kept for a disk that takes none.
+	maxUnstored = 256
 )
 
 // predict owns the models.
 func (a *Agent) predict(ctx context.Context) error {
-	m, err := a.startModels(ctx)
+	m, err := a.startModels(ctx, a.options.Store.State)
 	if err != nil {
 		return ignoreCancelled(err)
 	}
 	a.becomeReady()
 	unsaved := saveEvery // so that a second crash need not repeat this start's learning
 	for j := range a.toModels {
-		if c := a.config.Load(); !sameTraining(c, m.config) {
-			if m, err = a.rebuild(ctx, m); err != nil {
+		if c := a.config.Load(); !m.suits(c) {
+			if m, err = a.startModels(ctx, m.state); err != nil {
 				return ignoreCancelled(err)
 			}
+		} else {
+			m.config = c
 		}
 		if j.interval.Number <= m.loaded {
 			continue // it came with the history
@@ -55,41 +60,24 @@ func ignoreCancelled(err error) error {
 	return err
 }
 
-func (a *Agent) startModels(ctx context.Context) (*models, error) {
-	c := a.config.Load()
-	m, err := a.newModels()
+// startModels builds models for the present configuration from a state and the stored history.
+func (a *Agent) startModels(ctx context.Context, state func() (store.State, error)) (*models, error) {
+	m, err := newModels(a.config.Load(), a.options.Store, a.options.VMs, a.log)
 	if err != nil {
 		return nil, err
 	}
-	m.restoreFrom(a.options.Store)
-	declared := c.Declared()
-	chart := func(b series.Block) { a.web.Load(b, declared) }
-	latest := m.load(ctx, a.options.Store, chart)
-	publish := a.web.Publish
-	if age := time.Since(a.options.Store.Stats().Newest); age > freshIntervals*c.Interval {
-		publish = func(s *snapshot.Snapshot) { chart(series.BlockOf(s.Sample)) }
+	m.restore(state())
+	m.resume(ctx)
+	latest, found, err := m.catchUp(ctx, startEffort())
+	if err != nil || latest == nil {
+		return m, err
 	}
-	err = m.warm(ctx, latest, publish)
-	debug.FreeOSMemory() // reading the history leaves far more garbage than any interval will
-	return m, err
-}
-
-func (a *Agent) newModels() (*models, error) {
-	return newModels(a.config.Load(), a.options.VMs, a.log)
-}
-
-// rebuild carries what the models have learned over to new training settings.
-func (a *Agent) rebuild(ctx context.Context, old *models) (*models, error) {
-	m, err := a.newModels()
-	if err != nil {
-		return nil, err
+	a.commit(found...)
+	if time.Since(latest.Sample.Time) <= freshIntervals*m.config.Interval {
+		m.record.logChanges(latest.Incidents)
+		a.web.Publish(latest)
 	}
-	m.restore(old.state())
-	return m, m.warm(ctx, m.load(ctx, a.options.Store, func(series.Block) {}), func(s *snapshot.Snapshot) {
-		if !s.Sample.Time.Equal(old.through) {
-			a.web.Publish(s)
-		}
-	})
+	return m, nil
 }
 
 func (a *Agent) answer(m *models, j job) {
@@ -100,16 +88,51 @@ func (a *Agent) answer(m *models, j job) {
 	start := time.Now()
 	answers := m.step(j.sample)
 	a.health.stepSeconds.Add(time.Since(start).Seconds())
-	select {
-	case <-j.written:
-	case <-time.After(commitWait - time.Since(j.taken)):
-	}
+	a.record(m, j, answers)
 	a.web.Publish(answers)
 	if len(a.toModels) == 0 { // catching up comes before learning
 		start = time.Now()
 		m.monitor.Train()
 		a.health.trainSeconds.Add(time.Since(start).Seconds())
 	}
+}
+
+// record logs and stores what a snapshot found. Incidents that the disk does not take are tried again with the next.
+func (a *Agent) record(m *models, j job, s *snapshot.Snapshot) {
+	m.record.logChanges(s.Incidents)
+	incidents := incident.Update(slices.Clone(*a.unstored.Load()), s.Incidents...)
+	incidents = incidents[max(0, len(incidents)-maxUnstored):]
+	a.unstored.Store(&incidents)
+	if a.commit(m.record.findings(j.interval, s, incidents)) {
+		a.unstored.Store(new([]incident.Incident))
+	}
+}
+
+// commit reports whether the store took some findings, and all that was queued before them, in good time.
+func (a *Agent) commit(found ...store.Findings) bool {
+	done := make(chan error, 1)
+	queued := a.enqueue(func() {
+		err := a.options.Store.Record(found...)
+		a.noteWrite(&a.findingsFail, "Answers and incidents are", err)
+		done <- err
+	})
+	if !queued || len(a.writes) > 4 { // a stuck disk must not slow every interval
+		return false
+	}
+	select {
+	case err := <-done:
+		return err == nil
+	case <-time.After(commitWait):
+		return false
+	}
+}
+
+// incidents returns those that overlap a span, whether or not the disk has taken them.
+func (a *Agent) incidents(ctx context.Context, from, to time.Time) ([]incident.Incident, error) {
+	unstored := *a.unstored.Load()
+	list, err := storedIncidents(ctx, a.options.Store, from, to)
+	list = incident.Update(list, unstored...)
+	return slices.DeleteFunc(list, func(in incident.Incident) bool { return !in.Overlaps(from, to) }), err
 }
 
 // offerState replaces any state that the store has not got round to.

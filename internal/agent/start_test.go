@@ -6,7 +6,6 @@ import (
 
 	"qosd/internal/config"
 	"qosd/internal/sim"
-	"qosd/internal/snapshot"
 	"qosd/series"
 	"qosd/store"
 )
@@ -27,10 +26,6 @@ func BenchmarkRestart(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		m := must(newModels(c, nil, slog.Default()))
-		m.restoreFrom(st)
-		if err := m.warm(b.Context(), m.load(b.Context(), st, func(series.Block) {}), func(*snapshot.Snapshot) {}); err != nil {
-			b.Fatal(err)
-		}
+		restart(b, c, st)
 	}
 }

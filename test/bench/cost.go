@@ -90,7 +90,7 @@ func (c *hostCost) inspectStore(dir string, o options, valuesEach int) error {
 	stats := st.Stats()
 	c.bytesPerValue = float64(stats.FileBytes) / float64(stats.Intervals*valuesEach)
 	c.missed += o.intervals
-	_, err = st.Recent(o.intervals, func(b series.Block) error {
+	_, err = st.Recent(o.intervals, func(b series.Block, _ int) error {
 		for _, t := range b.Times {
 			if stats.Newest.Sub(t) < time.Duration(o.intervals)*o.interval {
 				c.missed--
