@@ -4,33 +4,36 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
 // Window holds the latest samples by column, so that every model reads one
-// copy of the history. Row 0 is the oldest. It is not safe for concurrent use,
-// and a slice that it returns is valid until rows are added.
+// copy of the history. Row 0 is the oldest. Several goroutines may read it while
+// none changes it, and a slice that it returns is valid until rows are added.
 type Window struct {
 	capacity int
 	start    int // rows before this one have expired and await the next compaction
 	total    int
 	times    []int64
 	columns  map[Name]*Column
-	names    []Name
+	names    []Name // nil while rows are added, if the set of series has changed
 	version  int
-}
-
-// Column is one series of a Window. It stays valid while the series is in the window.
-type Column struct {
-	Name   Name
-	window *Window
-	values []float32
-	seen   int // the window's total when the series last had a value
+	arena    *arena // of a compact window
 }
 
 // NewWindow returns a window that keeps the latest capacity samples.
 func NewWindow(capacity int) *Window {
 	return &Window{capacity: capacity, columns: map[Name]*Column{}}
+}
+
+// NewCompactWindow returns a window for a daemon, which adds a quarter as much to the
+// process's size. It rounds all but limits to one part in 2,000, and values from 0.99
+// to 1 to six decimals. Its columns' Values are copies.
+func NewCompactWindow(capacity int) *Window {
+	w := NewWindow(capacity)
+	w.arena = newArena(w.room())
+	return w
 }
 
 // Append adds a row. A series with no value left in the window is dropped.
@@ -39,25 +42,32 @@ func (w *Window) Append(s Sample) {
 	for name, v := range s.Values {
 		w.fill(name, v)
 	}
+	w.finish()
 }
 
 // AppendBlock adds many rows, as Append would and far sooner.
 func (w *Window) AppendBlock(b Block) {
-	w.grow(b.Times...)
+	skip := max(0, b.Len()-w.capacity)
+	w.total += skip
+	w.grow(b.Times[skip:]...)
 	for name, values := range b.Columns {
-		w.fill(name, values...)
+		w.fill(name, values[skip:]...)
 	}
+	w.finish()
 }
+
+// room is how many rows are held. Some have expired, so that few samples have to move all the others.
+func (w *Window) room() int { return w.capacity + w.capacity/16 + 1 }
 
 // grow adds rows that have no values yet.
 func (w *Window) grow(times ...time.Time) {
-	if w.start > w.slack() {
-		w.compact()
+	w.total += len(times)
+	if rows := len(w.times) + len(times); rows > w.room() {
+		w.compact(min(rows-w.capacity, len(w.times)))
 	}
 	for _, t := range times {
 		w.times = append(w.times, t.Unix())
 	}
-	w.total += len(times)
 	w.start = max(0, len(w.times)-w.capacity)
 }
 
@@ -73,32 +83,51 @@ func (w *Window) fill(name Name, values ...float64) {
 	c := w.columns[name]
 	if c == nil {
 		c = &Column{Name: name, window: w}
-		w.columns[name], w.names = c, nil
-		w.version++
+		if !strings.HasSuffix(string(name), LimitSuffix) {
+			c.packed.codes = w.arena.take()
+		}
+		w.columns[name] = c
+		w.changed()
 	}
 	c.pad(len(w.times)-after-len(values), len(values))
-	for _, v := range values {
-		if math.Abs(v) > math.MaxFloat32 {
-			v = math.NaN()
-		}
-		c.values = append(c.values, float32(v))
-	}
+	c.add(values)
 	c.seen = w.total - after
 }
 
-// slack is how many expired rows are kept, so that few samples have to move all the others.
-func (w *Window) slack() int { return w.capacity / 16 }
-
-func (w *Window) compact() {
-	for name, c := range w.columns {
-		if w.total-c.seen >= w.capacity {
-			delete(w.columns, name)
-			w.names = nil
-			w.version++
+// finish completes the columns and the names, so that reading writes nothing.
+func (w *Window) finish() {
+	for _, c := range w.columns {
+		if c.seen < w.total {
+			c.pad(len(w.times), 0)
 		}
-		c.values = slices.Delete(c.values, 0, min(w.start, len(c.values)))
 	}
-	w.times, w.start = slices.Delete(w.times, 0, w.start), 0
+	if w.names == nil {
+		w.names = slices.Sorted(maps.Keys(w.columns))
+	}
+}
+
+func (w *Window) changed() {
+	w.names = nil
+	w.version++
+}
+
+func (w *Window) compact(expired int) {
+	for _, c := range w.columns {
+		c.values = slices.Delete(c.values, 0, min(expired, len(c.values)))
+		c.packed.codes = slices.Delete(c.packed.codes, 0, min(expired, len(c.packed.codes)))
+		if c.Age() > w.capacity {
+			w.drop(c)
+		}
+	}
+	w.times = slices.Delete(w.times, 0, expired)
+}
+
+// drop leaves a column without values.
+func (w *Window) drop(c *Column) {
+	w.arena.give(c.packed.codes)
+	c.values, c.packed = nil, packed{}
+	delete(w.columns, c.Name)
+	w.changed()
 }
 
 // Len returns the number of rows.
@@ -114,12 +143,7 @@ func (w *Window) Time(row int) time.Time { return time.Unix(w.times[w.start+row]
 func (w *Window) Version() int { return w.version }
 
 // Names returns the series in sorted order. The caller must not change the slice.
-func (w *Window) Names() []Name {
-	if w.names == nil {
-		w.names = slices.Sorted(maps.Keys(w.columns))
-	}
-	return w.names
-}
+func (w *Window) Names() []Name { return w.names }
 
 // Column returns a series, or nil if the window does not have it.
 func (w *Window) Column(name Name) *Column { return w.columns[name] }
@@ -130,47 +154,12 @@ func (w *Window) RenameVM(from, to string) {
 		if name.VM() == from {
 			c := w.columns[name]
 			delete(w.columns, name)
-			c.Name = name.WithVM(to)
+			if c.Name = name.WithVM(to); w.columns[c.Name] != nil {
+				w.drop(w.columns[c.Name])
+			}
 			w.columns[c.Name] = c
 		}
 	}
-	w.names = nil
-	w.version++
+	w.changed()
+	w.finish()
 }
-
-// pad extends the column with missing values to some rows, and makes room for
-// more. It never reserves past what a full window needs.
-func (c *Column) pad(rows, more int) {
-	if needed := rows + more; needed > cap(c.values) {
-		room, full := 16*needed+40, c.window.capacity+c.window.slack()+1
-		if room > full/2 {
-			room = max(needed, full)
-		}
-		c.values = append(make([]float32, 0, room), c.values...)
-	}
-	for len(c.values) < rows {
-		c.values = append(c.values, float32(math.NaN()))
-	}
-}
-
-// Values returns one value for each row of the window, NaN where it is missing.
-// The caller must not change them. A nil column has none.
-func (c *Column) Values() []float32 {
-	if c == nil {
-		return nil
-	}
-	c.pad(len(c.window.times), 0)
-	return c.values[c.window.start:]
-}
-
-// At returns the value in a row: NaN if it is missing, if the row is outside
-// the window, or if the column is nil.
-func (c *Column) At(row int) float64 {
-	if c == nil || row < 0 || c.window.start+row >= len(c.values) {
-		return math.NaN()
-	}
-	return float64(c.values[c.window.start+row])
-}
-
-// Age returns how many samples have passed since the series last had a value.
-func (c *Column) Age() int { return c.window.total - c.seen }

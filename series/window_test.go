@@ -33,6 +33,9 @@ func TestAWindowHoldsTheLatestRowsHoweverTheyCome(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		samples := patchy(10+rng.IntN(150), rng)
 		w, whole := NewWindow(capacity), BlockOf(samples...)
+		if seed%2 == 1 {
+			w = NewCompactWindow(capacity)
+		}
 		for row := 0; row < len(samples); row++ {
 			end := min(row+rng.IntN(60), len(samples)-1)
 			w.AppendBlock(whole.Slice(row, end))
@@ -52,12 +55,35 @@ func TestAWindowHoldsTheLatestRowsHoweverTheyCome(t *testing.T) {
 					age = len(kept) - 1 - row
 				}
 			}
+			if values := w.Column(name).Values(); age >= 0 && (len(values) != len(kept) || float64(values[len(kept)-1-age]) != kept[len(kept)-1-age].Value(name)) {
+				t.Fatalf("seed %d: %s has the values %v", seed, name, values)
+			}
 			if age >= 0 && w.Column(name).Age() != age {
 				t.Fatalf("seed %d: %s is %d old, want %d", seed, name, w.Column(name).Age(), age)
 			}
 		}
 		if v := w.Column("a/huge").At(0); !math.IsNaN(v) {
 			t.Fatalf("a value past float32 became %v", v)
+		}
+	}
+}
+
+func TestACompactWindowKeepsTheDigitsThatMatter(t *testing.T) {
+	rng, w := rand.New(rand.NewPCG(2, 0)), NewCompactWindow(300)
+	var samples []Sample
+	for i := range 1000 {
+		samples = append(samples, Sample{Values: map[Name]float64{
+			"a/usual": math.Exp(3 * rng.NormFloat64()), "a/count": float64(rng.IntN(2049)), "a/cpu_limit": 0.3 + float64(i),
+			"a/nines": 1 - float64(rng.IntN(3)*rng.IntN(5000))/1e6, "a/any": math.Pow(10, float64(i%60-30)), "a/signed": float64(900 - i),
+		}})
+		w.Append(samples[i])
+	}
+	w.RenameVM("a", "b")
+	for metric, within := range map[string]float64{"usual": 5e-4, "count": 0, "cpu_limit": 1e-7, "nines": 1e-7, "any": 5e-4, "signed": 0} {
+		for row, s := range samples[700:] {
+			if got, want := w.Column(Join("b", "", metric)).At(row), s.Values[Join("a", "", metric)]; !(math.Abs(got-want) <= within*math.Abs(want)) {
+				t.Fatalf("%s is %v in row %d, want %v", metric, got, row, want)
+			}
 		}
 	}
 }

@@ -1,0 +1,92 @@
+package series
+
+import (
+	"math"
+	"runtime"
+	"slices"
+)
+
+// Column is one series of a Window. Once the series has left the window, all its values are missing.
+type Column struct {
+	Name   Name
+	window *Window
+	values []float32 // unless it has codes
+	packed packed
+	seen   int // the window's total when the series last had a value
+}
+
+// pad extends the column with missing values to some rows, and makes room for
+// more. It never reserves past what a full window needs.
+func (c *Column) pad(rows, more int) {
+	if c.packed.codes != nil {
+		for len(c.packed.codes) < rows {
+			c.packed.codes = append(c.packed.codes, missingCode)
+		}
+		return
+	}
+	if needed := rows + more; needed > cap(c.values) {
+		room, full := 16*needed+40, c.window.room()
+		if room > full/2 {
+			room = max(needed, full)
+		}
+		c.values = append(make([]float32, 0, room), c.values...)
+	}
+	for len(c.values) < rows {
+		c.values = append(c.values, float32(math.NaN()))
+	}
+}
+
+func (c *Column) add(values []float64) {
+	for _, v := range values {
+		if math.Abs(v) > math.MaxFloat32 {
+			v = math.NaN()
+		}
+		if c.packed.codes != nil {
+			if c.packed.add(float32(v)) {
+				continue
+			}
+			c.values = c.packed.appendValues(make([]float32, 0, c.window.room()), 0)
+			c.window.arena.give(c.packed.codes)
+			c.packed = packed{}
+		}
+		c.values = append(c.values, float32(v))
+	}
+}
+
+// Values returns one value for each row of the window, NaN where it is missing.
+// The caller must not change them. A nil column has none.
+func (c *Column) Values() []float32 { return c.Since(0, nil) }
+
+// Since is like Values from some row on. Where it must copy them, it uses the memory of buffer if they fit.
+func (c *Column) Since(row int, buffer []float32) []float32 {
+	switch {
+	case c == nil:
+		return nil
+	case c.packed.codes == nil && len(c.values) < len(c.window.times): // it has left the window
+		return slices.Repeat([]float32{float32(math.NaN())}, c.window.Len()-row)
+	case c.packed.codes == nil:
+		return c.values[c.window.start+row:]
+	}
+	defer runtime.KeepAlive(c) // and with it the arena
+	return c.packed.appendValues(slices.Grow(buffer[:0], c.window.Len()-row), c.window.start+row)
+}
+
+// At returns the value in a row: NaN if it is missing, if the row is outside
+// the window, or if the column is nil.
+func (c *Column) At(row int) float64 {
+	if c == nil || row < 0 {
+		return math.NaN()
+	}
+	if row += c.window.start; row < len(c.values) {
+		return float64(c.values[row])
+	}
+	if row >= len(c.packed.codes) {
+		return math.NaN()
+	}
+	v := c.packed.value(c.packed.codes[row])
+	runtime.KeepAlive(c)
+	return float64(v)
+}
+
+// Age returns how many samples have passed since the series last had a value.
+func (c *Column) Age() int { return c.window.total - c.seen }
