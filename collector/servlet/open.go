@@ -32,7 +32,7 @@ func (l *Ledger) assignListed(requests []Request, span float64) {
 		case a != nil && request.Unsure:
 			unsure = append(unsure, a)
 		case a != nil && a.room() >= 0.5:
-			a.count(request, l.patience(a.usual))
+			a.count(request, l.options.Patience(a.usual))
 		case a == nil && p != nil:
 			untraced[p] = append(untraced[p], request)
 		}
@@ -60,7 +60,7 @@ func (l *Ledger) assignListed(requests []Request, span float64) {
 		}
 		var t tally
 		for _, request := range requests {
-			t.count(request, l.patience(slowest))
+			t.count(request, l.options.Patience(slowest))
 		}
 		share(suspects, t, span)
 	}
@@ -77,12 +77,13 @@ func (t *tally) count(r Request, patience float64) {
 	}
 }
 
-// patience returns the age in seconds at which a request has stalled.
-func (l *Ledger) patience(usual float64) float64 {
-	if l.options.StallAfter > 0 {
-		return l.options.StallAfter.Seconds()
+// Patience returns the age in seconds at which a request has stalled, given the
+// seconds that one usually takes, which may be NaN.
+func (o Options) Patience(usual float64) float64 {
+	if o.StallAfter > 0 {
+		return o.StallAfter.Seconds()
 	}
-	least := min(5, l.options.Interval.Seconds()/2)
+	least := min(5, o.Interval.Seconds()/2)
 	if math.IsNaN(usual) {
 		return least
 	}
