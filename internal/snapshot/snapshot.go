@@ -32,4 +32,8 @@ type Training struct {
 	Waiting  int           // targets that are due and were not served
 	Updates  int           // refits since the start
 	Searches int           // searches for inputs and structure since the start
+
+	// Failures counts the times that a model broke down and was started afresh, which is a bug in qosd.
+	Failures    int
+	LastFailure string
 }
