@@ -46,6 +46,9 @@ func serviceMetrics() []Descriptor {
 // histogram's top bucket. Its value is that bucket's bound, which the percentile exceeds.
 func AtLeast(percentile string) string { return percentile + "_at_least" }
 
+// BuiltIn returns the descriptors of all the metrics that qosd knows by name, but for the limits.
+func BuiltIn() []Descriptor { return append(serviceMetrics(), resourceMetrics()...) }
+
 // BuiltInQoS returns the QoS that need not be declared, in the order in which they are shown.
 func BuiltInQoS() (all []Descriptor) {
 	for _, m := range serviceMetrics() {

@@ -22,6 +22,8 @@ import (
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
 
+	"qosd/internal/incident"
+	"qosd/internal/slo"
 	"qosd/internal/snapshot"
 	"qosd/internal/web/metrics"
 	"qosd/internal/web/webtest"
@@ -38,7 +40,42 @@ func everything() *snapshot.Snapshot {
 	s.Targets, s.Declared = append(s.Targets, own), series.Declared{"cart_errors": series.HigherIsWorse}
 	maps.Copy(s.Sample.Values, map[series.Name]float64{"vm0/sessions": 42, "@host/memory": 1 << 34, "@host/memory_limit": 1 << 36, "far/cpu": 1})
 	s.Sample.VMs = append(s.Sample.VMs, series.VM{Name: "far", Remote: true})
+	addPercentile(s, "vm0/service0", series.ResponseTimeP99)
+	addTrouble(s, "vm0/service0")
+	maps.Copy(s.Sample.Values, map[series.Name]float64{
+		"vm0/service0/response_time_p50": 0.08, "vm0/service0/response_time_p95_at_least": 0.25, "vm0/service0/slower_than_250ms": 0.1,
+		"vm0/throttled": 0.5, "vm0/disk_latency": 0.004, "vm0/swap_in": 1e6, "@host/cpu_pressure": 0.1,
+	})
 	return s
+}
+
+func addPercentile(s *snapshot.Snapshot, service, metric string) {
+	own := *webtest.Target(s, series.Name(service+"/"+series.ResponseTime))
+	own.Name = own.Name.WithMetric(metric)
+	s.Targets = append(s.Targets, own)
+}
+
+// addTrouble gives a service an open incident, and a budget for each objective, of which the last burns.
+func addTrouble(s *snapshot.Snapshot, service string) {
+	s.Budgets = nil
+	for _, t := range s.Targets {
+		if t.Name.Owner() == service && !math.IsNaN(t.Objective) {
+			s.Budgets = append(s.Budgets, slo.Budget{Name: t.Name, Target: 0.99, Remaining: 0.5, BadTotal: 123456789})
+		}
+	}
+	last := &s.Budgets[len(s.Budgets)-1]
+	last.Burn, last.BurnRates, last.RunsOut = slo.FastBurn, [...]float64{50, 30, 15, 3, 0.5}, s.Sample.Time.Add(7*time.Hour+time.Second)
+	cause := incident.Cause{
+		VM: "batch", Kind: incident.Neighbour, Series: "batch/cpu", NextStep: "Move or cap batch.",
+		Evidence: []incident.Evidence{{Series: "batch/cpu", Value: new(3.1), Usual: new(0.04)}},
+	}
+	s.Incidents = []incident.Incident{
+		{ID: "ended", End: &s.Sample.Time, Services: []string{service}},
+		{
+			ID: "open", Start: s.Sample.Time.Add(-time.Minute), Services: []string{service, "worker"}, Requests: 1200,
+			Symptoms: []incident.Symptom{{Reason: incident.Missed}}, Causes: []incident.Cause{cause},
+		},
+	}
 }
 
 func scrape(t rapid.TB, s *snapshot.Snapshot, detail metrics.Detail) string {
@@ -100,26 +137,68 @@ func read(t *testing.T, pattern string) string {
 	return all.String()
 }
 
-func TestAServiceHasAtMostFortySeries(t *testing.T) {
-	s := webtest.Advised(nil)
-	for i := range s.Targets {
-		s.Targets[i].Objective = 1
-		for j := range s.Targets[i].Outlook {
-			s.Targets[i].Outlook[j].MissProbability = 0.1
+func TestAServiceKeepsToItsSeries(t *testing.T) {
+	advised := webtest.Advised(nil)
+	service := advised.Targets[0].Name
+	rapid.Check(t, func(t *rapid.T) {
+		s := *advised
+		s.Targets = slices.Clone(s.Targets)
+		for _, p := range series.Percentiles() {
+			if rapid.Bool().Draw(t, p.Name) {
+				addPercentile(&s, service.Owner(), p.Name)
+			}
 		}
+		for i := range s.Targets {
+			if s.Targets[i].Objective = 1; i > 0 && rapid.Bool().Draw(t, "no objective") {
+				s.Targets[i].Objective = math.NaN()
+			}
+		}
+		addTrouble(&s, service.Owner())
+		text, label := scrape(t, &s, metrics.Standard), `service_name="`+service.Service()+`"`
+		if n := strings.Count(text, label); n > metrics.MaxSeries {
+			t.Fatalf("got %d series:\n%s", n, text)
+		}
+		for name, want := range map[string]int{
+			"headroom_ratio": 1, "response_time_expected_high_seconds": 1, "incident_affected": 1,
+			"error_budget_remaining_ratio": len(s.Budgets), "error_budget_burn_rate": len(slo.BurnWindows()),
+		} {
+			if n := strings.Count(text, "\nqosd_"+name+`{domain="`+service.VM()+`",`+label); n != want {
+				t.Fatalf("got %d series of %s, want %d", n, name, want)
+			}
+		}
+	})
+}
+
+func TestABudgetOutlastsItsServicesTargets(t *testing.T) {
+	s := webtest.Snapshot(1, 1, 0)
+	addTrouble(s, "vm0/service0")
+	s.Targets = nil
+	if text := scrape(t, s, metrics.Standard); !strings.Contains(text, "\nqosd_error_budget_remaining_ratio{") {
+		t.Error(text)
+	}
+}
+
+func TestMeasurementsCanBeReadBack(t *testing.T) {
+	s := webtest.Snapshot(1, 1, 0)
+	owners := map[metrics.Owner]string{metrics.OfService: "vm0/service0/", metrics.OfVM: "vm0/", metrics.OfHost: "@host/"}
+	for _, m := range metrics.Measured() {
+		s.Sample.Values[series.Name(owners[m.Of]+m.Metric)] = 1
 	}
 	text := scrape(t, s, metrics.Standard)
-	label := `service_name="` + s.Targets[0].Name.Service() + `"`
-	if n := strings.Count(text, label); n > 40 || !strings.Contains(text, "\nqosd_headroom_ratio{") {
-		t.Errorf("got %d series, want at most 40 with headroom among them:\n%s", n, text)
+	parse(t, text)
+	for _, m := range metrics.Measured() {
+		if !strings.Contains(text, "# TYPE "+m.Family+" gauge") {
+			t.Errorf("%+v is not exported", m)
+		}
 	}
 }
 
 func TestTheObjectiveMostAtRiskIsExported(t *testing.T) {
 	s := webtest.Snapshot(1, 1, 0)
-	webtest.Target(s, "vm0/service0/availability").Outlook[1].MissProbability = 0.8
+	availability := webtest.Target(s, "vm0/service0/availability")
+	availability.Objective, availability.Outlook[1].MissProbability = 0.99, 0.8
 	text := scrape(t, s, metrics.Standard)
-	for _, want := range []string{`qos="availability",horizon="5m"} 0.8`, `qos="response_time",horizon="15m"} 0.01`} {
+	for _, want := range []string{`horizon="5m",qos="availability"} 0.8`, `horizon="15m",qos="response_time"} 0.01`} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no series ends in %s", want)
 		}
@@ -179,8 +258,12 @@ func exported(t *testing.T, detail metrics.Detail) map[string]bool {
 
 func TestEveryMetricIsDocumented(t *testing.T) {
 	manual := read(t, "../../docs/metrics.md")
-	ofQoS := regexp.MustCompile(`^qosd_(?:response_time|throughput|availability|declared_qos)(_expected|_forecast|_objective)?(_low|_high)?.*`)
-	for name := range exported(t, metrics.Full) {
+	ofQoS := regexp.MustCompile(`^qosd_(?:response_time(?:_p\d+)?|throughput|availability|declared_qos)(_expected|_forecast|_objective|_at_least)?(_low|_high)?.*`)
+	names := exported(t, metrics.Full)
+	for _, m := range metrics.Measured() {
+		names[m.Family] = true
+	}
+	for name := range names {
 		if name = ofQoS.ReplaceAllString(name, "qosd_QOS$1${2}_UNIT"); strings.HasPrefix(name, "qosd_") && !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("docs/metrics.md lacks %s", name)
 		}
@@ -199,10 +282,10 @@ func TestDashboardsAndAlertsUseStandardMetrics(t *testing.T) {
 }
 
 func TestEveryAlertHasARunbook(t *testing.T) {
-	runbooks := read(t, "../../docs/runbooks.md")
+	runbooks := read(t, "../../docs/alerts.md")
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(t, "../../deploy/prometheus/alerts.yml"), -1) {
-		if !strings.Contains(runbooks, "\n## "+alert[1]+"\n") {
-			t.Errorf("docs/runbooks.md lacks %s", alert[1])
+		if !strings.Contains(runbooks, "\n### "+alert[1]+"\n") {
+			t.Errorf("docs/alerts.md lacks %s", alert[1])
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package metrics turns a snapshot into Prometheus metrics.
 //
-// It builds the families itself, sharing label pairs among them, because a
-// registry would hash, check and sort every series again at each scrape.
+// It hands families straight to expfmt, sharing label pairs among them. A
+// client_golang registry would hash, check and sort every series, at several times the cost.
 package metrics
 
 import (
@@ -10,6 +10,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -18,6 +19,7 @@ import (
 	"qosd/internal/render"
 	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
+	"qosd/series"
 )
 
 // Detail says how much is exported for each service.
@@ -25,7 +27,7 @@ type Detail string
 
 // The levels of detail.
 const (
-	// Standard is at most 40 series for a service with the built-in QoS.
+	// Standard is at most MaxSeries for a service with the built-in QoS.
 	Standard Detail = "standard"
 	// Full treats every QoS as Standard treats response time, and adds the
 	// records of every model and horizon.
@@ -35,12 +37,15 @@ const (
 // Text returns the metrics of a snapshot in the text format, sorted by name. An unknown value has no series.
 func Text(s *snapshot.Snapshot, detail Detail) ([]byte, error) {
 	b := &builder{
-		snapshot: s, full: detail == Full, qos: qosFamilies(),
-		families: map[string]*samples{}, pairs: map[[2]string]*dto.LabelPair{}, horizons: map[time.Duration]string{},
+		snapshot: s, full: detail == Full,
+		qos: qosFamilies(), ofService: measuredFamilies(OfService), percentile: series.Percentiles(),
+		families: map[string]*samples{}, pairs: map[[2]string]*dto.LabelPair{}, durations: map[time.Duration]string{},
 	}
-	for _, g := range api.Groups(s) {
-		b.service(g)
+	for _, service := range b.services() {
+		b.service(service)
 	}
+	b.incidents()
+	b.capacity()
 	b.primitives()
 	b.guests()
 	b.sources()
@@ -48,7 +53,9 @@ func Text(s *snapshot.Snapshot, detail Detail) ([]byte, error) {
 	return b.encode()
 }
 
-// family is the name of a metric, without "qosd_", and its help.
+const prefix = "qosd_"
+
+// family is the name of a metric, without its prefix, and its help. It is a counter if the name ends in "_total".
 type family struct{ name, help string }
 
 type labels []*dto.LabelPair
@@ -68,10 +75,15 @@ type sample struct {
 type builder struct {
 	snapshot *snapshot.Snapshot
 	full     bool
-	qos      map[string]qos
-	families map[string]*samples
-	pairs    map[[2]string]*dto.LabelPair
-	horizons map[time.Duration]string
+
+	qos        map[string]*qos
+	ofService  map[string]family
+	percentile []series.Descriptor
+
+	offers    []offer // of the service in hand
+	families  map[string]*samples
+	pairs     map[[2]string]*dto.LabelPair
+	durations map[time.Duration]string
 }
 
 // with returns a copy of base with more labels, given as name, value, name, value.
@@ -90,24 +102,21 @@ func (b *builder) with(base labels, more ...string) labels {
 	return out
 }
 
-func (b *builder) gauge(f family, l labels, v float64) {
-	if !math.IsNaN(v) {
-		// More digits than a float32 has are noise, and make a scrape slower and larger.
-		b.add(f, dto.MetricType_GAUGE, sample{l, api.Round(v, 7)})
+// add exports a series, unless its value is unknown.
+func (b *builder) add(f family, l labels, v float64) {
+	if math.IsNaN(v) {
+		return
 	}
-}
-
-func (b *builder) counter(f family, v int) {
-	b.add(f, dto.MetricType_COUNTER, sample{value: float64(v)})
-}
-
-func (b *builder) add(f family, kind dto.MetricType, s sample) {
 	to := b.families[f.name]
 	if to == nil {
-		to = &samples{help: f.help, kind: kind}
+		to = &samples{help: f.help, kind: dto.MetricType_GAUGE}
+		if strings.HasSuffix(f.name, "_total") {
+			to.kind = dto.MetricType_COUNTER
+		}
 		b.families[f.name] = to
 	}
-	to.list = append(to.list, s)
+	// More digits than a float32 has are noise, and make a scrape slower and larger. Whole numbers stay exact.
+	to.list = append(to.list, sample{l, api.Round(v, 7)})
 }
 
 // encode hands the encoder each family in the same few messages. A message is
@@ -129,7 +138,7 @@ func (b *builder) encode() ([]byte, error) {
 			m, s := messages[i], &f.list[i]
 			m.Label, m.Gauge.Value, m.Counter.Value = s.labels, &s.value, &s.value
 		}
-		message := &dto.MetricFamily{Name: new("qosd_" + name), Help: &f.help, Type: &f.kind, Metric: messages[:len(f.list)]}
+		message := &dto.MetricFamily{Name: new(prefix + name), Help: &f.help, Type: &f.kind, Metric: messages[:len(f.list)]}
 		if _, err := expfmt.MetricFamilyToText(text, message); err != nil {
 			return nil, fmt.Errorf("encoding %s: %w", message.GetName(), err)
 		}
@@ -144,3 +153,12 @@ func OneIf(condition bool) float64 {
 	}
 	return 0
 }
+
+func knownIf(known bool, v float64) float64 {
+	if known {
+		return v
+	}
+	return math.NaN()
+}
+
+func timestamp(t time.Time) float64 { return knownIf(!t.IsZero(), float64(t.Unix())) }

@@ -1,176 +1,212 @@
 package metrics
 
 import (
-	"strconv"
+	"cmp"
+	"math"
+	"slices"
 	"time"
 
+	"qosd/internal/capacity"
+	"qosd/internal/slo"
 	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/series"
 )
 
-// qos holds the families that carry the unit of one QoS.
-type qos struct {
-	measured, objective family
-	expected, forecast  estimate
+// service is all that a snapshot has on one service.
+type service struct {
+	id       series.Name        // "vm/service/", so that it has a VM and a Service
+	targets  []*snapshot.Target // the first is the lead, which gets the most series
+	budgets  []slo.Budget
+	headroom *capacity.Headroom
+	incident string // the ID of an open one
+	labels   labels
 }
 
-type estimate struct{ value, low, high family }
-
-func newQoS(name, unit, what string) qos {
-	banded := func(answer, help string) estimate {
-		return estimate{
-			family{name + answer + unit, what + help},
-			family{name + answer + "_low" + unit, "Lower edge of the 90% band of qosd_" + name + answer + unit + "."},
-			family{name + answer + "_high" + unit, "Upper edge of the 90% band of qosd_" + name + answer + unit + "."},
+// services returns those that have a target, a budget or an open incident, in order of name.
+func (b *builder) services() []*service {
+	var all []*service
+	byOwner := make(map[string]*service, len(b.snapshot.Targets)/3)
+	find := func(owner string) *service {
+		if byOwner[owner] == nil {
+			byOwner[owner] = &service{id: series.Name(owner + "/")}
+			all = append(all, byOwner[owner])
+		}
+		return byOwner[owner]
+	}
+	for i := range b.snapshot.Targets {
+		s := find(b.snapshot.Targets[i].Name.Owner())
+		s.targets = append(s.targets, &b.snapshot.Targets[i])
+	}
+	for _, budget := range b.snapshot.Budgets {
+		s := find(budget.Name.Owner())
+		s.budgets = append(s.budgets, budget)
+	}
+	for _, in := range b.snapshot.Incidents {
+		for _, owner := range in.Services {
+			if in.Open() {
+				find(owner).incident = in.ID
+			}
 		}
 	}
-	return qos{
-		measured:  family{name + unit, what + ", measured over the last interval."},
-		objective: family{name + "_objective" + unit, what + " that the objective allows at worst."},
-		expected:  banded("_expected", ", as expected for the last interval from the resources that it used."),
-		forecast:  banded("_forecast", ", as forecast for the horizon."),
-	}
-}
-
-// declared is the key of the families that the operator's own QoS share. Those
-// are told apart by a label, so that no name can be invalid or collide.
-const declared = ""
-
-func qosFamilies() map[string]qos {
-	return map[string]qos{
-		series.ResponseTime: newQoS("response_time", "_seconds", "Mean response time"),
-		series.Throughput:   newQoS("throughput", "_requests_per_second", "Rate of completed requests"),
-		series.Availability: newQoS("availability", "_ratio", "Availability from 0 to 1"),
-		declared:            newQoS("declared_qos", "", "Value of a QoS declared in the configuration"),
-	}
-}
-
-func (b *builder) service(g api.Group) {
-	l := b.with(nil, "domain", g.VM, "service_name", g.Service)
-	b.gauge(family{"workload_requests_per_second", "Rate of arriving requests, measured over the last interval."},
-		l, b.snapshot.Sample.Value(g.Name(series.Workload)))
-	b.gauge(family{"anomaly", "1 if any QoS of the service was worse in the last interval than its load and resources explain."},
-		l, OneIf(g.Anomaly()))
-	for i, t := range g.Targets {
-		detailed := b.full || i == 0
-		b.values(t, l, detailed)
-		if detailed {
-			b.record(t, b.with(l, "qos", t.Name.Metric()))
+	headroom := b.snapshot.Advice.Headroom()
+	for i, h := range headroom {
+		if s := byOwner[h.VM+"/"+h.Service]; s != nil {
+			s.headroom = &headroom[i]
 		}
 	}
-	b.risks(g, l)
-	if g.Headroom != nil {
-		b.headroom("", *g.Headroom, l)
+	order := map[string]int{}
+	for i, m := range series.BuiltInQoS() {
+		order[m.Name] = i - len(b.qos) // ahead of the declared ones, at 0
+	}
+	for _, s := range all {
+		slices.SortStableFunc(s.targets, func(a, b *snapshot.Target) int { return order[a.Name.Metric()] - order[b.Name.Metric()] })
+	}
+	slices.SortFunc(all, func(a, b *service) int { return cmp.Compare(a.id, b.id) })
+	return all
+}
+
+func (b *builder) service(s *service) {
+	s.labels = b.with(nil, "domain", s.id.VM(), "service_name", s.id.Service())
+	limit := MaxSeries
+	if len(s.targets) > 0 {
+		b.offer(essential, b.ofService[series.Workload], s.labels, b.snapshot.Sample.Value(s.id+series.Workload))
+		b.offer(essential, family{"anomaly", "1 if any QoS of the service was worse in the last interval than its load and resources explain."},
+			s.labels, OneIf(slices.ContainsFunc(s.targets, func(t *snapshot.Target) bool { return t.Anomaly })))
+		b.percentiles(s)
+		b.risks(s)
+	}
+	for i, t := range s.targets {
+		q, l := b.qos[t.Name.Metric()], s.labels
+		if q == nil {
+			q, l = b.qos[declared], b.with(l, "qos", t.Name.Metric())
+			limit += seriesOfDeclared
+		}
+		b.values(t, q, l, i == 0)
+		if i == 0 || b.full {
+			b.record(t, b.with(s.labels, "qos", t.Name.Metric()))
+		}
+	}
+	b.budgets(s)
+	if s.incident != "" {
+		b.offer(essential, family{"incident_affected", "1 while the service, or a VM without services, suffers from the incident."},
+			b.with(s.labels, "id", s.incident), 1)
+	}
+	if len(s.targets) > 0 {
+		factor, workload := headroomFamilies(OfService)
+		h := cmp.Or(s.headroom, &capacity.Headroom{})
+		b.offer(verdicts, factor, b.with(s.labels, "limit", h.Limit, "resource", h.Resource), knownIf(h.Known, h.Factor))
+		b.offer(verdicts, workload, s.labels, knownIf(h.Known, h.MaxWorkload))
+	}
+	b.accept(limit)
+}
+
+// percentiles exports those that are measured and not modelled, and the bound of any past its histogram.
+func (b *builder) percentiles(s *service) {
+	for _, p := range b.percentile {
+		if !slices.ContainsFunc(s.targets, func(t *snapshot.Target) bool { return t.Name.Metric() == p.Name }) {
+			if v, ok := b.snapshot.Sample.Values[s.id+series.Name(p.Name)]; ok {
+				b.offer(essential, b.qos[p.Name].measured, s.labels, v)
+			}
+		}
+		if v, ok := b.snapshot.Sample.Values[s.id+series.Name(series.AtLeast(p.Name))]; ok {
+			b.offer(essential, b.ofService[series.AtLeast(p.Name)], s.labels, v)
+		}
 	}
 }
 
-// values exports a target's measurement and answers: with bands and every horizon if detailed.
-func (b *builder) values(t *snapshot.Target, l labels, detailed bool) {
-	q, builtIn := b.qos[t.Name.Metric()]
-	if !builtIn {
-		q, l = b.qos[declared], b.with(l, "qos", t.Name.Metric())
+// values exports a target's measurement and answers.
+func (b *builder) values(t *snapshot.Target, q *qos, l labels, lead bool) {
+	b.offer(essential, q.measured, l, t.Actual)
+	if !math.IsNaN(t.Objective) {
+		b.offer(essential, q.objective, l, t.Objective)
 	}
-	answer := func(f estimate, l labels, e snapshot.Estimate) {
-		b.gauge(f.value, l, e.Value)
-		if detailed {
-			b.gauge(f.low, l, e.Low)
-			b.gauge(f.high, l, e.High)
-		}
-	}
-	b.gauge(q.measured, l, t.Actual)
-	b.gauge(q.objective, l, t.Objective)
-	answer(q.expected, l, t.Expected.Estimate)
+	r := ranksOf(lead, series.Describe(t.Name.Metric()).Quantile > 0)
+	b.estimate(q.expected, l, t.Expected.Estimate, r.expected, r.expectedBand)
 	for _, o := range t.Outlook {
-		if detailed || o.Horizon == 0 {
-			answer(q.forecast, b.atHorizon(l, o.Horizon), o.Estimate)
+		if value, band := r.at(o.Horizon); value != onlyFull || b.full {
+			b.estimate(q.forecast, b.atHorizon(l, o.Horizon), o.Estimate, value, band)
 		}
 	}
+}
+
+func (b *builder) estimate(f estimate, l labels, e snapshot.Estimate, value, band rank) {
+	b.offer(value, f.value, l, e.Value)
+	b.offer(band, f.low, l, e.Low)
+	b.offer(band, f.high, l, e.High)
 }
 
 func (b *builder) atHorizon(l labels, horizon time.Duration) labels {
-	name, ok := b.horizons[horizon]
+	return b.with(l, "horizon", b.duration(horizon))
+}
+
+func (b *builder) duration(d time.Duration) string {
+	name, ok := b.durations[d]
 	if !ok {
-		name = api.Horizon(horizon)
-		b.horizons[horizon] = name
+		name = api.Horizon(d)
+		b.durations[d] = name
 	}
-	return b.with(l, "horizon", name)
+	return name
 }
 
-// risks exports the probability of missing an objective. To stay within the
-// budget, Standard gives for each horizon only the objective most at risk.
-func (b *builder) risks(g api.Group, l labels) {
-	f := family{"objective_miss_probability", "Probability that the objective is missed at the horizon."}
-	for i, t := range g.Targets {
-		for _, o := range t.Outlook {
-			if o.MissProbability >= 0 && (b.full || mostAtRisk(g, o.Horizon) == i) {
-				b.gauge(f, b.atHorizon(b.with(l, "qos", t.Name.Metric()), o.Horizon), o.MissProbability)
+// risks exports the probability of missing an objective. Standard gives only the objective most at risk.
+func (b *builder) risks(s *service) {
+	export := func(r rank, f family, l labels, risk func(*snapshot.Target) float64) {
+		worst := mostAtRisk(s.targets, risk)
+		for _, t := range s.targets {
+			if !math.IsNaN(t.Objective) && (b.full || t == worst) {
+				b.offer(r, f, b.with(l, "qos", t.Name.Metric()), risk(t))
 			}
 		}
 	}
+	export(essential, family{"objective_miss_within_hour_probability", "Probability that the objective is missed at any time within the next hour."},
+		s.labels, func(t *snapshot.Target) float64 { return t.MissWithinHour })
+	longest := slices.MaxFunc(s.targets, func(a, b *snapshot.Target) int { return len(a.Outlook) - len(b.Outlook) })
+	for _, o := range longest.Outlook {
+		export(verdicts, family{"objective_miss_probability", "Probability that the objective is missed at the horizon."},
+			b.atHorizon(s.labels, o.Horizon), func(t *snapshot.Target) float64 {
+				if i := slices.IndexFunc(t.Outlook, func(own snapshot.Outlook) bool { return own.Horizon == o.Horizon }); i >= 0 {
+					return t.Outlook[i].MissProbability
+				}
+				return math.NaN()
+			})
+	}
 }
 
-// mostAtRisk returns the index of a target. A later one must be clearly more
-// at risk than an earlier one, so that the label holds still while all is well.
-func mostAtRisk(g api.Group, horizon time.Duration) int {
+// mostAtRisk returns a target that has an objective, or nil. A later one must be
+// clearly more at risk than an earlier one, so that the label holds still while all is well.
+func mostAtRisk(targets []*snapshot.Target, risk func(*snapshot.Target) float64) (worst *snapshot.Target) {
 	const margin = 0.05
-	index, bar := -1, -1.0
-	for i, t := range g.Targets {
-		for _, o := range t.Outlook {
-			if o.Horizon == horizon && o.MissProbability > bar {
-				index, bar = i, o.MissProbability+margin
-			}
+	for _, t := range targets {
+		if !math.IsNaN(t.Objective) && (worst == nil || cmp.Less(risk(worst)+margin, risk(t))) {
+			worst = t
 		}
 	}
-	return index
+	return worst
 }
 
-// record exports which model answers for a target, how well, and from which inputs.
-func (b *builder) record(t *snapshot.Target, l labels) {
-	b.answer(t.Expected, b.with(l, "answer", "expected"))
-	drivers := t.Drivers
-	if !b.full {
-		drivers = drivers[:min(len(drivers), api.TopDrivers)]
+// budgets exports what is left of each budget. Standard gives the burn only of the most urgent.
+func (b *builder) budgets(s *service) {
+	if len(s.budgets) == 0 {
+		return
 	}
-	for _, d := range drivers {
-		l := b.with(l, "primitive", string(d.Primitive), "lag", strconv.Itoa(d.Lag))
-		b.gauge(family{"driver_symmetric_uncertainty", "How closely a selected input goes with the QoS, from 0 to 1. This is association, not cause."}, l, d.SU)
-		if b.full {
-			b.gauge(family{"driver_share_ratio", "A selected input's share of the effect of all of them."}, l, d.Share)
+	urgent := slices.MinFunc(s.budgets, slo.ByUrgency).Name
+	for _, budget := range s.budgets {
+		l := b.with(s.labels, "qos", budget.Name.Metric())
+		b.offer(essential, family{"error_budget_remaining_ratio", "Share of the objective's error budget that is left. It is negative once overspent."},
+			l, budget.Remaining)
+		b.offer(essential, family{"error_budget_bad_requests_total", "Requests that counted against the objective."}, l, budget.BadTotal)
+		b.offer(onlyFull, family{"error_budget_target_ratio", "Share of requests that must meet the objective."}, l, budget.Target)
+		if budget.Name != urgent && !b.full {
+			continue
+		}
+		for i, window := range slo.BurnWindows() {
+			b.offer(essential, family{"error_budget_burn_rate", "How fast the error budget was spent over the window. At 1 it lasts for exactly its own window."},
+				b.with(l, "window", b.duration(window)), budget.BurnRates[i])
+		}
+		if !budget.RunsOut.IsZero() {
+			b.offer(essential, family{"error_budget_exhaustion_timestamp_seconds", "When the error budget will be spent if the present burn goes on."},
+				l, timestamp(budget.RunsOut))
 		}
 	}
-	if !b.full {
-		return
-	}
-	b.answer(t.Forecast, b.with(l, "answer", "forecast"))
-	b.gauge(family{"qos_anomaly", "1 if this QoS was worse in the last interval than load and resources explain."}, l, OneIf(t.Anomaly))
-	if !t.Trained.IsZero() {
-		b.gauge(family{"model_age_seconds", "Time since the models of the QoS were last fitted."}, l, b.age(t))
-	}
-	for _, o := range t.Outlook {
-		l := b.atHorizon(l, o.Horizon)
-		b.gauge(family{"horizon_smape_ratio", "Running SMAPE of the forecasts for the horizon, from 0 to 1."}, l, o.SMAPE)
-		b.gauge(family{"horizon_band_coverage_ratio", "Share of outcomes inside the 90% band forecast for the horizon."}, l, o.Coverage)
-	}
-}
-
-func (b *builder) answer(a snapshot.Answer, l labels) {
-	b.gauge(family{"smape_ratio", "Running SMAPE, from 0 to 1, of answers given before the outcome was known."}, l, a.SMAPE)
-	b.gauge(family{"last_value_smape_ratio", "Running SMAPE of repeating the last value, for comparison with qosd_smape_ratio."}, l, a.LastValueSMAPE)
-	b.gauge(family{"band_coverage_ratio", "Share of outcomes that fell inside the 90% band."}, l, a.Coverage)
-	if a.Model != "" {
-		b.gauge(family{"model_info", "The model with the most weight in the answer."}, b.with(l, "model", a.Model), 1)
-	}
-	if !b.full {
-		return
-	}
-	for _, r := range a.Models {
-		l := b.with(l, "model", r.Model)
-		b.gauge(family{"model_smape_ratio", "Running SMAPE of one model, from 0 to 1."}, l, r.SMAPE)
-		b.gauge(family{"model_weight_ratio", "One model's share of the answer."}, l, r.Weight)
-	}
-}
-
-func (b *builder) age(t *snapshot.Target) float64 {
-	return max(0, b.snapshot.Sample.Time.Sub(t.Trained).Seconds())
 }
