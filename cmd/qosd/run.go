@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -102,14 +101,10 @@ func (f *daemonFlags) start(stderr io.Writer, serve func(agent.Options, *agent.L
 func loadConfig(path string) (*config.Config, error) { return config.Load(path, engine.Models()...) }
 
 // tuneRuntime leaves the host to its guests, unless the environment says otherwise.
-// One thread trains while another samples and serves. Most of the heap is numbers,
-// which the collector need not scan, so collecting early costs little.
+// One thread trains while another samples and serves.
 func tuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0)))
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
 	}
 }
 
