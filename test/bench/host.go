@@ -3,13 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"qosd/internal/render"
-	"qosd/internal/sim"
+	"qosd/series"
 )
 
 const (
@@ -17,92 +19,99 @@ const (
 	dayRows      = int(24 * time.Hour / realInterval)
 )
 
-type hostSize struct{ vms, days int }
-
-// benchReference runs the reference host for long enough that its memory stops growing.
-func benchReference(ctx context.Context, o options) error {
-	o.interval, o.intervals = cmp.Or(o.interval, 2*time.Second), cmp.Or(o.intervals, 480)
-	return benchHosts(ctx, o, hostSize{20, 1})
+// host is a size to measure, with how long to run it unless the flags say otherwise.
+type host struct {
+	vms, storedDays, trainingDays int
+	interval                      time.Duration
+	intervals                     int
 }
 
-// benchScale compares it, over a shorter run, with one of ten times its VMs and one of ten times its history.
-func benchScale(ctx context.Context, o options) error {
-	o.interval, o.intervals = cmp.Or(o.interval, 5*time.Second), cmp.Or(o.intervals, 80)
-	return benchHosts(ctx, o, hostSize{20, 1}, hostSize{200, 1}, hostSize{20, 10})
-}
+type figure struct{ name, value string }
 
-func benchHosts(ctx context.Context, o options, hosts ...hostSize) error {
-	header, costs := []string{""}, []hostCost{}
-	for _, h := range hosts {
-		c, err := runHost(ctx, o, h.vms, h.days*dayRows)
-		if err != nil {
-			return err
-		}
-		header, costs = append(header, fmt.Sprintf("%d VMs, %d d", h.vms, h.days)), append(costs, c)
-	}
-	table := render.NewTable(header...)
-	for i, first := range costs[0].figures() {
-		row := []string{first.name}
-		for _, c := range costs {
-			row = append(row, c.figures()[i].value)
-		}
-		table.Row(row...)
-	}
-	fmt.Printf("\nThe daemon, over %d intervals of %v with two scrapes in each:\n", o.intervals, o.interval)
-	return table.Write(os.Stdout)
-}
+const failed = "FAILED"
 
-// runHost gives the daemon a history, lets it monitor simulated sources, and restarts it.
-//
-// To save time the intervals are shorter than 30 s, with the training budget raised
-// to match. Each holds the same work, and CPU is given as a share of 30 s.
-func runHost(ctx context.Context, o options, vms, rows int) (c hostCost, err error) {
+func (h host) bench(ctx context.Context, o options) error {
+	o.interval, o.intervals = cmp.Or(o.interval, h.interval), cmp.Or(o.intervals, h.intervals)
 	dir, err := os.MkdirTemp("", "qosd-bench")
 	if err != nil {
-		return c, err
+		return err
 	}
 	defer os.RemoveAll(dir)
+	figures, err := h.run(ctx, o, dir)
+	table := render.NewTable("", "")
+	for _, f := range figures {
+		table.Row(f.name, f.value)
+	}
+	if slices.ContainsFunc(figures, func(f figure) bool { return f.value == failed }) {
+		err = errors.Join(err, errors.New("a request failed"))
+	}
+	fmt.Printf("\n%d VMs with %d d stored and %d d of training history, over %d intervals of %v with two scrapes in each:\n",
+		h.vms, h.storedDays, h.trainingDays, o.intervals, o.interval)
+	return errors.Join(err, table.Write(os.Stdout))
+}
+
+// run gives the daemon a history, lets it monitor simulated sources, questions it and restarts it.
+//
+// To save time the intervals may be shorter than 30 s, with the training budget raised
+// to match. Each holds the same work, and CPU is given as a share of 30 s.
+func (h host) run(ctx context.Context, o options, dir string) (figures []figure, err error) {
 	trace, config := filepath.Join(dir, "history.csv"), filepath.Join(dir, "qosd.yml")
-	s := &sources{host: sim.New(sim.Options{Seed: 11, VMs: vms, Services: services})}
-	values, err := s.writeHistory(trace, rows, o.interval)
+	speedup := float64(realInterval) / float64(o.interval)
+	s := newSources(h.vms, speedup)
+	width, err := s.writeDay(trace, o.interval)
+	if err == nil && h.storedDays > 1 {
+		err = storeEarlierDays(dir, trace, h.storedDays-1, s.apps[1])
+	}
 	if err != nil {
-		return c, err
+		return nil, err
 	}
 	text, err := s.serve()
 	if err != nil {
-		return c, err
+		return nil, err
 	}
 	defer s.close()
-	text += fmt.Sprintf("interval: %v\ntraining: {history: %v, budget: %v}\n", o.interval, time.Duration(rows)*o.interval, float64(realInterval)/float64(o.interval))
+	text += fmt.Sprintf("interval: %v\ntraining: {history: %v, budget: %v}\n", o.interval, time.Duration(h.trainingDays*dayRows)*o.interval, speedup)
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
-		return c, err
+		return nil, err
 	}
 	flags := []string{"--config.file", config, "--storage.path", dir}
-	if _, _, err := runToEnd(ctx, o.qosd, append([]string{"import", trace}, flags...)...); err != nil {
-		return c, err
+	_, importCPU, err := runToEnd(ctx, o.qosd, append([]string{"import", trace}, flags...)...)
+	if err != nil {
+		return nil, err
 	}
 	daemon, _, err := startDaemon(ctx, o, flags)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
-	err = c.measure(ctx, o, daemon, s)
+	figures, err = watch(ctx, o, daemon, s)
+	if err == nil {
+		service := series.Join(s.apps[1], app, s.servlets[s.apps[1]][0])
+		figures = slices.Concat(figures, timeRequests(ctx, daemon, service, o.interval), timeCommands(ctx, o, daemon, service, dir))
+		figures = append(figures, daemon.peakMemory("peak resident MiB, with all those requests"))
+	}
 	if daemon.stop(); err != nil {
-		return c, err
+		return figures, err
 	}
-	if err := c.inspectStore(dir, o, values/rows); err != nil {
-		return c, err
+	stored, err := inspectStore(dir, o, width)
+	if err != nil {
+		return figures, err
 	}
-	var restarts []time.Duration
+	figures = append(append(figures, stored...), figure{"CPU to import a day and rebuild from all", rounded(importCPU)})
+	restart, err := timeRestart(ctx, o, flags)
+	return append(figures, restart), err
+}
+
+func timeRestart(ctx context.Context, o options, flags []string) (figure, error) {
+	var times []time.Duration
 	for range 3 {
 		daemon, took, err := startDaemon(ctx, o, flags)
 		if err != nil {
-			return c, err
+			return figure{"restart", failed}, err
 		}
 		daemon.stop()
-		restarts = append(restarts, took)
+		times = append(times, took)
 	}
-	c.restart = quantile(restarts, 0.5)
-	return c, nil
+	return figure{"restart", rounded(quantile(times, 0.5))}, nil
 }
 
 // startDaemon returns once forecasts are served, and says how long that took.

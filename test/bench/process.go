@@ -64,15 +64,15 @@ func cpuOf(pid int) time.Duration {
 	return time.Duration(t.Nano())
 }
 
-// peakRSS returns the most memory that the program has held, in MiB.
-func (s *server) peakRSS() (mib float64, err error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
-	if err != nil {
-		return 0, err
-	}
+// peakMemory returns the most that the program has held so far, in MiB.
+func (s *server) peakMemory(name string) figure {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid)) // without it, there is nothing to scan
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &mib)
-	return mib / 1024, err
+	var kib float64
+	if _, err := fmt.Sscan(rest, &kib); err != nil {
+		return figure{name, failed}
+	}
+	return figure{name, fmt.Sprintf("%.0f", kib/1024)}
 }
 
 // runToEnd runs a program, and returns its output and its CPU time.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -21,51 +20,64 @@ const (
 	app      = "app"
 )
 
-// sources serves a simulated host as libvirt and as a Tomcat for each VM, by adding up the simulator's rates into counters.
+// sources serves a simulated host by adding up the simulator's rates into counters: as
+// libvirt, as a Tomcat for half of the VMs, and as Micrometer's histograms for the others.
 type sources struct {
 	host     *sim.Host
-	libvirt  *libvirttest.Daemon
-	tomcats  map[string]*httptest.Server
+	apps     []string            // the VMs that have services
 	servlets map[string][]string // of each VM
+	// haste is how many times shorter and more frequent requests are where there are
+	// histograms, so that even a shortened interval has enough for a percentile.
+	haste float64
+
+	libvirt   *libvirttest.Daemon
+	endpoints []*httptest.Server
 
 	mu      sync.Mutex
 	current series.Sample
 	since   time.Time
 	totals  map[series.Name]float64 // up to since
+	buckets map[bucket]float64      // likewise
 
 	interval time.Duration // of the samples that are timed; zero until they are
 	tick     time.Time     // of the last one
 	late     time.Duration // the longest that a sample's first call came after its tick
 }
 
-// writeHistory records the simulator's past as a trace that ends now, with the services named as Tomcat names them.
-func (s *sources) writeHistory(path string, rows int, interval time.Duration) (values int, err error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	var out *series.TraceWriter
-	start := time.Now().Add(-time.Duration(rows) * interval)
-	for i := range rows {
-		s.current = s.step()
-		s.current.Time = start.Add(time.Duration(i) * interval)
-		if out == nil {
-			out = series.NewTraceWriter(file, slices.Sorted(maps.Keys(s.current.Values)))
-		}
-		if err := out.Write(s.current); err != nil {
-			return 0, err
-		}
-		values += len(s.current.Values)
-	}
-	return values, out.Flush()
+type bucket struct {
+	workload series.Name
+	bound    float64
 }
 
+func newSources(vms int, speedup float64) *sources {
+	s := &sources{host: sim.New(sim.Options{Seed: 11, VMs: vms, Services: services}), haste: 10 * speedup, servlets: map[string][]string{}}
+	for _, name := range slices.Sorted(maps.Keys(s.host.Step().Values)) {
+		if name.Metric() == series.Workload {
+			s.servlets[name.VM()] = append(s.servlets[name.VM()], name.Service())
+		}
+	}
+	s.apps = slices.Sorted(maps.Keys(s.servlets))
+	return s
+}
+
+// step returns the simulator's next interval as the daemon would name and measure it.
 func (s *sources) step() series.Sample {
-	values := map[series.Name]float64{}
-	for name, v := range s.host.Step().Values {
+	simulated := s.host.Step().Values
+	values := make(map[series.Name]float64, len(simulated))
+	for name, v := range simulated {
+		metric := name.Metric()
 		if name.Service() != "" {
-			name = series.Join(name.VM(), app+"/"+name.Service(), name.Metric())
+			name = series.Join(name.VM(), app+"/"+name.Service(), metric)
+		}
+		switch {
+		case series.Describe(metric).Quantile > 0:
+			continue
+		case name.Service() == "" || !s.hasHistograms(name.VM()):
+		case metric == series.Workload || metric == series.Throughput:
+			v *= s.haste
+		case metric == series.ResponseTime:
+			v /= s.haste
+			values[name.WithMetric(series.ResponseTimeP99)] = tailRatio * v
 		}
 		values[name] = v
 	}
@@ -74,29 +86,30 @@ func (s *sources) step() series.Sample {
 
 // serve starts the servers, and returns the part of a configuration that names them.
 func (s *sources) serve() (config string, err error) {
-	s.since, s.totals, s.servlets, s.tomcats = time.Now(), map[series.Name]float64{}, map[string][]string{}, map[string]*httptest.Server{}
-	for _, name := range slices.Sorted(maps.Keys(s.current.Values)) {
-		if name.Metric() == series.Availability {
-			s.servlets[name.VM()] = append(s.servlets[name.VM()], strings.TrimPrefix(name.Service(), app+"/"))
-		}
-	}
+	s.since, s.totals, s.buckets = time.Now(), map[series.Name]float64{}, map[bucket]float64{}
 	if s.libvirt, err = libvirttest.Start(s.domains); err != nil {
 		return "", err
 	}
 	config = fmt.Sprintf("libvirt: {uri: %q}\nobjectives: {response_time: 500ms}\nvms:\n", s.libvirt.URI())
 	for _, vm := range s.host.VMs() {
-		if len(s.servlets[vm.Name]) > 0 {
-			s.tomcats[vm.Name] = httptest.NewServer(tomcattest.Handler(func() tomcattest.State { return s.tomcat(vm.Name) }))
-			config += fmt.Sprintf("  %s: {jolokia: %q, depends_on: [%s]}\n", vm.Name, s.tomcats[vm.Name].URL+tomcattest.JolokiaPath, strings.Join(vm.DependsOn, ", "))
+		if len(s.servlets[vm.Name]) == 0 {
+			continue
 		}
+		kind, path, handler := "jolokia", tomcattest.JolokiaPath, tomcattest.Handler(func() tomcattest.State { return s.tomcat(vm.Name) })
+		if s.hasHistograms(vm.Name) {
+			kind, path, handler = "prometheus", "/actuator/prometheus", s.micrometer(vm.Name)
+		}
+		endpoint := httptest.NewServer(handler)
+		s.endpoints = append(s.endpoints, endpoint)
+		config += fmt.Sprintf("  %s: {%s: %q, depends_on: [%s]}\n", vm.Name, kind, endpoint.URL+path, strings.Join(vm.DependsOn, ", "))
 	}
 	return config, nil
 }
 
 func (s *sources) close() {
 	s.libvirt.Close()
-	for _, t := range s.tomcats {
-		t.Close()
+	for _, endpoint := range s.endpoints {
+		endpoint.Close()
 	}
 }
 
@@ -106,8 +119,14 @@ func (s *sources) advance() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
+	elapsed := now.Sub(s.since).Seconds()
 	for name := range s.current.Values {
-		s.totals[name] += s.rate(name) * now.Sub(s.since).Seconds()
+		s.totals[name] += s.rate(name) * elapsed
+		if name.Metric() == series.Workload && s.hasHistograms(name.VM()) {
+			for _, bound := range bounds() {
+				s.buckets[bucket{name, bound}] += s.bucketRate(name, bound) * elapsed
+			}
+		}
 	}
 	s.current, s.since = next, now
 }
