@@ -18,7 +18,6 @@ import (
 
 	"qosd/internal/agent"
 	"qosd/internal/backfill"
-	"qosd/internal/client"
 	"qosd/internal/config"
 	"qosd/internal/render"
 	"qosd/series"
@@ -32,25 +31,22 @@ type importer struct {
 	trace, configFile, httpConfigFile string
 	dir                               *string
 	span                              *span
-	prometheus                        backfill.Options
+	prometheus                        *prometheusFlags
 	dryRun                            bool
 }
 
 func importCommand(cmd *kingpin.CmdClause) action {
 	im := importer{dir: declareStoragePath(cmd), span: declareSpan(cmd, " From Prometheus, the default is the training history.")}
-	p := &im.prometheus
-	p.Queries, p.VMs = map[string]string{}, map[string]string{}
 	cmd.Arg("trace", "Trace file to load.").StringVar(&im.trace)
 	cmd.Flag("config.file", "The daemon's configuration file.").PlaceHolder("FILE").StringVar(&im.configFile)
 	cmd.Flag("dry-run", "List the VMs that would be imported, and store nothing.").BoolVar(&im.dryRun)
-	cmd.Flag("prometheus.url", "Prometheus server to read instead of a trace.").PlaceHolder("URL").StringVar(&p.URL)
-	cmd.Flag("http.config.file", "TLS and authentication for it, in Prometheus's HTTP client format.").PlaceHolder("FILE").StringVar(&im.httpConfigFile)
-	cmd.Flag("preset", fmt.Sprintf("Exporter whose metrics to read, of %v. Repeatable.", backfill.Presets())).PlaceHolder("NAME").EnumsVar(&p.Presets, backfill.Presets()...)
+	p := declarePrometheus(cmd)
+	im.prometheus, p.Queries = p, map[string]string{}
+	cmd.Flag("http.config.file", "TLS and authentication for Prometheus, in Prometheus's HTTP client format.").PlaceHolder("FILE").StringVar(&im.httpConfigFile)
+	cmd.Flag("preset", fmt.Sprintf("Read only this exporter, of %v. Repeatable.", backfill.Presets())).PlaceHolder("NAME").EnumsVar(&p.Presets, backfill.Presets()...)
 	cmd.Flag("query", "A metric and its PromQL, whose label service_name names the service. Repeatable.").PlaceHolder("METRIC=PROMQL").StringMapVar(&p.Queries)
-	cmd.Flag("match", `Label matchers for the presets, such as 'job="shop"'.`).PlaceHolder("MATCHERS").StringVar(&p.Match)
-	cmd.Flag("vm-label", "Label that names the VM where there is no label domain.").Default("instance").StringVar(&p.VMLabel)
-	cmd.Flag("vm", "The VM that a value of that label stands for. Repeatable.").PlaceHolder("VALUE=VM").StringMapVar(&p.VMs)
-	cmd.Flag("window", "How far back a rate looks for two scrapes.").Default("2m30s").DurationVar(&p.Window)
+	cmd.Flag("vm", "The same as --join.").PlaceHolder("VALUE=VM").StringMapVar(&p.Joins)
+	cmd.Flag("window", "Take each rate between the last two scrapes within this time, and not over the interval.").PlaceHolder("TIME").DurationVar(&p.Window)
 	return im.run
 }
 
@@ -58,8 +54,8 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if (im.trace == "") == (im.prometheus.URL == "") {
 		return errors.New("give either a trace file or --prometheus.url")
 	}
-	if p := im.prometheus; im.trace != "" && len(p.Presets)+len(p.Queries)+len(p.Match)+len(p.VMs) > 0 {
-		return errors.New("--preset, --query, --match and --vm do not apply to a trace; its header names the series")
+	if im.trace != "" && im.prometheus.narrowed() {
+		return errors.New("--preset, --query, --host, --match and --join do not apply to a trace; its header names the series")
 	}
 	c, err := loadConfig(im.configFile)
 	if err := cmp.Or(err, im.span.validate()); err != nil {
@@ -70,7 +66,7 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if im.trace != "" {
 		samples, interval, err = im.fromTrace(ctx, stderr)
 	} else {
-		samples, err = im.fromPrometheus(ctx, c)
+		samples, err = im.fromPrometheus(ctx, c, stderr)
 	}
 	if err != nil {
 		return err
@@ -90,27 +86,32 @@ func (im *importer) fromTrace(ctx context.Context, stderr io.Writer) (past, time
 		return nil, 0, err
 	}
 	from, to := im.span.from, im.span.to
+	// The recorder's clock may be a little ahead of this one.
+	latest := time.Now().Add(time.Minute)
 	return func(yield func(series.Sample, error) bool) {
 		for s := range trace.Samples() {
-			if !s.Time.Before(from.Time) && (to.IsZero() || !s.Time.After(to.Time)) && !yield(s, ctx.Err()) {
+			if s.Time.Before(from.Time) || !to.IsZero() && s.Time.After(to.Time) {
+				continue
+			}
+			err := ctx.Err()
+			if s.Time.After(latest) {
+				err = fmt.Errorf("%s has a row from the future, %s; check its unit of time and its time zone, or give --to 0s", im.trace, s.Time.Format(time.RFC3339))
+			}
+			if !yield(s, err) || err != nil {
 				return
 			}
 		}
 	}, trace.Interval(), nil
 }
 
-func (im *importer) fromPrometheus(ctx context.Context, c *config.Config) (_ past, err error) {
-	o := im.prometheus
-	o.Step, o.To = c.Interval, cmp.Or(im.span.to.Time, time.Now())
-	o.From = cmp.Or(im.span.from.Time, o.To.Add(-c.Training.History))
-	if o.Client, err = client.HTTP(im.httpConfigFile); err != nil {
-		return nil, fmt.Errorf("--http.config.file: %w", err)
-	}
-	reader, err := backfill.New(o)
+func (im *importer) fromPrometheus(ctx context.Context, c *config.Config, stderr io.Writer) (past, error) {
+	p := im.prometheus
+	p.Step, p.KeepUnjoined = c.Interval, len(p.Presets) > 0
+	found, err := p.discover(ctx, c, im.span, c.Training.History, im.httpConfigFile, stderr)
 	if err != nil {
 		return nil, err
 	}
-	return reader.Samples(ctx), nil
+	return found.Samples(ctx, p.host)
 }
 
 var errNothingToImport = errors.New("there are no values in that span; check --from, --to and, for Prometheus, the presets and --match")

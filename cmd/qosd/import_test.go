@@ -27,6 +27,15 @@ func TestImportKeepsWhatIsStored(t *testing.T) {
 	wantRefusal(t, "do not apply to a trace", "import", "--storage.path", dir, "--vm", "a=web", second)
 }
 
+func TestImportRefusesRowsFromTheFuture(t *testing.T) {
+	dir, now := t.TempDir(), time.Now().Unix()
+	trace := fileWith(t, fmt.Sprintf("time,a/cpu\n%d,1\n%d,2\n%d,3\n", now-60, now-30, now+3600))
+	wantRefusal(t, "a row from the future", "import", "--storage.path", dir, trace)
+	if got := outputOf(t, "import", "--storage.path", dir, "--to", "0s", trace); !strings.Contains(got, "Added 2 values and 2 intervals") {
+		t.Errorf("the import printed %q", got)
+	}
+}
+
 func TestImportDropsNothingPastTheRetention(t *testing.T) {
 	dir, trace := t.TempDir(), "time,a/cpu\n"
 	for i := range 500 {

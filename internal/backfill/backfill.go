@@ -1,4 +1,6 @@
-// Package backfill reads a host's past from a Prometheus server.
+// Package backfill reads the past of hosts, VMs and services from a Prometheus
+// server. Discover finds what the server has and joins each guest's targets to
+// its VM. The history is then read a host at a time.
 package backfill
 
 import (
@@ -6,175 +8,169 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
-	"math"
-	"net"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/api"
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
-	"github.com/prometheus/common/model"
-
-	"qosd/collector/source"
 	"qosd/internal/config"
 	"qosd/series"
 )
 
-const (
-	pageSteps    = 240 // intervals in one request
-	maxSeries    = 100_000
-	maxIntervals = 5_000_000
-	queryTimeout = 2 * time.Minute
-)
-
 // Options say what to read.
 type Options struct {
-	URL     string
-	Client  *http.Client
-	Presets []string
-	// Queries map a metric to an expression. The label service_name of a result
-	// names its service, if it has one.
+	URL    string
+	Client *http.Client
+	Config *config.Config
+
+	Presets []string // the exporters to read; all of them if there are no Queries either
+	// Queries map a metric to an expression, for Samples. The label service_name of a result names its service, if it has one.
 	Queries map[string]string
-	Match   string            // label matchers that the presets add to every selector
-	VMLabel string            // names the VM of a result that has no label "domain"; a port is dropped
-	VMs     map[string]string // gives VMs other names than their labels do
-	Window  time.Duration     // how far back a rate looks for two scrapes
+	Match   string // label matchers that are added to every selector
+
+	VMLabel string            // names the VM of a guest's series; a port is dropped
+	Joins   map[string]string // from a value of that label, or an address, to "VM" or "HOST/VM"
+	// KeepUnjoined makes a VM of each guest that no hypervisor reports. That is done anyway if there is no hypervisor.
+	KeepUnjoined bool
 
 	From, To time.Time
-	Step     time.Duration
+	Before   time.Duration // how much is read before From as well
+	Step     time.Duration // zero for one that suits the period
+	Window   time.Duration // how far back a rate looks for two scrapes; zero for rates over each step
 }
 
-// Reader reads one stretch of history.
-type Reader struct {
-	options Options
-	api     promv1.API
-	queries []query
+// Presets returns the values that Options.Presets can hold.
+func Presets() []string {
+	return []string{ownMetrics, libvirtMetrics, nodeMetrics, requestMetrics, "micrometer", "jmx_exporter"}
 }
 
-// New checks the options. It contacts nothing.
-func New(o Options) (*Reader, error) {
-	client, err := api.NewClient(api.Config{Address: o.URL, Client: o.Client})
-	if err != nil || !strings.HasPrefix(o.URL, "http://") && !strings.HasPrefix(o.URL, "https://") {
-		return nil, errors.New("the server's URL must look like http://prometheus:9090") // it may hold a password
-	}
-	if o.To.Sub(o.From)/o.Step > maxIntervals {
-		return nil, fmt.Errorf("the span is over the limit of %d intervals", maxIntervals)
-	}
-	r := &Reader{options: o, api: promv1.NewAPI(client)}
-	for _, name := range o.Presets {
-		r.queries = append(r.queries, presets()[name]...)
-	}
-	for _, metric := range slices.Sorted(maps.Keys(o.Queries)) {
-		if err := config.CheckMetricName(metric); err != nil {
-			return nil, err
-		}
-		r.queries = append(r.queries, query{metric, o.Queries[metric], func(m model.Metric) (string, bool) {
-			return source.ServiceName(string(m["service_name"])), true
-		}})
-	}
-	if len(r.queries) == 0 {
-		return nil, fmt.Errorf("nothing to read: give a query, or a preset (%s)", strings.Join(Presets(), ", "))
-	}
-	return r, nil
+func (o Options) wants(preset string) bool {
+	return slices.Contains(o.Presets, preset) || len(o.Presets)+len(o.Queries) == 0
 }
 
-// Samples yields the intervals that have any value, oldest first and on
-// multiples of the step, as the daemon's are. An error ends them.
-func (r *Reader) Samples(ctx context.Context) iter.Seq2[series.Sample, error] {
-	return func(yield func(series.Sample, error) bool) {
-		step := r.options.Step
-		for start := r.options.From.Add(step - 1).Truncate(step); !start.After(r.options.To); start = start.Add(pageSteps * step) {
-			samples, err := r.page(ctx, start)
-			if err != nil {
-				yield(series.Sample{}, err)
-				return
-			}
-			for _, s := range samples {
-				if len(s.Values) > 0 && !yield(s, nil) {
-					return
-				}
-			}
-		}
-	}
+// Fleet is what a server has for a period. It is safe for concurrent use.
+type Fleet struct {
+	Findings Findings
+
+	options   Options
+	server    *server
+	exporters []*exporter
+	names     map[string]bool // of the server's metrics
+	grid      grid
+
+	hosts []*host // sorted by name
+	vms   []*vm
 }
 
-func (r *Reader) page(ctx context.Context, start time.Time) ([]series.Sample, error) {
-	step := r.options.Step
-	samples := make([]series.Sample, min(pageSteps, r.options.To.Sub(start)/step+1))
-	for i := range samples {
-		samples[i] = series.Sample{Time: start.Add(time.Duration(i) * step), Values: map[series.Name]float64{}}
-	}
-	total := 0
-	for _, q := range r.queries {
-		streams, err := r.run(ctx, q, promv1.Range{Start: start, End: samples[len(samples)-1].Time, Step: step})
-		if err != nil {
-			return nil, fmt.Errorf("the query for %s: %w", q.metric, err)
-		}
-		if total += len(streams); total > maxSeries {
-			return nil, fmt.Errorf("the queries give more than the limit of %d series; match one host's only", maxSeries)
-		}
-		for name, points := range streams {
-			for _, p := range points {
-				i, v := int(p.Timestamp.Time().Sub(start).Round(step)/step), float64(p.Value)
-				if i >= 0 && i < len(samples) && !math.IsNaN(v) && !math.IsInf(v, 0) {
-					samples[i].Values[name] = v
-				}
-			}
-		}
-	}
-	return samples, nil
+// host is a hypervisor, or the address of a guest whose hypervisor is not known.
+type host struct {
+	name    string
+	targets []*target
+	vms     []*vm // every one that has been here, sorted by name
 }
 
-func (r *Reader) run(ctx context.Context, q query, span promv1.Range) (map[series.Name][]model.SamplePair, error) {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	o := r.options
-	expression := strings.NewReplacer("$vm", o.VMLabel, "$match", o.Match, "$window", model.Duration(o.Window).String()).Replace(q.expression)
-	result, _, _, err := r.api.QueryRange(ctx, expression, span)
+// vm is one VM, on whichever hosts it ran.
+type vm struct {
+	series.VM
+	domains []string // its name as the exporters have it; none if no hypervisor reports it
+	aliases []string // other names and addresses by which a guest's series may know it
+	stays   []stay   // in order of time; at least one
+	targets []*target
+}
+
+// stay is a VM's time on a host, which lasts until its next stay.
+type stay struct {
+	host *host
+	from time.Time // zero in the first
+}
+
+func (v *vm) hostAt(t time.Time) *host {
+	i := len(v.stays) - 1
+	for i > 0 && v.stays[i].from.After(t) {
+		i--
+	}
+	return v.stays[i].host
+}
+
+func (v *vm) lastHost() *host { return v.stays[len(v.stays)-1].host }
+
+// ErrNothingFound says that the server has no metric that qosd knows.
+var ErrNothingFound = errors.New("the server has no metrics of qosd, a libvirt exporter, node_exporter or requests in that period; check --from, --to and --match")
+
+const maxRows = 5_000_000
+
+// Discover finds the hosts, the VMs and their exporters, and chooses the rows to read.
+func Discover(ctx context.Context, o Options) (*Fleet, error) {
+	s, err := newServer(o.URL, o.Client)
 	if err != nil {
 		return nil, err
 	}
-	matrix, _ := result.(model.Matrix)
-	streams := make(map[series.Name][]model.SamplePair, len(matrix))
-	for _, stream := range matrix {
-		service, wanted := "", true
-		if q.service != nil {
-			service, wanted = q.service(stream.Metric)
-		}
-		vm := r.vm(stream.Metric)
-		name := series.Join(vm, service, q.metric)
-		switch {
-		case !wanted:
-		case vm == "":
-			return nil, fmt.Errorf("a result has neither the label domain nor %s to name its VM", o.VMLabel)
-		case overlap(streams[name], stream.Values):
-			return nil, fmt.Errorf("several results are %s at one time; match one of them, or add them up in a query", name)
-		default:
-			streams[name] = append(streams[name], stream.Values...)
+	for metric := range o.Queries {
+		if err := config.CheckMetricName(metric); err != nil {
+			return nil, err
 		}
 	}
-	return streams, nil
+	switch {
+	case o.To.Before(o.From):
+		return nil, errors.New("--from is in the future")
+	case o.Step > 0 && o.To.Sub(o.From)/o.Step > maxRows:
+		return nil, fmt.Errorf("the span is over the limit of %d intervals", maxRows)
+	}
+	o.VMLabel = cmp.Or(o.VMLabel, "instance")
+	f := &Fleet{options: o, server: s, exporters: exporters()}
+	if len(o.Queries) > 0 {
+		f.grid = newGrid(o.From, o.To, o.Step)
+	}
+	if len(o.Presets) == 0 && len(o.Queries) > 0 {
+		return f, nil
+	}
+	return f, f.discover(ctx)
 }
 
-func (r *Reader) vm(labels model.Metric) string {
-	domain, label := string(labels["domain"]), string(labels[model.LabelName(r.options.VMLabel)])
-	host, _, err := net.SplitHostPort(label)
+func (f *Fleet) discover(ctx context.Context) (err error) {
+	if f.names, err = f.server.names(ctx, f.from(), f.options.To); err != nil {
+		return err
+	}
+	found, err := f.findTargets(ctx)
 	if err != nil {
-		host = label
+		return err
 	}
-	given := r.options.VMs
-	return source.VMName(cmp.Or(given[domain], given[label], given[host], domain, host))
+	if found, err = f.timeTargets(ctx, found); err != nil {
+		return err
+	}
+	if len(f.options.Queries) == 0 {
+		if len(found) == 0 {
+			return ErrNothingFound
+		}
+		f.grid = f.chooseGrid(found)
+	}
+	if err := f.findVMs(ctx, found); err != nil {
+		return err
+	}
+	f.joinGuests(found)
+	f.sumUp()
+	return nil
 }
 
-// overlap lets one series follow another whose labels changed, as after a migration.
-func overlap(a, b []model.SamplePair) bool {
-	taken := make(map[model.Time]bool, len(a))
-	for _, p := range a {
-		taken[p.Timestamp] = true
+func (f *Fleet) from() time.Time { return f.options.From.Add(-f.options.Before) }
+
+// chooseGrid covers the part of the period for which there is data, with rows no shorter than most targets' scrapes.
+func (f *Fleet) chooseGrid(targets []*target) grid {
+	from, to := targets[0].first, targets[0].last
+	var scrapes []time.Duration
+	for _, t := range targets {
+		from, to, scrapes = earlier(from, t.first), later(to, t.last), append(scrapes, t.scrape)
 	}
-	return slices.ContainsFunc(b, func(p model.SamplePair) bool { return taken[p.Timestamp] })
+	slices.Sort(scrapes)
+	from, to = later(from, f.from()), earlier(to, f.options.To)
+	least := max(f.options.Config.Interval, scrapes[len(scrapes)/2])
+	return newGrid(from, to, cmp.Or(f.options.Step, suitableStep(to.Sub(from), least)))
+}
+
+func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
+
+func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+
+// builder returns the writer of queries with the operator's matchers.
+func (f *Fleet) builder() builder {
+	return builder{names: f.names, matchers: []string{f.options.Match}, step: f.grid.step, window: f.options.Window}
 }

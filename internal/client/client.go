@@ -153,7 +153,7 @@ func HTTP(path string) (*http.Client, error) {
 	}
 	// Credentials are for the server that the user named, and no other.
 	settings.FollowRedirects = false
-	return config.NewClientFromConfig(settings, "qosd", config.WithKeepAlivesDisabled())
+	return config.NewClientFromConfig(settings, "qosd")
 }
 
 func refusal(response *http.Response) error {

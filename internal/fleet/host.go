@@ -26,8 +26,11 @@ type Host struct {
 
 	// Arrived holds the series of each VM that migrated to this host and stayed, with its time on other hosts.
 	Arrived map[series.Name][]float64
-	// Left names the VMs that migrated to another host and stayed there.
+	// Left names the VMs that migrated to another host and stayed there, or that have long stopped running.
 	Left []string
+
+	// Answered is 1 in each row in which all of a VM's endpoints could be read, and 0 if one could not. Its keys are VMs.
+	Answered map[series.Name][]float64
 }
 
 // FromTrace returns the host that a trace recorded.
@@ -55,18 +58,43 @@ func (h *Host) Between(from, to time.Time) *Host {
 	cut := *h
 	cut.History = h.History.Slice(first, max(first, end))
 	cut.Arrived = series.Block{Times: times, Columns: h.Arrived}.Slice(first, max(first, end)).Columns
+	cut.Answered = series.Block{Times: times, Columns: h.Answered}.Slice(first, max(first, end)).Columns
 	return &cut
 }
 
 // Samples yields History a row at a time, with the VMs' descriptions.
 func (h *Host) Samples() iter.Seq[series.Sample] {
 	return func(yield func(series.Sample) bool) {
+		row := 0
 		for s := range h.History.Samples() {
-			if s.VMs = h.VMs; !yield(s) {
+			s.VMs = h.VMs
+			for _, vm := range h.VMs {
+				if answered := h.Answered[series.Name(vm.Name)]; answered != nil && answered[row] >= 0 {
+					s.Sources = append(s.Sources, h.source(vm.Name, row, answered[row] > 0))
+				}
+			}
+			if row++; !yield(s) {
 				return
 			}
 		}
 	}
+}
+
+// source describes a VM's endpoints in one row. While they are down, it lists the services that this silences.
+func (h *Host) source(vm string, row int, up bool) series.Source {
+	s := series.Source{Kind: "prometheus", VM: vm, Up: up}
+	if up {
+		return s
+	}
+	s.Problem = "Prometheus could not scrape it"
+	measured := func(v float64) bool { return v >= 0 }
+	for name, values := range h.History.Columns {
+		if name.VM() == vm && name.Metric() == series.Throughput && !measured(values[row]) && slices.ContainsFunc(values[:row], measured) {
+			s.Services = append(s.Services, name.Service())
+		}
+	}
+	slices.Sort(s.Services)
+	return s
 }
 
 // Window returns a new window that holds all of History.

@@ -4,7 +4,8 @@
 set -eu
 set -- "$@" libvirt-daemon libvirt-daemon-driver-qemu libvirt-clients qemu-system-x86 \
 	tomcat10-common libjolokia-core-java tomcat-jakartaee-migration openjdk-17-jdk-headless \
-	prometheus caddy etcd-server haproxy systemd busybox-static cpio kmod xz-utils git
+	prometheus prometheus-libvirt-exporter prometheus-node-exporter victoria-metrics \
+	caddy etcd-server haproxy systemd busybox-static cpio kmod xz-utils git
 
 missing=
 for package; do
@@ -35,6 +36,6 @@ DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $m
 # These would start after a reboot, and some would listen on every address.
 for package in $missing; do
 	case $package in
-	prometheus | caddy | etcd-server | haproxy) systemctl --quiet disable "${package%-server}.service" ;;
+	prometheus* | victoria-metrics | caddy | etcd-server | haproxy) systemctl --quiet disable "${package%-server}.service" ;;
 	esac
 done
