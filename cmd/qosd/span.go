@@ -2,14 +2,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"math"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/prometheus/common/model"
+
+	"qosd/internal/web/api"
 )
 
 // span is a stretch of history. A zero time is an open end.
@@ -46,22 +44,7 @@ func (s *span) query() url.Values {
 // moment is a time given on the command line.
 type moment struct{ time.Time }
 
-func (m *moment) Set(text string) error {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			m.Time = t
-			return nil
-		}
-	}
-	const lastSecond = 253402300799 // of the year 9999
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(seconds) <= lastSecond {
-		m.Time = time.UnixMicro(int64(math.Round(seconds * 1e6)))
-		return nil
-	}
-	age, err := model.ParseDuration(text)
-	if err != nil {
-		return fmt.Errorf("%q is not an age such as 24h, a time such as 2026-01-31T12:00:00Z, a date or Unix seconds", text)
-	}
-	m.Time = time.Now().Add(-time.Duration(age))
-	return nil
+func (m *moment) Set(text string) (err error) {
+	m.Time, err = api.ParseTime(text, time.Now())
+	return err
 }

@@ -94,7 +94,7 @@ func New(o Options) (*Agent, error) {
 	a.config.Store(o.Config)
 	a.unstored.Store(new([]incident.Incident))
 	o.Web.Registry, o.Web.Logger, o.Web.Ready = registry, a.log, a.ready.Load
-	o.Web.Export = o.Store.Export
+	o.Web.Store, o.Web.Incidents, o.Web.Export = o.Store, a.incidents, o.Store.Export
 	o.Web.Backup = func(_ context.Context, w io.Writer) error { return o.Store.Backup(w) }
 	o.Web.Reload = func(context.Context) error { return a.reload() }
 	a.web = web.New(o.Web)

@@ -10,29 +10,42 @@ import (
 	"qosd/internal/capacity"
 )
 
-func whatIf(p *published, values url.Values) (capacity.Answer, error) {
-	question, err := parseQuestion(values)
+func whatIf(q question) (capacity.Answer, error) {
+	asked, err := parseQuestion(q.Values)
 	if err != nil {
 		return capacity.Answer{}, err
 	}
-	return p.Advice.WhatIf(question)
+	return q.Advice.WhatIf(asked)
 }
 
-func curve(p *published, values url.Values) (capacity.Curve, error) {
-	question, err := parseQuestion(values)
+func curve(q question) (capacity.Curve, error) {
+	asked, err := parseQuestion(q.Values)
 	if err != nil {
 		return capacity.Curve{}, err
 	}
-	return p.Advice.Curve(question)
+	return q.Advice.Curve(asked)
 }
 
-func headroom(p *published, _ url.Values) ([]capacity.Headroom, error) {
-	return append([]capacity.Headroom{}, p.Advice.Headroom()...), nil
+func headroom(q question) ([]capacity.Headroom, error) {
+	return append([]capacity.Headroom{}, q.Advice.Headroom()...), nil
 }
 
-func recommend(p *published, values url.Values) ([]capacity.Recommendation, error) {
-	list, err := p.Advice.Recommend(values.Get("vm"))
+func recommend(q question) ([]capacity.Recommendation, error) {
+	list, err := q.Advice.Recommend(q.Get("vm"))
 	return append([]capacity.Recommendation{}, list...), err
+}
+
+// parseFactor returns zero if there is no workload_factor.
+func parseFactor(values url.Values) (float64, error) {
+	if !values.Has("workload_factor") {
+		return 0, nil
+	}
+	text := values.Get("workload_factor")
+	factor, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(factor > 0) || math.IsInf(factor, 0) {
+		return 0, fmt.Errorf("workload_factor must be a number above zero, not %q", text)
+	}
+	return factor, nil
 }
 
 func parseQuestion(values url.Values) (capacity.Question, error) {
@@ -41,10 +54,8 @@ func parseQuestion(values url.Values) (capacity.Question, error) {
 		return q, errNoService
 	}
 	var err error
-	if text := values.Get("workload_factor"); values.Has("workload_factor") {
-		if q.WorkloadFactor, err = strconv.ParseFloat(text, 64); err != nil || !(q.WorkloadFactor > 0) || math.IsInf(q.WorkloadFactor, 0) {
-			return q, fmt.Errorf("workload_factor must be a number above zero, not %q", text)
-		}
+	if q.WorkloadFactor, err = parseFactor(values); err != nil {
+		return q, err
 	}
 	for _, setting := range values["set"] {
 		// A VM's name may hold "=", and a number cannot.

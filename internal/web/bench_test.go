@@ -4,12 +4,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"syscall"
 	"testing"
 	"time"
 
-	"qosd/internal/snapshot"
 	"qosd/internal/web/webtest"
 )
 
@@ -53,35 +51,10 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkPublish also reports the size of the history after a day in which
-// every target keeps having anomalies and changing its drivers.
 func BenchmarkPublish(b *testing.B) {
-	snap, step := webtest.Snapshot(referenceVMs, referenceServices, 0), 0
-	before, s := heapInUse(), New(Options{})
-	next := func() *snapshot.Snapshot {
-		step++
-		snap.Sample.Time = snap.Sample.Time.Add(webtest.Interval)
-		for i := range snap.Targets {
-			t := &snap.Targets[i]
-			if t.Anomaly, t.Causes = step%50 == 0, nil; t.Anomaly {
-				t.Causes, t.Drivers[0].Share = make([]snapshot.Cause, 3), 0.5-t.Drivers[0].Share
-			}
-		}
-		return snap
-	}
-	for range 25 * time.Hour / webtest.Interval {
-		s.history.Add(next())
-	}
+	snap, s := webtest.Snapshot(referenceVMs, referenceServices, 0), New(Options{})
+	b.ReportAllocs()
 	for b.Loop() {
-		s.Publish(next())
+		s.Publish(snap)
 	}
-	b.ReportMetric((heapInUse()-before)/(1<<20), "MiB-kept")
-	runtime.KeepAlive(s)
-}
-
-func heapInUse() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
 }

@@ -1,44 +1,28 @@
 package web
 
 import (
-	"fmt"
 	"io"
 	"net/http"
-	"strconv"
-	"time"
 )
 
 func (s *Server) serveExport(w http.ResponseWriter, r *http.Request) {
 	if s.options.Export == nil {
-		fail(w, http.StatusNotImplemented, "this daemon keeps no store")
+		fail(w, http.StatusNotImplemented, errNoStore.Error())
 		return
 	}
-	var ends [2]time.Time
-	for i, name := range []string{"from", "to"} {
-		var err error
-		if ends[i], err = parseTime(r.URL.Query().Get(name)); err != nil {
-			fail(w, http.StatusBadRequest, fmt.Sprintf("%s must be Unix seconds or an RFC 3339 time: %v", name, err))
-			return
-		}
+	from, to, err := parseSpan(r.URL.Query())
+	if err != nil {
+		fail(w, http.StatusBadRequest, err.Error())
+		return
 	}
 	s.download(w, "qosd.csv", "text/csv; charset=utf-8", func(w io.Writer) error {
-		return s.options.Export(r.Context(), w, ends[0], ends[1])
+		return s.options.Export(r.Context(), w, from, to)
 	})
-}
-
-func parseTime(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return time.Unix(seconds, 0), nil
-	}
-	return time.Parse(time.RFC3339, text)
 }
 
 func (s *Server) serveBackup(w http.ResponseWriter, r *http.Request) {
 	if s.options.Backup == nil {
-		fail(w, http.StatusNotImplemented, "this daemon keeps no store")
+		fail(w, http.StatusNotImplemented, errNoStore.Error())
 		return
 	}
 	s.download(w, "qosd.db", "application/octet-stream", func(w io.Writer) error { return s.options.Backup(r.Context(), w) })

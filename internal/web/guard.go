@@ -18,12 +18,13 @@ import (
 // The limits on requests. Each kind has its own count, so that a crowd of one
 // kind cannot keep out another.
 const (
-	maxURL       = 8 << 10 // bytes of path and query
-	maxBody      = 4 << 10 // bytes; no endpoint reads one
-	maxScrapes   = 16      // at a time
-	maxQueries   = 32      // at a time
-	maxPeers     = 64      // at a time
-	maxDownloads = 2       // exports and backups at a time
+	maxURL          = 8 << 10 // bytes of path and query
+	maxBody         = 4 << 10 // bytes; no endpoint reads one
+	maxScrapes      = 16      // at a time
+	maxQueries      = 32      // at a time
+	maxExplanations = 2       // at a time, since each holds a window of every series
+	maxPeers        = 64      // at a time
+	maxDownloads    = 2       // exports and backups at a time
 
 	// writeTimeout is how long a client may take over a reply, or over one piece of a download.
 	writeTimeout = time.Minute

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+
+	"qosd/internal/web/report"
 )
 
 //go:embed static
@@ -24,7 +26,7 @@ type page struct {
 	// Only a report has these.
 	Policy    string
 	ImportMap template.HTML
-	Report    *reportData
+	Report    *report.Data
 	Licence   string
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"qosd/internal/incident"
 	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/internal/web/history"
@@ -36,6 +37,10 @@ type Options struct {
 
 	// Ready says whether /-/ready succeeds. If it is nil, that is after the first Publish.
 	Ready func() bool
+	// Store is what charts are drawn from, and windows explained from.
+	Store Store
+	// Incidents returns the stored incidents that overlap a span, oldest first. A zero time is an open end.
+	Incidents func(ctx context.Context, from, to time.Time) ([]incident.Incident, error)
 	// Export writes the history from one time to another as a trace. A zero time is an open end.
 	Export func(ctx context.Context, w io.Writer, from, to time.Time) error
 	// Backup writes a consistent copy of the store.
@@ -63,9 +68,8 @@ type Server struct {
 	latest   atomic.Pointer[published]
 	observed atomic.Pointer[series.Sample]
 
-	mu      sync.RWMutex
-	history history.History
-	loaded  time.Time // of the last interval that Load kept
+	mu     sync.RWMutex
+	trends history.Trends
 }
 
 // published is a snapshot with its metrics, which are encoded before any scrape waits for them.
@@ -88,35 +92,35 @@ func New(o Options) *Server {
 		o.MetricsPath = "/metrics"
 	}
 	s := &Server{options: o}
-	// At 30 s these are two hours in full and a day at every few minutes, in at most 19 KiB a target.
-	s.history.Limits = history.Limits{Span: 24 * time.Hour, Recent: 256, Older: 288, Episodes: 12, Drivers: 40}
 	s.registerMetrics()
 	return s
 }
 
-// Publish makes a snapshot the one that is served, and adds it to the charts' history.
+// Publish makes a snapshot the one that is served.
 func (s *Server) Publish(snap *snapshot.Snapshot) {
 	text, err := metrics.Text(snap, metrics.Detail(s.options.Detail))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.history.Add(snap)
+	if s.latest.Load() == nil {
+		s.loadTrends(snap)
+	}
+	s.trends.Add(snap)
 	s.latest.Store(&published{snap, time.Now(), text, err})
 }
 
-// Load adds stored intervals to the charts' history, so that they show
-// measurements from before a restart. Call it oldest first, before Publish.
-func (s *Server) Load(b series.Block, declared series.Declared) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// Most of the old intervals would be thinned out, so a restart does not wait for them.
-	const inFull, step = 2 * time.Hour, 5 * time.Minute
-	var rows []int
-	for row, t := range b.Times {
-		if time.Since(t) < inFull || t.Sub(s.loaded) >= step {
-			rows, s.loaded = append(rows, row), t
-		}
+// loadTrends reads the intervals before the first snapshot, so that a restart leaves no trend empty.
+func (s *Server) loadTrends(first *snapshot.Snapshot) {
+	if s.options.Store == nil {
+		return
 	}
-	s.history.Load(b, rows, declared)
+	now := first.Sample.Time
+	err := s.options.Store.Range(context.Background(), now.Add(-history.TrendLength*first.Interval), now.Add(-first.Interval/2), func(b series.Block) error {
+		s.trends.Load(b, first)
+		return nil
+	})
+	if err != nil {
+		s.options.Logger.Warn("The overview's trends start afresh", "err", err)
+	}
 }
 
 // Observe offers a sample to peers as soon as it is taken, however busy the models are.

@@ -17,9 +17,9 @@ import (
 
 	"qosd/collector/peer"
 	"qosd/internal/capacity"
+	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/internal/web/webtest"
-	"qosd/series"
 )
 
 // request calls the handler. Headers are given as name, value, name, value.
@@ -41,6 +41,15 @@ func get[T any](t *testing.T, s *Server, endpoint string) (document T) {
 	return document
 }
 
+// serving returns a server that has stored some snapshots, and published the last.
+func serving(t testing.TB, snapshots ...*snapshot.Snapshot) *Server {
+	archive := webtest.NewArchive(t)
+	archive.Add(snapshots...)
+	s := New(Options{Store: archive, Incidents: archive.Incidents})
+	s.Publish(snapshots[len(snapshots)-1])
+	return s
+}
+
 func TestBeforeTheFirstSample(t *testing.T) {
 	s := New(Options{})
 	for path, want := range map[string]int{
@@ -55,8 +64,8 @@ func TestBeforeTheFirstSample(t *testing.T) {
 
 func TestBadRequestsNameTheirCause(t *testing.T) {
 	snap := webtest.Advised(nil)
-	s := New(Options{Export: func(context.Context, io.Writer, time.Time, time.Time) error { return errors.New("disk on fire") }})
-	s.Publish(snap)
+	s := serving(t, snap)
+	s.options.Export = func(context.Context, io.Writer, time.Time, time.Time) error { return errors.New("disk on fire") }
 	whatIf := "whatif?service=" + url.QueryEscape(snap.Targets[0].Name.Owner())
 	for _, c := range []struct {
 		endpoint string
@@ -72,7 +81,14 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{whatIf + "&workload_factor=NaN", 400, "workload_factor must be a number above zero"},
 		{whatIf + "&set=4", 400, "set must look like"},
 		{whatIf + "&set=a/cpu_limit=many", 400, "a/cpu_limit must be a number"},
-		{"export?from=yesterday", 400, "from must be Unix seconds"},
+		{"export?from=yesterday", 400, `from: \"yesterday\" is not an age`},
+		{"incidents?from=1h&to=2h", 400, "to is before from"},
+		{"incidents?limit=0", 400, "limit must be a whole number"},
+		{"incident", 400, "name an incident"},
+		{"incident?id=none", 404, `\"none\" not found`},
+		{"explain", 400, "name a window"},
+		{"explain?from=1h", 400, "no sample in the window"},
+		{"series", 400, "name from 1 to 32 series"},
 		{"export", 500, "disk on fire"},
 		{"status?" + strings.Repeat("x", maxURL), 414, "longer than"},
 	} {
@@ -84,11 +100,10 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 
 func TestDetailHistoryAndPrimitives(t *testing.T) {
 	const id = "a b/shop/<i>&"
-	s := New(Options{})
-	s.Load(series.BlockOf(webtest.Named(0, id).Sample), nil)
-	snap := webtest.Named(1, id)
+	imported, snap := webtest.Named(0, id), webtest.Named(1, id)
+	imported.Targets = nil
 	webtest.Target(snap, id+"/response_time").Actual = math.NaN()
-	s.Publish(snap)
+	s := serving(t, imported, snap)
 	s.Observe(snap.Sample)
 
 	d := get[api.Detail](t, s, "service?service="+url.QueryEscape(id))
@@ -212,13 +227,13 @@ func TestReportHoldsItsDataAsText(t *testing.T) {
 }
 
 func FuzzQuery(f *testing.F) {
-	snap, s := webtest.Advised(nil), New(Options{})
-	s.Publish(snap)
-	handler, name := s.Handler(), snap.Targets[0].Name
+	snap := webtest.Advised(nil)
+	handler, name := serving(f, snap).Handler(), snap.Targets[0].Name
+	f.Add("from=-1e11&to=1e11&name=/&limit=1&id=x&date=1e11&service=" + name.Owner())
 	f.Add("service=" + name.Owner() + "&workload_factor=1e300&set=" + name.VM() + "/cpu_limit=1e-300")
 	f.Add("service=" + name.Owner() + "&set=" + name.VM() + "/threads_limit=1e18&vm=" + name.VM())
 	f.Fuzz(func(t *testing.T, query string) {
-		for _, endpoint := range []string{"service", "whatif", "curve"} {
+		for _, endpoint := range []string{"service", "history", "series", "incidents", "incident", "explain", "whatif", "curve", "recommend"} {
 			r, w := httptest.NewRequest(http.MethodGet, api.Prefix+endpoint, nil), httptest.NewRecorder()
 			r.URL.RawQuery = query
 			if handler.ServeHTTP(w, r); w.Code >= 500 || !json.Valid(w.Body.Bytes()) {

@@ -1,8 +1,12 @@
 package api
 
 import (
+	"math"
+	"slices"
 	"time"
 
+	"qosd/internal/incident"
+	"qosd/internal/slo"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -13,8 +17,11 @@ type Detail struct {
 	Service
 	QoS        []Target               `json:"qos"`        // response time first
 	Primitives map[series.Name]Number `json:"primitives"` // of the service and of its VM
+	Budgets    []Budget               `json:"budgets"`
 	DependsOn  []string               `json:"depends_on"`
 	WhatIf     bool                   `json:"what_if"` // its VM has a queueing model to ask
+
+	PercentileAdvice string `json:"percentile_advice,omitempty"` // how to get percentiles, if it has only a mean
 }
 
 // Target is a snapshot.Target.
@@ -67,12 +74,12 @@ type Driver struct {
 	Share     Number      `json:"share"`
 }
 
-// Cause is a snapshot.Cause.
+// Cause is a series that the likeliest cause of an incident rests on.
 type Cause struct {
 	Primitive series.Name `json:"primitive"`
 	Value     Number      `json:"value"`
 	Usual     Number      `json:"usual"`
-	Factor    Number      `json:"factor"`
+	Factor    Number      `json:"factor"` // always unknown
 }
 
 // NewDetail describes one of a snapshot's groups.
@@ -80,8 +87,11 @@ func NewDetail(s *snapshot.Snapshot, g Group) Detail {
 	d := Detail{
 		Host: NewHost(s), Service: newService(s, g), Primitives: map[series.Name]Number{},
 		QoS:       each(g.Targets, func(t *snapshot.Target) Target { return newTarget(s, t) }),
+		Budgets:   each(slo.Of(s.Budgets, g.ID()), newBudget),
 		DependsOn: append([]string{}, describe(s, g.VM).DependsOn...),
 		WhatIf:    s.Advice.Queue(g.VM) != nil,
+
+		PercentileAdvice: g.percentileAdvice(s),
 	}
 	for name, v := range s.Sample.Values {
 		if owner := name.Owner(); (owner == d.ID || owner == g.VM) && s.Declared.Role(name.Metric()) != series.QoS {
@@ -92,8 +102,9 @@ func NewDetail(s *snapshot.Snapshot, g Group) Detail {
 }
 
 func newTarget(s *snapshot.Snapshot, t *snapshot.Target) Target {
+	in, _ := incident.Of(s.Incidents, t.Name.Owner())
 	return Target{
-		Reading: newReading(t), Intervals: t.Intervals,
+		Reading: newReading(s, t), Intervals: t.Intervals,
 		LowerIsWorse: s.Declared.Direction(t.Name.Metric()) == series.LowerIsWorse,
 		Expected:     newAnswer(t.Expected), Forecast: newAnswer(t.Forecast),
 		Outlook: each(t.Outlook, func(o snapshot.Outlook) Outlook {
@@ -102,7 +113,7 @@ func newTarget(s *snapshot.Snapshot, t *snapshot.Target) Target {
 				Number(o.MissProbability), Number(o.SMAPE), Number(o.Coverage),
 			}
 		}),
-		Causes: NewCauses(t.Causes),
+		Causes: evidence(in),
 		Drivers: each(t.Drivers, func(d snapshot.Driver) Driver {
 			return Driver{d.Primitive, d.Lag, Number(d.SU), Number(d.Share)}
 		}),
@@ -119,9 +130,31 @@ func newAnswer(a snapshot.Answer) Answer {
 	}
 }
 
-// NewCauses converts what moved a prediction.
-func NewCauses(causes []snapshot.Cause) []Cause {
-	return each(causes, func(c snapshot.Cause) Cause {
-		return Cause{c.Primitive, Number(c.Value), Number(c.Usual), Number(c.Factor)}
+// evidence returns the series that an incident's likeliest cause rests on.
+func evidence(in incident.Incident) []Cause {
+	number := func(v *float64) Number {
+		if v == nil {
+			return Number(math.NaN())
+		}
+		return Number(*v)
+	}
+	return each(in.Cause().Evidence, func(e incident.Evidence) Cause {
+		return Cause{e.Series, number(e.Value), number(e.Usual), Number(math.NaN())}
 	})
+}
+
+// histogramAdvice is for a service that is read from Tomcat's own counters.
+const histogramAdvice = "Tomcat's counters give only a mean. For percentiles, have the application export a histogram of request times, " +
+	"with Micrometer (management.metrics.distribution.percentiles-histogram.http.server.requests=true) or the OpenTelemetry Java agent, " +
+	"and add its URL to the VM as a prometheus endpoint."
+
+func (g Group) percentileAdvice(s *snapshot.Snapshot) string {
+	tomcat := func(source series.Source) bool {
+		return source.VM == g.VM && (source.Kind == "jolokia" || source.Kind == "jmxproxy")
+	}
+	percentile := func(t *snapshot.Target) bool { return series.Describe(t.Name.Metric()).Quantile > 0 }
+	if slices.ContainsFunc(s.Sample.Sources, tomcat) && !slices.ContainsFunc(g.Targets, percentile) {
+		return histogramAdvice
+	}
+	return ""
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"qosd/internal/capacity"
+	"qosd/internal/incident"
+	"qosd/internal/slo"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -14,7 +16,8 @@ import (
 // Status is the host at a glance.
 type Status struct {
 	Host
-	Services []Summary `json:"services"` // worst first
+	Services  []Summary           `json:"services"`  // worst first
+	Incidents []incident.Incident `json:"incidents"` // those that are open, oldest first
 }
 
 // Host says what a document is about, and how fresh it is.
@@ -37,16 +40,32 @@ type Service struct {
 	Title     string    `json:"vm_title,omitempty"`
 	Service   string    `json:"service"`
 	Condition Condition `json:"condition"`
+	Focus     string    `json:"focus"` // the QoS in trouble, or else the first
 	Workload  Number    `json:"workload"`
 
+	// These are set while the service is part of an open incident.
+	Incident string    `json:"incident,omitempty"` // its ID
+	Since    time.Time `json:"since,omitzero"`
+	Cause    *Blame    `json:"cause,omitempty"`
+
 	Headroom *capacity.Headroom `json:"headroom,omitempty"`
+	Budget   *Budget            `json:"budget,omitempty"` // the most urgent of its error budgets
+}
+
+// Blame is the likeliest cause of an incident, without its evidence.
+type Blame struct {
+	VM     string        `json:"vm"`
+	Kind   incident.Kind `json:"kind"`
+	Series series.Name   `json:"series"`
+	Text   string        `json:"text"`
 }
 
 // Summary is one service in a Status.
 type Summary struct {
 	Service
-	QoS   []Brief  `json:"qos"`             // response time first
-	Trend []Number `json:"trend,omitempty"` // the latest measurements of the first QoS
+	QoS        []Brief  `json:"qos"`                   // response time first
+	Trend      []Number `json:"trend,omitempty"`       // the latest measurements of the first QoS
+	FocusTrend []Number `json:"focus_trend,omitempty"` // and of Focus, if that is another
 
 	severity float64
 }
@@ -56,8 +75,20 @@ type Reading struct {
 	Metric    string         `json:"metric"`
 	State     snapshot.State `json:"state"`
 	Measured  Number         `json:"measured"`
+	AtLeast   Number         `json:"at_least,omitzero"` // of a percentile that lies past its histogram's top bucket, and so is not measured
 	Objective Number         `json:"objective"`
 	Anomaly   bool           `json:"anomaly"`
+	Missed    bool           `json:"missed"` // its objective, with the wait for a thread counted
+
+	MissWithinHour Number  `json:"miss_within_hour"` // the probability of a miss in any interval of the next hour
+	Changed        *Change `json:"changed,omitempty"`
+}
+
+// Change is the latest lasting step in a QoS that was accepted as normal.
+type Change struct {
+	Time time.Time `json:"time"`
+	From Number    `json:"from"`
+	To   Number    `json:"to"`
 }
 
 // Brief is one QoS in a Summary. The model and the errors are those of Expected.
@@ -77,9 +108,10 @@ const TopDrivers = 3
 
 // NewStatus sums up a snapshot.
 func NewStatus(s *snapshot.Snapshot) Status {
-	services := each(Groups(s), func(g Group) Summary {
+	services := each(Services(s), func(g Group) Summary {
 		service := newService(s, g)
-		return Summary{Service: service, QoS: each(g.Targets, newBrief), severity: g.severity(s.Declared, service.Condition)}
+		briefs := each(g.Targets, func(t *snapshot.Target) Brief { return newBrief(s, t) })
+		return Summary{Service: service, QoS: briefs, severity: g.severity(s, service.Condition)}
 	})
 	order := Conditions()
 	slices.SortStableFunc(services, func(a, b Summary) int {
@@ -87,7 +119,19 @@ func NewStatus(s *snapshot.Snapshot) Status {
 			cmp.Compare(slices.Index(order, a.Condition), slices.Index(order, b.Condition)),
 			cmp.Compare(b.severity, a.severity))
 	})
-	return Status{Host: NewHost(s), Services: services}
+	open := slices.DeleteFunc(append([]incident.Incident{}, s.Incidents...), func(in incident.Incident) bool { return !in.Open() })
+	return Status{Host: NewHost(s), Services: services, Incidents: open}
+}
+
+// AddTrends gives each service the measurements for a small chart.
+func (s Status) AddTrends(of func(series.Name) []Number) {
+	for i := range s.Services {
+		service := &s.Services[i]
+		first := series.Name(service.ID + "/" + service.QoS[0].Metric)
+		if service.Trend = of(first); service.Focus != first.Metric() {
+			service.FocusTrend = of(first.WithMetric(service.Focus))
+		}
+	}
 }
 
 // NewHost describes the host of a snapshot.
@@ -116,10 +160,19 @@ func NewHost(s *snapshot.Snapshot) Host {
 }
 
 func newService(s *snapshot.Snapshot, g Group) Service {
-	return Service{
+	focus, _ := g.focus(s)
+	service := Service{
 		ID: g.ID(), VM: g.VM, Title: describe(s, g.VM).Title, Service: g.Service, Condition: g.condition(s),
-		Workload: Number(s.Sample.Value(g.Name(series.Workload))), Headroom: g.Headroom,
+		Focus: focus.Name.Metric(), Workload: Number(s.Sample.Value(g.Name(series.Workload))), Headroom: g.Headroom,
+		Budget: mostUrgent(slo.Of(s.Budgets, g.ID())),
 	}
+	if in, ok := incident.Of(s.Incidents, service.ID); ok {
+		service.Incident, service.Since = in.ID, in.Start.UTC()
+		if c := in.Cause(); c.Kind != "" {
+			service.Cause = &Blame{c.VM, c.Kind, c.Series, c.Text}
+		}
+	}
+	return service
 }
 
 // describe returns what the sample says of a VM, which may be nothing.
@@ -132,13 +185,24 @@ func describe(s *snapshot.Snapshot, name string) series.VM {
 	return series.VM{Name: name}
 }
 
-func newReading(t *snapshot.Target) Reading {
-	return Reading{t.Name.Metric(), t.State, Number(t.Actual), Number(t.Objective), t.Anomaly}
+func newReading(s *snapshot.Snapshot, t *snapshot.Target) Reading {
+	r := Reading{
+		Metric: t.Name.Metric(), State: t.State, Measured: Number(t.Actual), Objective: Number(t.Objective),
+		Anomaly: t.Anomaly, MissWithinHour: Number(t.MissWithinHour),
+	}
+	if !r.Measured.Known() {
+		r.AtLeast = Number(s.Sample.Values[t.Name.WithMetric(series.AtLeast(r.Metric))])
+	}
+	r.Missed = r.Objective.Known() && s.Declared.Misses(r.Metric, felt(s, t), t.Objective)
+	if c := t.Changed; !c.Time.IsZero() {
+		r.Changed = &Change{c.Time.UTC(), Number(c.From), Number(c.To)}
+	}
+	return r
 }
 
-func newBrief(t *snapshot.Target) Brief {
+func newBrief(s *snapshot.Snapshot, t *snapshot.Target) Brief {
 	b := Brief{
-		Reading: newReading(t), Expected: newEstimate(t.Expected.Estimate), Forecast: newEstimate(snapshot.Unknown()),
+		Reading: newReading(s, t), Expected: newEstimate(t.Expected.Estimate), Forecast: newEstimate(snapshot.Unknown()),
 		MissProbability: Number(math.NaN()),
 		Model:           t.Expected.Model, SMAPE: Number(t.Expected.SMAPE), LastValueSMAPE: Number(t.Expected.LastValueSMAPE),
 		Drivers: []series.Name{},

@@ -14,8 +14,8 @@ import (
 
 func TestServicesAreOrderedWorstFirst(t *testing.T) {
 	want := []string{
-		"a/outage down", "a/very slow missed", "a/slow missed", "a/starved missed", "a/odd anomaly", "a/soon at_risk",
-		"blind/unseen no_data", "a/fine ok", "a/young learning", "a/quiet idle",
+		"a/outage down", "blind/unseen no_data", "a/very slow missed", "a/slow missed", "a/starved missed", "a/odd anomaly", "a/soon at_risk",
+		"a/fine ok", "a/young learning", "a/quiet idle",
 	}
 	s := webtest.Named(0, "a/outage", "a/very slow", "a/slow", "a/starved", "a/odd", "a/soon", "blind/unseen", "a/fine", "a/young", "a/quiet")
 	target := func(name series.Name) *snapshot.Target { return webtest.Target(s, name) }
@@ -26,7 +26,7 @@ func TestServicesAreOrderedWorstFirst(t *testing.T) {
 	target("a/odd/throughput").Anomaly = true
 	target("a/soon/response_time").Outlook[3].MissProbability = 0.6
 	target("a/young/response_time").State = snapshot.Learning
-	target("a/quiet/response_time").Actual = math.NaN()
+	target("a/quiet/response_time").Actual, s.Sample.Values["a/quiet/workload"] = math.NaN(), 0
 	for _, metric := range []string{series.ResponseTime, series.Throughput, series.Availability} {
 		target(series.Join("blind", "unseen", metric)).Actual = math.NaN()
 	}

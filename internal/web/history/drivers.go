@@ -3,87 +3,59 @@ package history
 import (
 	"math"
 	"slices"
-	"unique"
 
-	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/series"
+	"qosd/store"
 )
 
-const (
-	driversKept = 6
-	leastChange = 5 // percentage points of a share that are worth recording
-)
+// drivers are the inputs' shares, each set from its time until the next.
+type drivers []store.Drivers
 
-// driverSet is the leading drivers from one time on, each input once, whatever its lags.
-type driverSet struct {
-	names   [driversKept]unique.Handle[series.Name]
-	at      moment
-	percent [driversKept]uint8
-	count   uint8
-}
-
-// drivers are in order of time.
-type drivers []driverSet
-
-func (list *drivers) add(now moment, current []snapshot.Driver, limits Limits) {
-	set := driverSet{at: now}
-	for _, d := range current {
-		i := set.index(d.Primitive)
-		if i < 0 && set.count < driversKept {
-			i = int(set.count)
-			set.names[i] = unique.Make(d.Primitive)
-			set.count++
-		}
-		if i >= 0 && d.Share > 0 {
-			set.percent[i] = uint8(min(100, float64(set.percent[i])+math.Round(100*d.Share)))
-		}
+// AddDrivers takes the shares that hold from a later time on. It keeps the map.
+func (l *Line) AddDrivers(d store.Drivers) {
+	for len(l.drivers) > 0 && l.drivers[len(l.drivers)-1].Time.Unix() >= d.Time.Unix() {
+		l.drivers = l.drivers[:len(l.drivers)-1]
 	}
-	if n := len(*list); n == 0 && set.count == 0 || n > 0 && set.resembles(&(*list)[n-1]) {
+	if n := len(l.drivers); n > 0 && alike(l.drivers[n-1].Shares, d.Shares) {
 		return
 	}
-	if len(*list) >= limits.Drivers {
-		list.dropBriefest(now, limits)
+	const pointsForEach = 10
+	if l.drivers = append(l.drivers, d); len(l.drivers) > max(2, l.Limit/pointsForEach) {
+		l.drivers.dropBriefest()
 	}
-	*list = appendWithin(*list, set, limits.Drivers)
 }
 
-func (s *driverSet) index(name series.Name) int {
-	return slices.IndexFunc(s.names[:s.count], func(h unique.Handle[series.Name]) bool { return h.Value() == name })
-}
-
-func (s *driverSet) resembles(other *driverSet) bool {
-	for i, name := range s.names[:s.count] {
-		j := other.index(name.Value())
-		if j < 0 || max(s.percent[i], other.percent[j])-min(s.percent[i], other.percent[j]) >= leastChange {
+func alike(a, b map[series.Name]float64) bool {
+	const leastChange = 0.05
+	for name, share := range a {
+		if other, ok := b[name]; !ok || math.Abs(share-other) >= leastChange {
 			return false
 		}
 	}
-	return s.count == other.count
+	return len(a) == len(b)
 }
 
-// dropBriefest drops a set that has expired, or else the one that held for the shortest time.
-func (list *drivers) dropBriefest(now moment, limits Limits) {
-	sets, drop := *list, 0
-	if limits.Span == 0 || float64(now-sets[1].at) < limits.Span.Seconds() {
-		for i := range len(sets) - 1 {
-			if sets[i+1].at-sets[i].at < sets[drop+1].at-sets[drop].at {
-				drop = i
-			}
+// dropBriefest drops the set that held for the shortest time, but never the first or the latest.
+func (list *drivers) dropBriefest() {
+	sets, drop := *list, 1
+	for i := 2; i < len(sets)-1; i++ {
+		if sets[i+1].Time.Sub(sets[i].Time) < sets[drop+1].Time.Sub(sets[drop].Time) {
+			drop = i
 		}
 	}
 	*list = slices.Delete(sets, drop, drop+1)
 }
 
-func (list drivers) document(origin int64) api.DriverShares {
+func (list drivers) document() api.DriverShares {
 	out := api.DriverShares{Time: make([]int64, len(list)), Shares: map[series.Name][]api.Number{}}
 	for row, set := range list {
-		out.Time[row] = origin + int64(set.at)
-		for i, name := range set.names[:set.count] {
-			if out.Shares[name.Value()] == nil {
-				out.Shares[name.Value()] = make([]api.Number, len(list))
+		out.Time[row] = set.Time.Unix()
+		for name, share := range set.Shares {
+			if out.Shares[name] == nil {
+				out.Shares[name] = make([]api.Number, len(list))
 			}
-			out.Shares[name.Value()][row] = api.Number(set.percent[i]) / 100
+			out.Shares[name][row] = api.Number(api.Round(share, 3))
 		}
 	}
 	return out

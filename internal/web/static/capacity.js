@@ -1,106 +1,79 @@
-// Headroom and sizing: for every VM as a page, and for one service as a card.
+// The size of every VM for a chosen load and date, and what runs out in the next weeks.
 
-import { get, Refusal } from "./data.js";
-import { badge, el, empty, fill, muted, name, notes, serviceLink, table } from "./dom.js";
+import { positiveSetting, remember, setting } from "./address.js";
+import { asker } from "./ask.js";
+import { find, get, isReport, report } from "./data.js";
+import { card, choice, el, empty, heading, muted, name, notes } from "./dom.js";
+import { numberField } from "./field.js";
+import { fill } from "./fill.js";
 import * as format from "./format.js";
-
-const LOW = 1.2; // times the recent load, as in the shipped alert
-
-/** Writes headroom as the growth of load that it allows. */
-export function headroomText(h) {
-  if (!h?.known) return format.UNKNOWN;
-  if (h.factor < 1) return el("span.text.bad", null, "none");
-  const text = h.factor < 2 ? `+${format.percent(h.factor - 1)}` : `${format.number(Number(h.factor.toFixed(1)))}×`;
-  return h.factor < LOW ? el("span.text.warn", null, text) : text;
-}
-
-function headroomSentence(h) {
-  if (!h?.known) return `Headroom is not known. ${h?.note ?? "The VM has no queueing model yet."}`;
-  const end = h.limit === "saturation" ? "The VM saturates" : `The ${h.limit.replaceAll("_", " ")} objective is missed`;
-  return [
-    `${end} from `, el("b", null, format.value("workload", h.max_workload)), `; the recent load is ${format.value("workload", h.workload)}.`,
-    h.resource && [" ", el("b", null, name(h.resource)), " runs out first."],
-    h.extrapolated && " That load lies outside what was seen.",
-    h.note && muted(` ${h.note}`),
-  ];
-}
-
-const size = (s) => [s.vcpus && format.count(Number(s.vcpus.toFixed(2)), "vCPU"), s.threads && format.count(s.threads, "thread")].filter(Boolean).join(", ") || format.UNKNOWN;
-
-function verdict(r) {
-  if (!r.feasible) return badge("quiet", "No advice");
-  const [vcpus, threads] = ["vcpus", "threads"].map((key) => (r.recommended[key] ?? 0) - (r.current[key] ?? 0));
-  if (vcpus > 0 || threads > 0) return badge("warn", vcpus > 0 ? "Needs more vCPUs" : "Needs more threads");
-  if (vcpus < 0) return badge("info", "vCPUs to spare");
-  return badge("good", threads < 0 ? "Threads to spare" : "Right size");
-}
-
-function sizing(r, services) {
-  const time = (prediction) => format.value("response_time", prediction.response_time.value);
-  const columns = [
-    { title: "Service at peak load", cell: (c) => serviceLink(`${r.vm}/${c.service}`, name(c.service)) },
-    { title: "Objective", kind: "number", cell: (c) => format.value("response_time", c.objective) },
-    { title: "Present size", kind: "number", cell: (c) => time(c.before) },
-    r.feasible && { title: "Advised size", kind: "number", cell: (c) => time(c.after) },
-  ];
-  return [services.length > 0 && table(columns, services), notes(r.notes)];
-}
-
-/** Returns the sizing of one VM, or of all, or why there is none. */
-export async function recommendations(vm) {
-  try {
-    return { list: (await get("recommend", vm ? { vm } : {})) ?? [] };
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return { list: [], why: error.message };
-  }
-}
-
-/** Returns the content of a service's card. */
-export function serviceCapacity(detail, { list, why }) {
-  const r = list.find((r) => r.vm === detail.vm);
-  return [
-    el("p", null, headroomSentence(detail.headroom)),
-    r ? [
-      el("p", null, verdict(r), " At the VM's peak of ", format.value("workload", r.peak_workload), ", ", name(r.vm),
-        r.feasible ? [" needs ", el("b", null, size(r.recommended)), `. It has ${size(r.current)}.`] : ` has ${size(r.current)}.`),
-      sizing(r, (r.services ?? []).filter((c) => c.service === detail.service)),
-    ] : el("p", null, muted(`There is no sizing advice${why ? `: ${why}` : " yet"}.`)),
-  ];
-}
+import { advisedSize, basis, differing, growthText, headroomSentence, headroomText, peakTable, shortageItem, size, verdict } from "./sizing.js";
 
 export function capacityView() {
-  const list = el("div.stack");
-  const open = new Set();
-  const subtitle = "How far each VM's load can grow at its recent mix of requests and steal, and the fewest vCPUs and threads that meet its objectives at peak load. qosd only advises: it never changes a VM.";
+  let host;
+  const [list, shortages, loads] = [el("div.stack.sizes"), el("div"), el("div")];
+  const load = numberField("Load, as a multiple of that seen", { name: "load", value: setting("load"), placeholder: "1", oninput: () => change({ load: load.input.value }) });
+  const date = el("input", { type: "date", name: "date", value: setting("date"), oninput: () => change({ date: date.value }) });
+  const ask = asker(([headroom, advice]) => fill(list, cards(headroom, advice)), (text) => fill(list, empty(text)));
+
+  function change(settings) {
+    remember(settings);
+    if (host) advise();
+  }
+
+  function advise() {
+    if (isReport) {
+      const factors = Object.keys(report.advice.recommend).map(Number).sort((a, b) => a - b);
+      fill(loads, choice("Load", factors.map((f) => [f, `${f}×`]), positiveSetting("load") ?? 1, (factor) => change({ load: factor })));
+    }
+    const { value = 1, problem } = isReport ? { value: positiveSetting("load") ?? 1 } : load.read();
+    if (problem || date.validity.badInput) return ask.drop(problem ?? "The date is incomplete.");
+    const query = new URLSearchParams({ workload_factor: value, ...(date.value && { date: date.value }) });
+    return ask(String(query), () => Promise.all([get("headroom"), get("recommend", query)]));
+  }
+
+  const subtitle = "The smallest size that is safe for all of each VM's history. qosd only advises: it never changes a VM.";
+  const fields = isReport ? loads : [load.element, el("label.field", null, el("span", null, "With its trend until"), date)];
   return {
     page: "capacity",
     title: "Capacity",
-    element: el("div", null, el("div.heading", null, el("div", null, el("h1", null, "Capacity"), el("p.subtitle", null, subtitle))), list),
-    async load() {
-      const [headroom, advice] = await Promise.all([get("headroom"), recommendations()]);
-      const tightness = (h) => (h.known ? h.factor : Number.MAX_VALUE);
-      const vms = headroom.filter((h) => !h.service).sort((a, b) => tightness(a) - tightness(b));
-      const cards = vms.map((h) => vmCard(h, advice.list.find((r) => r.vm === h.vm), open));
-      fill(list, cards.length ? cards : empty("Still learning. A VM needs about ten intervals with traffic before its capacity is known."));
+    element: el("div", null, el("div.heading", null, heading("Capacity", subtitle), el("div.fields", null, fields)), el("div.stack", null, card("Running out", null, shortages), list)),
+    async load(latest) {
+      host = latest;
+      const [found] = await Promise.all([find("shortages"), advise()]);
+      fill(shortages, found?.length > 0
+        ? el("ol.events", null, found.map((s) => shortageItem(s, host)))
+        : el("p", null, muted("No VM has a trend that exhausts it in the next weeks, and neither has the host.")));
     },
+    failed: () => ask.drop("There is no advice while the daemon cannot be asked."),
   };
 }
 
-function vmCard(h, r, open) {
+/** Makes a card for each VM: those that need more first, and then by headroom. */
+function cards(headroom, advice) {
+  const vms = [...new Set([...advice, ...headroom].map(({ vm }) => vm))].map((vm) => ({
+    vm, h: headroom.find((h) => h.vm === vm && !h.service), r: advice.find((r) => r.vm === vm),
+  }));
+  const short = ({ r }) => Boolean(r && differing(r, 1).length);
+  const room = ({ h }) => (h?.known ? h.factor : Number.MAX_VALUE);
+  vms.sort((a, b) => short(b) - short(a) || room(a) - room(b));
+  return vms.length > 0 ? vms.map(vmCard) : empty("Still learning. A VM needs about ten intervals before its capacity is known.");
+}
+
+function vmCard({ vm, h, r }) {
   const fact = (label, content) => el("div", null, el("small", null, label), el("b", null, content));
-  const details = r && el("details", { open: open.has(h.vm) ? "" : null, ontoggle: () => (details.open ? open.add(h.vm) : open.delete(h.vm)) },
-    el("summary", { "data-key": `vm ${h.vm}` }, "Predicted response times"), sizing(r, r.services ?? []));
+  const services = r?.services ?? [];
   return el(
-    "section.card", null,
+    "section.card", { "data-key": vm },
     el("div.facts", null,
-      el("h2", null, name(h.vm), r && verdict(r)),
-      fact("Headroom", headroomText(h)),
-      fact("Peak load", format.value("workload", r?.peak_workload)),
-      fact("Present size", size(r?.current ?? {})),
-      fact("Advised size", r?.feasible ? size(r.recommended) : format.UNKNOWN),
+      el("h2", null, name(vm), r && verdict(r)),
+      fact("Present size", size(r?.current)),
+      fact(r && r.workload_factor !== 1 ? `Advised size, at ${format.number(r.workload_factor)}× the load` : "Advised size", r ? advisedSize(r) : format.UNKNOWN),
+      fact("Headroom now", headroomText(h)),
+      fact("At the weekly peak", h?.peak ? growthText(h.peak.factor) : format.UNKNOWN),
     ),
-    el("p.subtitle", null, headroomSentence(h)),
-    details,
+    el("p.subtitle", null, h && [headroomSentence(h), " "], r && basis(r)),
+    services.length > 0 && el("details", null, el("summary", null, "Predicted response times"), peakTable(r, services)),
+    notes(r?.notes),
   );
 }

@@ -1,6 +1,8 @@
 // What every chart shares: size, theme, axes, legend, tooltip and keyboard.
 
-import { el, empty, fill } from "./dom.js";
+import { el, empty } from "./dom.js";
+import { fill } from "./fill.js";
+import { watchGestures } from "./gestures.js";
 
 // uPlot is a plain script that defines a global. It is loaded here, so that pages without charts need not wait for it.
 await new Promise((onload, reject) => {
@@ -54,13 +56,16 @@ function axis(label, options) {
   };
 }
 
+/** Returns the width that the y axis needs for its longest label. */
+const axisWidth = (_plot, labels) => Math.max(56, 14 + 7 * Math.max(0, ...(labels ?? []).map((label) => label?.length ?? 0)));
+
 /**
  * A chart that fits its container. draw takes:
  *   data, series, bands, scales, hooks: as uPlot does, but series has no entry for x
  *   x, y: write an axis value; without x, that axis is time
  *   legend: [colour, shape, label] for each thing drawn
  *   describe(index): the tooltip
- *   zoom(from, to): if given, is called when a range is dragged out
+ *   zoom(range): if given, is called with [from, to] when the reader zooms, and with null to go back
  */
 export class Chart {
   #plot;
@@ -68,6 +73,7 @@ export class Chart {
   #closed = false;
   #area;
   #legend = el("div.legend");
+  #message = el("div");
   #tip = el("div.tip", { "aria-live": "polite" });
   #resizes = new ResizeObserver(() => this.#plot?.setSize(this.#size()));
   #redraw = () => this.#plot?.redraw();
@@ -78,8 +84,14 @@ export class Chart {
       tabindex: 0, role: "group", "aria-label": `${label}. Arrow keys read the values.`, style: { height: `${height}px` },
       onkeydown: (event) => this.#step(event),
       onblur: () => this.#plot?.setCursor({ left: -10, top: -10 }),
-    });
+    }, this.#message, this.#tip);
     this.element = el("figure", null, this.#area, this.#legend);
+    watchGestures(this.#area, {
+      enabled: () => this.#plot && this.#spec.zoom,
+      zoom: (place) => this.#zoom(place),
+      point: (x) => this.#plot?.setCursor({ left: x - this.#plot.over.getBoundingClientRect().left, top: 10 }),
+      reset: () => this.#spec?.zoom?.(null),
+    });
     this.#resizes.observe(this.#area);
     darkMode.addEventListener("change", this.#redraw);
   }
@@ -88,32 +100,37 @@ export class Chart {
     return { width: this.#area.clientWidth, height: this.height };
   }
 
-  /** Shows a sentence in the place of the chart. */
-  say(text) {
+  /** Shows a sentence in the place of the chart. A double click still calls zoom(null). */
+  say(text, zoom) {
+    this.#spec = { zoom };
     this.#plot?.destroy();
     this.#plot = null;
-    fill(this.#area, empty(text));
+    this.#tip.hidden = true;
+    fill(this.#message, empty(text));
     fill(this.#legend);
   }
 
   draw(spec) {
     if (this.#closed) return;
     const { left, top } = this.#plot?.cursor ?? { left: -10, top: -10 };
-    const { data, series, bands, scales, hooks, x, y, zoom } = (this.#spec = spec);
+    const { data, series, bands, scales, hooks, x, y } = (this.#spec = spec);
     const logarithmic = scales.y.distr === 3 && { splits: logSplits, filter: (_, splits) => splits };
     this.#plot?.destroy();
-    fill(this.#area, this.#tip);
+    fill(this.#message);
     fill(this.#legend, (spec.legend ?? []).filter(Boolean).map(([name, shape, label]) => el("span", null, swatch(name, shape), label)));
     this.#plot = new uPlot({
-      ...this.#size(), bands, scales, series: [{}, ...series], legend: { show: false }, padding: [8, 14, 0, 0],
-      axes: [axis(x, { size: x ? 26 : 40, space: 80 }), axis(y, { size: 64, space: 34, ...logarithmic })],
-      cursor: { left, top, y: false, points: { show: false }, drag: { x: Boolean(zoom), setScale: false, dist: 6 }, bind: { dblclick: () => null } },
-      hooks: {
-        ...hooks,
-        setCursor: [() => this.#showTip()],
-        setSelect: [(u) => u.select.width > 0 && zoom(u.posToVal(u.select.left, "x"), u.posToVal(u.select.left + u.select.width, "x"))],
-      },
+      ...this.#size(), bands, scales, series: [{}, ...series], legend: { show: false }, padding: [8, 22, 0, 0],
+      axes: [axis(x, { size: x ? 26 : 40, space: 80 }), axis(y, { size: axisWidth, space: 30, ...logarithmic })],
+      cursor: { left, top, y: false, points: { show: false }, bind: { mousedown: () => null, dblclick: () => null } },
+      hooks: { ...hooks, setCursor: [(plot) => plot === this.#plot && this.#showTip()] },
     }, data, this.#area);
+  }
+
+  #zoom(place) {
+    if (!this.#plot) return;
+    const { left, right } = this.#plot.over.getBoundingClientRect();
+    const [from, to] = place(left, right).map((x) => this.#plot.posToVal(x - left, "x")).sort((a, b) => a - b);
+    if (from < to) this.#spec.zoom([from, to]);
   }
 
   #showTip() {
@@ -140,6 +157,7 @@ export class Chart {
     this.#resizes.disconnect();
     darkMode.removeEventListener("change", this.#redraw);
     this.#plot?.destroy();
+    this.#plot = null;
   }
 }
 

@@ -1,8 +1,9 @@
 // Gets documents from the daemon's API or, in a report, from the file itself.
 
 const embedded = document.getElementById("report");
-const report = embedded && JSON.parse(embedded.textContent);
 
+/** The data of a report, or null. */
+export const report = embedded && JSON.parse(embedded.textContent);
 export const isReport = report !== null;
 
 /** An answer other than 200. Any other error of get means that no answer came. */
@@ -15,8 +16,8 @@ export class Refusal extends Error {
 
 // What the overview needs is asked for at once, so that the daemon works while the other modules load.
 const early = new Map();
-if (!report && ["", "#/"].includes(location.hash)) {
-  for (const endpoint of ["status", "sources"]) early.set(endpoint, fromDaemon(endpoint, "").catch(() => null));
+if (!report && /^(#\/(\?.*)?)?$/.test(location.hash)) {
+  for (const endpoint of ["status", "sources", "descriptors"]) early.set(endpoint, fromDaemon(endpoint, "").catch(() => null));
 }
 
 /** Returns the document of an endpoint. The query is anything that URLSearchParams takes. */
@@ -28,6 +29,9 @@ export async function get(endpoint, query = {}) {
   return (await asked) ?? fromDaemon(endpoint, parameters);
 }
 
+/** Is like get, but returns null if there is no such thing. */
+export const find = (endpoint, query) => get(endpoint, query).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
 async function fromDaemon(endpoint, parameters) {
   const response = await fetch(`api/v1/${endpoint}?${parameters}`, { signal: AbortSignal.timeout(20000) });
   if (response.ok) return response.json();
@@ -36,13 +40,19 @@ async function fromDaemon(endpoint, parameters) {
 }
 
 function fromReport(endpoint, parameters) {
-  const service = report.services[parameters.get("service")];
-  const found = parameters.has("service") ? service?.[endpoint] : report[endpoint];
-  if (!found) throw new Refusal(404, "the trace does not have enough data for this");
-  if (endpoint !== "whatif") return found;
-  // A report has no model to ask, so the nearest point of the curve answers.
-  const factor = Number(parameters.get("workload_factor"));
-  const distance = (point) => Math.abs(point.workload_factor - factor);
-  const points = [{ ...found.baseline, workload_factor: 1 }, ...(service.curve?.points ?? [])];
-  return { ...found, ...points.reduce((best, point) => (distance(point) < distance(best) ? point : best)) };
+  const [service, vm, factor] = [parameters.get("service"), parameters.get("vm"), Number(parameters.get("workload_factor") ?? 1)];
+  const { advice, incidents, tracks } = report;
+  const affected = (incident) => !service || incident.services.some((id) => id === service || id === service.split("/", 1)[0]);
+  const found = {
+    service: () => report.services[service],
+    history: () => report.services[service] && { qos: Object.values(tracks).filter((t) => t.series === `${service}/${t.metric}` && t.expected) },
+    series: () => ({ series: parameters.getAll("name").map((name) => tracks[name] ?? { series: name, time: [] }) }),
+    incidents: () => ({ incidents: incidents.filter(affected) }),
+    incident: () => incidents.find((incident) => incident.id === parameters.get("id")),
+    whatif: () => advice.whatif[service]?.[factor],
+    curve: () => advice.curves[service],
+    recommend: () => advice.recommend[factor]?.filter((r) => !vm || r.vm === vm),
+  }[endpoint] ?? (() => advice[endpoint] ?? report[endpoint]);
+  if (!found()) throw new Refusal(404, "the report does not hold this");
+  return found();
 }

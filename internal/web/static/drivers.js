@@ -1,7 +1,8 @@
 // Which inputs go with a QoS, now and over time.
 
 import { Chart, colour, swatch, tooltip } from "./chart.js";
-import { bar, el, fill, muted, name, table } from "./dom.js";
+import { bar, el, muted, name, table } from "./dom.js";
+import { fill } from "./fill.js";
 import * as format from "./format.js";
 
 const COLOURS = 7; // --series-0 and on; further inputs share one band
@@ -14,7 +15,7 @@ export function driversPanel() {
     show(detail, target, history, [from, to]) {
       const layers = toLayers(history, target, detail.id, from, to);
       if (layers.shares.length > 0) chart.draw(picture(layers, from, to));
-      else chart.say(target.state === "learning" ? "Still learning: no input has been selected yet." : "No input goes with it more than chance would.");
+      else chart.say(whyNone(target, layers));
       fill(current, target.drivers.length > 0 && [
         table(columns(detail, layers.shares), target.drivers),
         target.drivers_changed && el("p.subtitle", null, `The set of inputs last changed at ${format.moment(format.unix(target.drivers_changed))}.`),
@@ -22,6 +23,13 @@ export function driversPanel() {
     },
     close: () => chart.close(),
   };
+}
+
+/** Tells a time in which no input mattered from one of which nothing is known. */
+function whyNone(target, { times }) {
+  if (times.length > 1) return "In this time, no input went with it more than chance would.";
+  if (target.state === "not_modelled") return "This QoS is measured but not modelled, so it has no drivers.";
+  return target.state === "learning" ? "Still learning: no input has been selected yet." : "There is no record of drivers for this time.";
 }
 
 /** Cuts the history to a range of time. Present drivers come first, then the others by their largest share. */
@@ -55,7 +63,7 @@ function picture({ times, shares }, from, to) {
 }
 
 /** Says whose input it is, if not the service's own VM's. */
-export function origin(series, detail) {
+function origin(series, detail) {
   const vm = format.vmOf(series);
   if (vm === detail.vm || vm === "@host") return null;
   return muted(detail.depends_on.includes(vm) ? " (dependency)" : " (neighbour)");
@@ -66,7 +74,7 @@ function columns(detail, shares) {
   return [
     { title: "Input now", cell: (d) => [swatch(colourOf(d)), name(format.input(d.primitive, detail.id)), origin(d.primitive, detail)] },
     { title: "Lag", kind: "number", cell: (d) => (d.lag ? format.duration(d.lag * detail.host.interval_seconds) : "none") },
-    { title: "SU", kind: "number", help: "Symmetric uncertainty: 0 is unrelated, 1 is fully determined", cell: (d) => d.su?.toFixed(2) ?? format.UNKNOWN },
+    { title: "Strength", kind: "number", help: "Symmetric uncertainty: 0 is unrelated, 1 is fully determined", cell: (d) => d.su?.toFixed(2) ?? format.UNKNOWN },
     { title: "Share", kind: "number", cell: (d) => [format.percent(d.share), bar(d.share)] },
   ];
 }

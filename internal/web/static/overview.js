@@ -1,126 +1,131 @@
-// Every service, worst first.
+// What is wrong now, what happened lately and what lies ahead, and then every service.
 
-import { conditionBadge, conditions } from "./conditions.js";
-import { get } from "./data.js";
-import { el, empty, fill, muted, name, serviceLink, table } from "./dom.js";
+import { href, serviceLink } from "./address.js";
+import { budgetTrouble } from "./budgets.js";
+import { conditions } from "./conditions.js";
+import { find, get, isReport, report } from "./data.js";
+import { card, el, listed, muted, name, toned } from "./dom.js";
+import { fill } from "./fill.js";
 import * as format from "./format.js";
-import { headroomText } from "./capacity.js";
+import { causeTitle, incidentList, lasted, openIncident } from "./incidents.js";
+import { serviceList, sparkline } from "./services.js";
+import { shortageItem } from "./sizing.js";
 
-const FIRST_ROWS = 30;
-
-// The filter outlives the view, so that it is still there on coming back from a service.
-const filter = { words: "", condition: null, all: false };
+const DAY = 86400;
+const MOST = 4; // lines of one kind
 
 export function overviewView() {
-  let status;
-  const [summary, chips, list] = [el("p.subtitle"), el("div.chips", { role: "group", "aria-label": "Filter by condition" }), el("div")];
-  const search = el("input", {
-    type: "search", value: filter.words, placeholder: "Search services and VMs  ( / )", "aria-label": "Search services and VMs",
-    oninput: () => change({ words: search.value, all: false }),
-    onkeydown: (event) => event.key === "Enter" && list.querySelector("a")?.click(),
-  });
-
-  function change(to) {
-    Object.assign(filter, to);
-    if (!status) return;
-    fill(summary, describe(status));
-    fill(chips, conditionChips(status.services, change));
-    fill(list, services(status, change));
-  }
-
+  const [now, around, services] = [el("div.stack"), el("div.pair"), serviceList()];
   return {
-    page: "services",
-    title: "Services",
-    element: el("div", null, el("div.heading", null, el("div", null, el("h1", null, "Services"), summary), search), chips, list),
-    async load() {
-      status = await get("status");
-      change({});
+    page: "overview",
+    title: "Overview",
+    element: el("div.stack", null, now, around, services.element),
+    async load(host) {
+      const [status, { incidents }, shortages] = await Promise.all([
+        get("status"), get("incidents", { from: host.now - DAY }), find("shortages"),
+      ]);
+      const ended = incidents.filter((incident) => incident.end);
+      fill(now, isReport ? period(status, incidents, host) : present(status, host));
+      fill(around,
+        isReport ? longest(status, incidents, host) : lately(status, ended, host),
+        card(isReport ? "Ahead, as of the end" : "Ahead", null, ahead(status, shortages ?? [], host)),
+      );
+      services.show(status, host);
       return status.time;
     },
   };
 }
 
-function describe(status) {
-  return [
-    `${format.count(status.services.length, "service")} on ${format.count(status.vms, "VM")}, worst first.`,
-    status.services_left_out > 0 && ` A filter or the cap leaves out ${status.services_left_out} more.`,
-    status.training_lag_seconds > 600 && ` Training is ${format.duration(status.training_lag_seconds)} behind.`,
+const verdict = (tone, title, ...text) => el(`div.verdict.${tone}`, null, el("h1", null, title), el("p.subtitle", null, text));
+const size = (status) => `${format.count(status.services.length, "service")} on ${format.count(status.vms, "VM")}`;
+
+function present(status, host) {
+  const troubled = status.services.filter((s) => s.incident || conditions[s.condition].tone === "bad");
+  const others = troubled.filter((s) => !s.incident);
+  const learning = status.services.filter((s) => s.condition === "learning").length;
+  const facts = [
+    troubled.length > 0 ? `${troubled.length} of ${size(status)} ${troubled.length === 1 ? "is" : "are"} in trouble` : `Watching ${size(status)}`,
+    others.length > 0 && [others.length < troubled.length ? ", among them " : ": ", listed(others.map((s) => serviceLink(s.id, name(s.id))), MOST)], ".",
+    learning > 0 && ` ${learning} cannot be judged yet.`,
+    status.sources_down > 0 && [" ", el("a", { href: "#/sources" }, `${format.count(status.sources_down, "source")} cannot be read.`)],
   ];
-}
-
-function conditionChips(all, change) {
-  return Object.entries(conditions).map(([condition, { label, tone, help }]) => {
-    const n = all.filter((s) => s.condition === condition).length;
-    const pressed = filter.condition === condition;
-    const attributes = { "aria-pressed": pressed, "data-key": condition, title: help, onclick: () => change({ condition: pressed ? null : condition }) };
-    return (n > 0 || pressed) && el(`button.chip.${tone}`, attributes, el("b", null, String(n)), ` ${label}`);
-  });
-}
-
-function services(status, change) {
-  if (status.services.length === 0) {
-    return empty("No service has had traffic yet. ", el("a", { href: "#/sources" }, "Sources"), " shows what qosd can read, and what is missing.");
+  if (status.incidents.length > 0) {
+    const boxes = status.incidents.toReversed().map((incident) => openIncident(incident, host, trendOf(incident, status)));
+    return [verdict("bad", `${format.count(status.incidents.length, "incident")} now`, facts), boxes];
   }
-  const words = filter.words.toLowerCase().split(/\s+/);
-  const matching = status.services.filter((s) => {
-    const text = `${s.id} ${s.vm_title ?? ""}`.toLowerCase();
-    return (filter.condition ?? s.condition) === s.condition && words.every((word) => text.includes(word));
-  });
-  if (matching.length === 0) return empty("No service matches.");
-  const rows = filter.all ? matching : matching.slice(0, FIRST_ROWS);
-  return [
-    el("div.card.flush.overview", null, table(columns, rows)),
-    rows.length < matching.length && el("button.more", { onclick: () => change({ all: true }) }, `Show all ${matching.length} services`),
+  if (troubled.length > 0) return verdict("bad", `${format.count(troubled.length, "service")} in trouble`, facts);
+  if (host.stale) return verdict("warn", "The present state is unknown", facts);
+  return status.sources_down > 0 ? verdict("warn", "Some measurements are missing", facts) : verdict("good", "Nothing is wrong now", facts);
+}
+
+/** Draws the latest measurements of the service that an incident names first. */
+function trendOf(incident, status) {
+  const s = status.services.find((s) => s.id === format.ownerOf(incident.symptoms[0]?.series ?? ""));
+  const trend = s?.focus_trend ?? s?.trend;
+  return trend?.some((v) => v != null) && el("div", null, sparkline(trend), el("small", null, `${format.title(s.focus)}, last ${format.duration(trend.length * status.interval_seconds)}`));
+}
+
+function period(status, incidents, host) {
+  const length = format.duration(host.now - format.unix(report.start) + host.interval_seconds);
+  const troubled = status.services.filter((s) => report.periods[s.id].trouble_seconds > 0).length;
+  const causes = Map.groupBy(incidents.filter((i) => i.causes[0]), (i) => `${i.causes[0].kind} ${i.causes[0].vm}`);
+  const commonest = [...causes.values()].sort((a, b) => b.length - a.length)[0];
+  return verdict(
+    incidents.length > 0 ? "bad" : troubled > 0 ? "warn" : "good",
+    `${incidents.length > 0 ? format.count(incidents.length, "incident") : "No incident"} in ${length}`,
+    `${troubled || "None"} of ${size(status)} had bad intervals.`,
+    commonest?.length > 1 && [` The commonest cause, in ${commonest.length} incidents: `, el("b", null, causeTitle(commonest[0].causes[0])), "."],
+  );
+}
+
+function lately(status, ended, host) {
+  const steps = changes(status, host, host.now - 7 * DAY);
+  return card(
+    "Lately", null,
+    ended.length > 0 ? incidentList(ended.slice(-MOST), host) : el("p", null, muted("No incident has ended in the last 24 hours.")),
+    steps,
+    el("p.subtitle", null, el("a", { href: href("incidents") }, ended.length > MOST ? `All incidents (${ended.length} in 24 hours)` : "All incidents")),
+  );
+}
+
+function longest(status, incidents, host) {
+  const shown = incidents.toSorted((a, b) => lasted(a, host) - lasted(b, host)).slice(-MOST);
+  return card(
+    incidents.length > MOST ? "Longest incidents" : "Incidents", null,
+    shown.length > 0 ? incidentList(shown, host) : el("p", null, muted("There was none.")),
+    changes(status, host, 0),
+    incidents.length > MOST && el("p.subtitle", null, el("a", { href: href("incidents") }, `All ${incidents.length} incidents`)),
+  );
+}
+
+const eachQoS = (status) => status.services.flatMap((s) => s.qos.map((q) => ({ s, q })));
+const event = (key, time, note, ...text) => el("li", { "data-key": key }, el("div.time", null, el("div", null, time), el("small", null, note)), el("div", null, text));
+
+/** Lists the lasting steps that were accepted as normal. */
+function changes(status, host, since) {
+  const time = ({ q }) => (q.changed ? format.unix(q.changed.time) : -1);
+  const latest = eachQoS(status).filter((c) => time(c) >= since).sort((a, b) => time(b) - time(a)).slice(0, MOST);
+  return latest.length > 0 && el("ol.events", { "data-key": "changes" }, latest.map(({ s, q }) => event(
+    `${s.id}/${q.metric}`, format.when(time({ q }), host.now), "lasting change",
+    serviceLink(s.id, name(s.id), { qos: q.metric }), `: ${format.change(q)}`,
+  )));
+}
+
+function ahead(status, shortages, host) {
+  const likely = eachQoS(status).filter(({ s, q }) => !isReport && !s.incident && !q.missed && q.miss_within_hour > 0.5);
+  const budgets = status.services.filter((s) => s.budget?.at_risk).sort((a, b) => a.budget.remaining - b.budget.remaining);
+  const few = (list, item, what) => [list.slice(0, MOST).map(item), list.length > MOST && event(what, "", "", muted(`and ${list.length - MOST} more ${what}`))];
+  const items = [
+    few(likely.sort((a, b) => b.q.miss_within_hour - a.q.miss_within_hour), ({ s, q }) => event(
+      `miss ${s.id}/${q.metric}`, "Within 1 h", `${format.chance(q.miss_within_hour)} likely`,
+      serviceLink(s.id, name(s.id), { qos: q.metric }), ` misses its objective for ${format.describe(q.metric).title}.`,
+    ), "likely misses"),
+    few(budgets, (s) => event(
+      `budget ${s.id}`, toned(s.budget.remaining < 0 ? "bad" : "warn", s.budget.remaining < 0 ? "Spent" : `${format.percent(s.budget.remaining)} left`), "error budget",
+      serviceLink(s.id, name(s.id), { qos: s.budget.metric }), `, ${format.describe(s.budget.metric).title}: `, budgetTrouble(s.budget, host),
+    ), "error budgets at risk"),
+    few(shortages, (shortage) => shortageItem(shortage, host), "shortages"),
   ];
-}
-
-const lead = (s) => s.qos[0];
-const stacked = (main, small) => [el("div", null, main), small && el("small", null, small)];
-const estimate = (q, e) => stacked(format.value(q.metric, e.value), format.band(q.metric, e));
-
-/** Says what is measured, or which other QoS is in trouble, or the objective. */
-function measuredNote(s) {
-  const availability = s.qos.find((q) => q.metric === "availability" && q.measured != null && q.measured < 0.999);
-  const other = s.qos.slice(1).find((q) => q.anomaly) ?? availability;
-  if (other) return `${other.metric} ${format.value(other.metric, other.measured)}`;
-  if (lead(s).metric !== "response_time") return lead(s).metric;
-  return lead(s).objective != null && `objective ${format.value(lead(s).metric, lead(s).objective)}`;
-}
-
-const columns = [
-  { title: "Service", cell: (s) => serviceLink(s.id, stacked(name(s.service || s.vm), name(s.vm_title ? `${s.vm_title} (${s.vm})` : s.vm))) },
-  { title: "Condition", cell: (s) => conditionBadge(s.condition) },
-  { title: "Trend", kind: "wide", help: "The last 30 intervals", cell: (s) => sparkline(s.trend ?? []) },
-  { title: "Response time", kind: "number strong", cell: (s) => stacked(format.value(lead(s).metric, lead(s).measured), measuredNote(s)) },
-  { title: "Expected", kind: "number medium", help: "Given the resources that it used, with the 90% band", cell: (s) => estimate(lead(s), lead(s).expected) },
-  { title: "Forecast", kind: "number medium", help: "For the next interval, with the 90% band", cell: (s) => estimate(lead(s), lead(s).forecast) },
-  { title: "Load", kind: "number medium", cell: (s) => format.value("workload", s.workload) },
-  { title: "Headroom", kind: "number medium", help: "How far the VM's load can grow, and what runs out first", cell: (s) => stacked(headroomText(s.headroom), s.headroom?.resource) },
-  {
-    title: "Error", kind: "number wide", help: "Running SMAPE of the expected value, and of repeating the last value",
-    cell: (s) => stacked(format.percent(lead(s).smape, 1), lead(s).last_value_smape != null && `last value ${format.percent(lead(s).last_value_smape, 1)}`),
-  },
-  { title: "Drivers", kind: "wide", help: "The inputs that go with it most. This is association, not cause.", cell: drivers },
-];
-
-function drivers(s) {
-  const [first, ...rest] = lead(s).drivers.map((d) => format.input(d, s.id));
-  return first ? stacked(name(first), rest.length > 0 && name(rest.join(", "))) : muted(format.UNKNOWN);
-}
-
-/** Draws values from zero up, so that a calm service looks calm. */
-function sparkline(values) {
-  const [width, height, namespace] = [96, 26, "http://www.w3.org/2000/svg"];
-  const top = Math.max(...values) || 1;
-  const steps = values.map((v, i) => {
-    if (v == null) return "";
-    const point = `${((i * width) / Math.max(1, values.length - 1)).toFixed(1)} ${(height - (v / top) * height).toFixed(1)}`;
-    return values[i - 1] == null ? `M${point}h0` : `L${point}`;
-  });
-  const svg = document.createElementNS(namespace, "svg");
-  svg.setAttribute("viewBox", `-2 -2 ${width + 4} ${height + 4}`);
-  svg.setAttribute("class", "spark");
-  svg.ariaHidden = "true";
-  svg.appendChild(document.createElementNS(namespace, "path")).setAttribute("d", steps.join(""));
-  return svg;
+  if (likely.length + budgets.length + shortages.length > 0) return el("ol.events", null, items);
+  return el("p", null, muted("No miss is likely within the hour, no error budget is at risk, and no trend exhausts a VM in the next weeks."));
 }

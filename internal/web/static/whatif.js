@@ -1,37 +1,42 @@
-// Response time against load, with controls for the load and the limits.
+// A service at another load or other limits: the controls, and the answer in figures.
 
-import { band, Chart, dots, edge, line, scale, tooltip } from "./chart.js";
-import { get, isReport } from "./data.js";
-import { badge, el, fill, name, notes, table } from "./dom.js";
+import { positiveSetting, remember, serviceLink, setting } from "./address.js";
+import { asker } from "./ask.js";
+import { Chart } from "./chart.js";
+import { curvePicture } from "./curve.js";
+import { get, isReport, Refusal, report } from "./data.js";
+import { badge, el, listed, muted, name, notes, stacked, table } from "./dom.js";
+import { numberField } from "./field.js";
+import { fill } from "./fill.js";
 import * as format from "./format.js";
+import { advisedSize, size, verdict } from "./sizing.js";
 
-const time = (v) => format.value("response_time", v);
-const load = (v) => format.value("workload", v);
+const MOST_MISSES = 5;
+const rate = (v) => format.value("workload", v);
 
 export function whatIfPanel(id) {
-  const chart = new Chart("Response time against load", 340);
+  const chart = new Chart("Response time against the load on this service", 340);
   const [limits, result, factorText] = [el("div.limits"), el("div.result", { "aria-live": "polite" }), el("output")];
-  const slider = el("input", { type: "range", name: "load", min: 0.1, max: 5, step: 0.05, value: 1, oninput: ask });
-  const reset = el("button", { type: "reset" }, "Reset");
-  const form = el("form", { hidden: "", onsubmit: (event) => event.preventDefault(), onreset: () => setTimeout(ask) },
-    el("label.slider", null, el("span", null, "Load on the VM"), factorText, slider), el("div.fields", null, limits, reset));
+  const step = report?.advice.load_step ?? 0.05;
+  const slider = el("input", { type: "range", name: "load", min: Math.max(step, 0.1), max: 5, step, oninput: () => change({ load: slider.value }) });
+  slider.value = positiveSetting("load") ?? 1;
+  const fields = new Map(); // by series
+  const form = el("form", { hidden: "", onsubmit: (event) => event.preventDefault() },
+    el("label.slider", null, el("span", null, "Load on the whole VM"), factorText, slider),
+    el("div.fields", null, limits, el("button", { type: "button", onclick: reset }, "Reset")));
   const curves = new Map(); // of this interval, by query, so that the slider alone fetches none
-  let [busy, again] = [false, false];
+  const ask = asker(show, clear);
+  let shown, target;
 
-  /** Keeps one question in flight, and asks again if the controls moved meanwhile. */
-  async function ask() {
-    again = busy;
-    if (busy) return;
-    busy = true;
-    try {
-      await answer();
-    } catch (error) {
-      fill(result, el("p.text.bad", null, `No answer: ${error.message}.`));
-      curves.clear();
-      if (form.hidden) chart.say("There is no curve for this service.");
-    }
-    busy = false;
-    if (again) await ask();
+  function change(settings) {
+    remember(settings);
+    question();
+  }
+
+  function reset() {
+    slider.value = 1;
+    for (const { input } of fields.values()) input.value = "";
+    change(Object.fromEntries(["load", ...fields.keys()].map((key) => [key, null])));
   }
 
   function curveOf(query) {
@@ -39,109 +44,128 @@ export function whatIfPanel(id) {
     return curves.get(String(query));
   }
 
-  async function answer() {
-    const edited = [...limits.querySelectorAll("input")].filter((input) => input.value !== "" && input.value !== input.defaultValue);
-    const query = [["service", id], ...edited.map((input) => ["set", `${input.name}=${input.value}`])];
-    const [present, changed, a] = await Promise.all([
-      curveOf(query.slice(0, 1)), curveOf(query), get("whatif", [...query, ["workload_factor", slider.value]]),
-    ]);
-    form.hidden = false;
-    if (!isReport) showLimits(limits, a.limits ?? {}, format.vmOf(id), ask);
-    fill(factorText, `${format.number(a.workload / a.baseline.workload || Number(slider.value))}× recent`);
-    fill(result, comparison(a));
-    chart.draw(picture(changed, a, edited.length > 0 ? present : null));
+  function question() {
+    fill(factorText, `${format.number(Number(slider.value))}× recent`);
+    const values = [...fields].map(([series, field]) => ({ series, ...field.read() }));
+    const problem = values.find((v) => v.problem)?.problem;
+    if (problem) return ask.drop(problem);
+    const query = [["service", id], ...values.filter((v) => v.value != null).map((v) => ["set", `${v.series}=${v.value}`])];
+    const factor = Number(slider.value);
+    return ask(String([query, factor]), async () => {
+      const [present, curve, answer, advice] = await Promise.all([
+        curveOf(query.slice(0, 1)), curveOf(query), get("whatif", [...query, ["workload_factor", factor]]), sizeFor(format.vmOf(id), factor),
+      ]);
+      return { present: query.length > 1 ? present : null, curve, answer, advice, factor };
+    });
+  }
+
+  function show(latest) {
+    [shown, form.hidden] = [latest, false];
+    // A limit in the address can be read only once its field is there.
+    if (!isReport && addFields(latest.answer.limits ?? {})) return void question();
+    fill(result, comparison(latest.answer, format.vmOf(id)), sizeSentence(latest));
+    plot(target);
+  }
+
+  function clear(text) {
+    shown = null;
+    curves.clear();
+    fill(result, !form.hidden && el("p.text.bad", { role: "alert" }, text));
+    chart.say(form.hidden ? text : "There is no answer to draw.");
+  }
+
+  function plot(chosen) {
+    target = chosen;
+    if (shown) chart.draw(curvePicture(shown, target));
+  }
+
+  /** Keeps a field for each limit, the VM's own first. It returns whether a new one has a value. */
+  function addFields(present) {
+    const foreign = ([series]) => format.vmOf(series) !== format.vmOf(id);
+    let filled = false;
+    for (const [series, value] of Object.entries(present).sort((a, b) => foreign(a) - foreign(b))) {
+      if (!fields.has(series)) {
+        const metric = format.metricOf(series);
+        const label = [metric === "cpu_limit" ? "vCPUs" : format.title(metric), " of ", name(format.vmOf(series))];
+        const field = numberField(label, { name: series, value: setting(series), oninput: () => change({ [series]: field.input.value }) });
+        fields.set(series, field);
+        limits.append(field.element);
+        filled ||= field.input.value !== "";
+      }
+      fields.get(series).input.placeholder = `now ${Number(value.toPrecision(4))}`;
+    }
+    return filled;
   }
 
   return {
     element: el("div.whatif", null, chart.element, el("div", null, form, result)),
+    plot,
     async load(detail) {
       curves.clear();
-      if (detail.what_if) await ask();
-      else chart.say("Still learning. What-if needs about ten intervals with traffic, and the VM's CPU use.");
+      form.hidden ||= !detail.what_if;
+      await (detail.what_if ? question() : ask.drop("Still learning. What-if needs about ten intervals with traffic, and the VM's CPU use."));
     },
-    close: () => chart.close(),
+    failed: () => ask.drop("No answer: the daemon cannot be asked."),
+    close() {
+      ask.drop();
+      chart.close();
+    },
   };
 }
 
-/** Keeps a field for each limit, the VM's own first. One that was not edited follows the present value. */
-function showLimits(container, present, vm, ask) {
-  const foreign = ([series]) => format.vmOf(series) !== vm;
-  for (const [series, value] of Object.entries(present).sort((a, b) => foreign(a) - foreign(b))) {
-    const metric = format.metricOf(series);
-    let input = [...container.querySelectorAll("input")].find((input) => input.name === series);
-    if (!input) {
-      const label = { cpu_limit: "vCPUs", threads_limit: "Threads", connections_limit: "Connections" }[metric] ?? metric;
-      input = el("input", { type: "number", name: series, min: Number.isInteger(value) ? 1 : 0, step: Number.isInteger(value) ? 1 : "any", oninput: ask });
-      container.append(el("label", null, el("span", null, `${label} of `, name(format.vmOf(series))), input));
-    }
-    input.defaultValue = value;
+/** Returns the advised size of a VM for a multiple of its load, if there is one. */
+async function sizeFor(vm, factor) {
+  try {
+    return (await get("recommend", { vm, workload_factor: factor }))[0];
+  } catch (error) {
+    if (error instanceof Refusal) return null;
+    throw error;
   }
 }
 
-function comparison(a) {
+function sizeSentence({ advice, factor }) {
+  return advice?.feasible && el(
+    "p.size", null, `For ${factor === 1 ? "" : `${format.number(factor)}× `}all the load in its history, peaks included, `, name(advice.vm), " needs ",
+    el("b", null, advisedSize(advice)), ". ", muted(`It has ${size(advice.current)}. `), verdict(advice),
+  );
+}
+
+function comparison(a, vm) {
+  const estimate = (metric) => [format.title(metric), (p) => stacked(format.value(metric, p[metric]?.value), format.describe(metric).unit === "seconds" && format.band(metric, p[metric] ?? {}))];
   const rows = [
-    ["Load", (p) => load(p.workload)],
-    ["Response time", (p) => [el("div", null, time(p.response_time.value)), el("small", null, format.band("response_time", p.response_time))]],
-    ["Throughput", (p) => load(p.throughput.value)],
-    ["Availability", (p) => format.value("availability", p.availability.value)],
-    ["Busiest resource", (p) => (p.bottleneck ? [name(p.bottleneck), ` ${format.percent(p.utilisation)}`] : format.UNKNOWN)],
+    ["Load on the whole VM", (p) => rate(p.vm_workload)],
+    ["Load on this service", (p) => rate(p.workload)],
+    ...Object.keys(a).filter((key) => a[key]?.value != null).map(estimate),
+    ["Busiest resource", (p) => (p.bottleneck ? stacked(format.percent(p.utilisation), name(p.bottleneck)) : format.UNKNOWN)],
   ];
   return [
+    el("p.badges", null,
+      objectivesBadge(a.verdicts ?? []),
+      a.saturated && badge("bad", "Saturated", "Requests arrive faster than the VM can serve them."),
+      a.extrapolated && badge("warn", "Outside what was seen", "This load or these limits were never measured, so the queueing model extrapolates."),
+    ),
+    misses(a.verdicts ?? [], vm),
     table([
       { title: "", cell: ([label]) => label },
       { title: "Now", kind: "number", cell: ([, cell]) => cell(a.baseline) },
       { title: "What if", kind: "number strong", cell: ([, cell]) => cell(a) },
-    ], rows),
-    el("p.badges", null,
-      a.saturated && badge("bad", "Saturated", "Requests arrive faster than the VM can serve them."),
-      a.objective && (a.response_time.value > a.objective ? badge("bad", "Objective missed") : badge("good", "Objective met")),
-      a.extrapolated && badge("warn", "Outside what was seen", "This load or these limits were never measured, so the queueing model extrapolates."),
-    ),
+    ], rows, ([label]) => label),
     notes([...(a.notes ?? []), ...(isReport ? ["For other limits, run qosd whatif --trace."] : [])]),
   ];
 }
 
-/** Draws a curve, the answer on it, and the present curve if the limits differ. */
-function picture(curve, a, present) {
-  const columns = (points, ...picks) => [points.map((p) => p.workload), ...picks.map((pick) => points.map(pick))];
-  const [value, low, high] = ["value", "low", "high"].map((key) => (p) => p.response_time[key]);
-  const points = [...curve.points.filter((p) => p.workload !== a.workload), a].sort((p, q) => p.workload - q.workload);
-  const measured = (curve.measured ?? []).toSorted((p, q) => p.workload - q.workload);
-  const data = uPlot.join([
-    columns(points, high, low, value, () => curve.objective ?? null),
-    columns(present?.points ?? [], value),
-    columns(measured, (m) => m.response_time),
-    columns([a.baseline], value),
-    columns([a], value),
-  ]);
-  const times = [...points.map(value), ...measured.map((m) => m.response_time), value(a.baseline), curve.objective];
-  const spanGaps = true;
-  return {
-    data,
-    series: [
-      edge({ spanGaps }), edge({ spanGaps }), line("expected", { width: 2.2, spanGaps }), line("bad", { width: 1, dash: [6, 5], spanGaps }),
-      line("muted", { dash: [3, 3], spanGaps }), dots("ink", 5), dots("expected", 11), dots("forecast", 13),
-    ],
-    bands: [band(1, 2, "expected")],
-    scales: { x: { time: false, range: [0, data[0].at(-1) * 1.02 || 1] }, y: timeScale(times, value(a)) },
-    x: load,
-    y: time,
-    legend: [
-      ["expected", "band", "Predicted, with its 90% band"], present && ["muted", "dashed", "With the present limits"],
-      ["ink", "dot", "Measured, under the limits and steal of its time"], ["expected", "dot", "Now"], ["forecast", "dot", "What if"], curve.objective && ["bad", "dashed", "Objective"],
-    ],
-    describe: (i) => tooltip(`At ${load(data[0][i])}`, [
-      ["expected", "Predicted", data[3][i] && `${time(data[3][i])} (${format.band("response_time", { high: data[1][i], low: data[2][i] })})`],
-      ["muted", "With the present limits", data[5][i] && time(data[5][i])],
-      ["ink", "Measured", data[6][i] && time(data[6][i])],
-      ["expected", "Now", data[7][i] && time(data[7][i])],
-    ]),
-  };
+/** The limits are the VM's, so every objective of every service on it counts. */
+function objectivesBadge(verdicts) {
+  if (verdicts.length === 0) return null;
+  if (verdicts.some((v) => !v.met)) return badge("bad", "Objectives missed on this VM");
+  return verdicts.every((v) => v.certain) ? badge("good", "Every objective on this VM met") : badge("warn", "Objectives on this VM probably met", "Part of a 90% band lies past an objective.");
 }
 
-/** Fits some times, but cuts off the climb into overload unless the answer lies there. */
-function timeScale(times, answer) {
-  const sorted = times.filter((v) => v > 0).sort((p, q) => p - q);
-  const [bottom, middle, top] = [sorted[0] ?? 0.001, sorted[sorted.length >> 1] ?? 0, sorted.at(-1) ?? 0];
-  return scale(bottom / 1.1, Math.max(Math.min(top, middle * 100), answer, bottom * 2), true);
+function misses(verdicts, vm) {
+  const missed = verdicts.filter((v) => !v.met);
+  const item = (v) => [
+    serviceLink(`${vm}/${v.service}`, name(v.service), { qos: v.metric }),
+    ` (${format.describe(v.metric).title} ${format.value(v.metric, v.value)}, objective ${format.value(v.metric, v.threshold)})`,
+  ];
+  return missed.length > 0 && el("p.misses", null, "Missed by ", listed([...missed.slice(0, MOST_MISSES).map(item), ...(missed.length > MOST_MISSES ? ["others"] : [])]), ".");
 }
