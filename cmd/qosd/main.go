@@ -28,6 +28,8 @@ func commands() []command {
 		{"run", "Monitor this host and serve predictions.", runCommand},
 		{"demo", "Run the daemon on a simulated host.", demoCommand},
 		{"status", "Show every service, worst first.", statusCommand},
+		{"incidents", "List the incidents, each with its likeliest cause.", incidentsCommand},
+		{"explain", "Rank the causes of what changed in a window.", explainCommand},
 		{"whatif", "Predict a service at another load or with other limits.", whatIfCommand},
 		{"headroom", "Show how much more load each service can take.", headroomCommand},
 		{"recommend", "Find the fewest vCPUs and threads that meet the objectives.", recommendCommand},

@@ -1,6 +1,10 @@
 package incident
 
-import "qosd/series"
+import (
+	"time"
+
+	"qosd/series"
+)
 
 // Kind is a kind of fault.
 type Kind string
@@ -42,4 +46,9 @@ type Evidence struct {
 type Explanation struct {
 	Summary string  `json:"summary"` // what went wrong in the window, or that nothing did
 	Causes  []Cause `json:"causes"`  // likeliest first
+	// Trouble is how bad the worst of it was, about the logarithm of how many times slower; 0 if nothing was clearly worse.
+	Trouble float64 `json:"trouble"`
+	// From and To are the part of the window that the answer is about: its worst stretch.
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
 }

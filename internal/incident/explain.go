@@ -1,14 +1,19 @@
 package incident
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"qosd/series"
 )
 
-// Baseline is how many intervals before a window tell what is usual. Explain reads none earlier.
-const Baseline = 120
+// Baseline is the most intervals before a window that Explain reads.
+const Baseline = 4 * usualRows
 
 // Host is what is known of a host.
 type Host struct {
@@ -17,7 +22,7 @@ type Host struct {
 	Declared series.Declared
 }
 
-// Query asks about a window. Both ends belong to it.
+// Query asks about a window. Both ends belong to it, and a zero To is the latest sample.
 type Query struct {
 	From, To time.Time
 	Service  string // "vm/service" or "vm", to keep only what can have affected it; empty for the whole host
@@ -26,12 +31,107 @@ type Query struct {
 // Errors of Explain, which mean that the query does not fit the history.
 var (
 	ErrNoSamples  = errors.New("there is no sample in the window")
-	ErrNoBaseline = errors.New("there are too few samples before the window to tell what is usual")
+	ErrNoBaseline = errors.New("there are too few samples to tell what is usual")
 	ErrNoService  = errors.New("there is no such service")
 )
 
 // Explain ranks the causes of whatever changed in a window. The host's window
 // must hold its rows, and should hold the Baseline rows before them.
-func Explain(Host, Query) (Explanation, error) {
-	return Explanation{Causes: []Cause{}}, nil
+func Explain(h Host, q Query) (Explanation, error) {
+	window := rows{rowAt(h.Window, q.From), h.Window.Len()}
+	if !q.To.IsZero() {
+		window.to = rowAt(h.Window, q.To.Add(1))
+	}
+	switch {
+	case window.len() <= 0 && h.Window.Len() > 0:
+		first, last := h.Window.Time(0).UTC(), h.Window.Time(h.Window.Len()-1).UTC()
+		return Explanation{}, fmt.Errorf("%w; those at hand are from %s to %s", ErrNoSamples, first.Format(time.RFC3339), last.Format(time.RFC3339))
+	case window.len() <= 0:
+		return Explanation{}, ErrNoSamples
+	case window.to < leastRows:
+		return Explanation{}, ErrNoBaseline
+	}
+	var services []string
+	if q.Service != "" {
+		services = []string{q.Service}
+		if !slices.ContainsFunc(h.seriesOf(vmOf(q.Service)), func(name series.Name) bool { return within(name, q.Service) }) {
+			return Explanation{}, fmt.Errorf("%w: %q", ErrNoService, q.Service)
+		}
+	}
+	return analyse(h, window, services).explanation(), nil
+}
+
+// within reports whether a series belongs to "vm/service" or "vm".
+func within(name series.Name, service string) bool {
+	return strings.HasPrefix(string(name), service) && (name.Owner() == service || name.VM() == service)
+}
+
+// analyses are of several stretches of one window, the gravest first.
+type analyses []*analysis
+
+// analyse compares a window with the rows before it. If nothing stands out, the
+// trouble may have lasted long enough to look usual, so earlier rows are tried.
+func analyse(h Host, window rows, services []string) analyses {
+	usual := before(window.from)
+	if usual.len() < leastRows { // the history begins with the window, so its start must stand in
+		usual.to = min(usualRows, max(leastRows, window.to/3))
+	}
+	first := compare(newSubject(h, usual, services), window)
+	const doubled = 0.7
+	for end := window.from - usualRows; first[0].trouble() < doubled && end > max(leastRows, window.from-Baseline); end -= usualRows {
+		if s := newSubject(h, before(end), services); s.doubled(window) {
+			if earlier := compare(s, window); earlier[0].trouble() >= max(doubled, 2*first[0].trouble()) {
+				return earlier
+			}
+		}
+	}
+	return first
+}
+
+// compare analyses the worst stretch of a window. A milder change may have lasted
+// throughout, and other VMs may have had trouble at another time, so it tries those too.
+func compare(s *subject, window rows) analyses {
+	s.countRequests(window)
+	badness := s.badness(window)
+	worst := s.analyse(worstStretch(badness, s.inQuestion, window), s.inQuestion)
+	all := analyses{worst}
+	if worst.during != window {
+		all = append(all, s.analyse(window, s.inQuestion))
+	}
+	well := slices.DeleteFunc(slices.Clone(s.inQuestion), func(vm string) bool { return worst.guest(vm).trouble >= leastTrouble })
+	if other := worstStretch(badness, well, window); other != worst.during && other != window {
+		all = append(all, s.analyse(other, well))
+	}
+	slices.SortStableFunc(all, func(a, b *analysis) int { return cmp.Compare(b.gravity(), a.gravity()) })
+	if all[0].trouble() < leastTrouble {
+		return all
+	}
+	return slices.DeleteFunc(all, func(a *analysis) bool { return a.trouble() < leastTrouble })
+}
+
+// causes ranks what any of the stretches points at.
+func (all analyses) causes() []Cause {
+	merged := candidates{}
+	for _, a := range all {
+		for key, c := range a.candidates() {
+			if c.score *= a.weight() / all[0].weight(); merged[key] == nil || c.score > merged[key].score {
+				merged[key] = c
+			}
+		}
+	}
+	return merged.causes()
+}
+
+func (all analyses) explanation() Explanation {
+	a := all[0]
+	out := Explanation{Causes: all.causes(), From: a.Window.Time(a.during.from).UTC(), To: a.Window.Time(a.during.to - 1).UTC()}
+	switch {
+	case a.trouble() >= leastTrouble:
+		out.Summary, out.Trouble = a.sufferers[0].complaint()+".", math.Round(a.trouble()*100)/100
+	case len(out.Causes) > 0:
+		out.Summary = "No service was clearly worse than usual."
+	default:
+		out.Summary = "Nothing was worse than usual."
+	}
+	return out
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"math"
 	"strconv"
-	"strings"
 
 	"qosd/series"
 )
@@ -27,22 +26,27 @@ func Percent(ratio float64) string { return withUnit(math.Round(ratio*1000)/10, 
 
 // Value prints a value of the named metric with its unit, such as "12.5 ms" or "40/s".
 func Value(metric string, v float64) string {
-	switch strings.TrimSuffix(metric, series.LimitSuffix) {
-	case series.ResponseTime, series.QueueWait:
+	switch m := series.Describe(metric); m.Unit {
+	case series.Seconds:
 		if math.Abs(v) < 0.9995 {
 			return withUnit(v*1000, " ms")
 		}
 		return withUnit(v, " s")
-	case series.Throughput, series.Workload:
+	case series.PerSecond:
 		return withUnit(v, "/s")
-	case series.Availability:
-		if Number(v) == Unknown {
-			return Unknown
+	case series.Ratio:
+		if m.Basis != series.ShareOfRequests || Number(v) == Unknown {
+			return Percent(v)
 		}
 		// Nines matter, so this keeps more digits than the rest.
 		return strconv.FormatFloat(math.Round(v*1e4)/100, 'f', -1, 64) + "%"
-	case series.Memory, series.RSS, series.Heap:
+	case series.Bytes:
 		return withUnit(v/(1<<20), " MiB")
+	case series.BytesPerSecond:
+		if math.Abs(v) < 1<<20 {
+			return withUnit(math.Round(v/(1<<10)), " KiB/s")
+		}
+		return withUnit(v/(1<<20), " MiB/s")
 	}
 	return Number(v)
 }

@@ -1,0 +1,124 @@
+package incident
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"qosd/series"
+)
+
+// subject is a host, what is usual on it, and whose trouble is to be explained.
+type subject struct {
+	Host
+	vms        []string // all of the host's
+	services   []string // in question; nil for all
+	inQuestion []string // their VMs
+	usual      rows
+
+	baselines map[series.Name]baseline
+	rates     map[string]float64 // requests a second, by VM
+	busiest   float64
+	buffer    []float64
+}
+
+func newSubject(h Host, usual rows, services []string) *subject {
+	s := &subject{Host: h, vms: h.vmNames(), services: services, usual: usual, baselines: map[series.Name]baseline{}}
+	s.inQuestion = slices.DeleteFunc(slices.Clone(s.vms), func(vm string) bool {
+		return services != nil && !slices.ContainsFunc(services, func(service string) bool { return vmOf(service) == vm })
+	})
+	return s
+}
+
+// leavesOut reports whether a QoS belongs to a VM in question, but to none of its services that are.
+func (s *subject) leavesOut(name series.Name) bool {
+	return slices.ContainsFunc(s.services, func(service string) bool { return vmOf(service) == name.VM() }) &&
+		!slices.ContainsFunc(s.services, func(service string) bool { return within(name, service) })
+}
+
+// seesContention reports whether it is measured if VMs compete for the host.
+func (s *subject) seesContention() bool {
+	has := func(vm, metric string) bool { return s.Window.Column(series.Join(vm, "", metric)) != nil }
+	return has(series.Host, series.CPU) || slices.ContainsFunc(s.vms, func(vm string) bool { return has(vm, series.Steal) })
+}
+
+// analysis compares some rows with what is usual. It measures each series once, and only if asked.
+type analysis struct {
+	*subject
+	during    rows
+	sufferers []*guest // worst first
+
+	changes map[series.Name]change
+	guests  map[string]*guest
+}
+
+func (s *subject) analyse(during rows, sufferers []string) *analysis {
+	a := &analysis{subject: s, during: during, changes: map[series.Name]change{}, guests: map[string]*guest{}}
+	for _, vm := range sufferers {
+		a.sufferers = append(a.sufferers, a.guest(vm))
+	}
+	slices.SortStableFunc(a.sufferers, func(x, y *guest) int { return cmp.Compare(y.trouble*s.reach(y.Name), x.trouble*s.reach(x.Name)) })
+	return a
+}
+
+// trouble is that of the VM that suffers most.
+func (a *analysis) trouble() float64 {
+	if len(a.sufferers) == 0 {
+		return 0
+	}
+	return a.sufferers[0].trouble
+}
+
+// weight is how much the stretch counts for its length. One interval may be a fluke, and eight are not.
+func (a *analysis) weight() float64 { return math.Sqrt(float64(min(8, a.during.len()))) }
+
+func (a *analysis) gravity() float64 {
+	if len(a.sufferers) == 0 {
+		return 0
+	}
+	return a.trouble() * a.reach(a.sufferers[0].Name) * a.weight()
+}
+
+func (s *subject) baselineOf(name series.Name, m series.Descriptor, at func(row int) float64) baseline {
+	b, ok := s.baselines[name]
+	if !ok {
+		s.buffer = sorted(s.buffer[:0], at, s.usual)
+		b = baselineOf(m, s.buffer)
+		s.baselines[name] = b
+	}
+	return b
+}
+
+// change measures a series, which the host need not have.
+func (a *analysis) change(name series.Name) change {
+	c, ok := a.changes[name]
+	if !ok {
+		r := a.read(name)
+		c = a.departure(name, r.metric, r.at, a.baselineOf(name, r.metric, r.at))
+		a.changes[name] = c
+	}
+	return c
+}
+
+// measure is like change, for a series that is computed from others.
+func (a *analysis) measure(name series.Name, m series.Descriptor, at func(row int) float64) change {
+	a.buffer = sorted(a.buffer[:0], at, a.usual)
+	return a.departure(name, m, at, baselineOf(m, a.buffer))
+}
+
+func (a *analysis) departure(name series.Name, m series.Descriptor, at func(row int) float64, b baseline) change {
+	a.buffer = sorted(a.buffer[:0], at, a.during)
+	switch m.Basis {
+	case series.RateOfRequests:
+		b = b.sampled(m, b.usual*a.seconds(a.during.from))
+	case series.TimeOfRequests:
+		b = b.sampled(m, median(a.arrivals(name).At, a.during)*a.seconds(a.during.from))
+	}
+	c := change{name: name, metric: m, value: quantile(a.buffer, 0.5, m.Direction), usual: b.usual}
+	c.size = worseBy(m, c.value, c.usual)
+	if math.IsNaN(c.usual) && m.Role == series.Control && m.LeastChange > 0 {
+		c.size = worseBy(m, c.value, 0) // as of a VM that has just arrived
+	}
+	c.sure = b.certainty(c.size, len(a.buffer))
+	return c
+}

@@ -1,0 +1,158 @@
+package incident
+
+import (
+	"math"
+	"slices"
+
+	"qosd/series"
+)
+
+// portion is a part of a VM's trouble, with the finding at the end of its chain of dependencies.
+type portion struct {
+	finding
+	part float64
+	// at is the VM in which the finding was made. If open, no series explains the part.
+	at   *guest
+	open bool
+}
+
+// blame divides a VM's trouble among causes. Each finding takes its share of what
+// earlier ones left, so a cause comes before whatever it could itself have caused:
+// a cap before steal, swapping before a slow disk, and anything before a full pool.
+func (g *guest) blame() []portion {
+	if g.portions != nil || g.visiting {
+		return g.portions
+	}
+	g.visiting = true
+	var portions []portion
+	left := 1.0
+	take := func(findings ...finding) {
+		for _, f := range findings {
+			if f.share > 0 {
+				portions = append(portions, portion{finding: f, part: left * f.share, at: g})
+				left -= left * f.share
+			}
+		}
+	}
+	follow := func(timed bool) {
+		passed, share := g.throughCallees(timed)
+		for _, p := range passed {
+			p.part *= left
+			portions = append(portions, p)
+		}
+		left -= left * share
+	}
+	follow(true)
+	if !g.stopped {
+		take(g.lowered(), g.capped(), g.starvedOfCPU(), g.shortOfMemory(), g.moreLoad(), g.slowDisk(), g.memoryGrew(), g.moreCPU())
+		follow(false)
+		take(g.poolFull(), g.busier(series.DiskResource, Disk), g.busier(series.NetworkResource, Network), g.otherChange())
+	}
+	g.portions, g.visiting = append(portions, portion{part: left, at: g, open: true}), false
+	return g.portions
+}
+
+// throughCallees passes the VM's trouble on to the callees that have a timer, or
+// to those that have none. It returns their portions, and the share that those add up to.
+func (g *guest) throughCallees(timed bool) (passed []portion, total float64) {
+	for _, callee := range g.callees() {
+		if callee.timed != timed || callee.visiting {
+			continue
+		}
+		share := g.dueTo(callee)
+		if share < 0.01 {
+			continue
+		}
+		for _, p := range callee.blame() {
+			// Without a timer, only what was found in a callee is known to have happened.
+			if p.part *= share; timed || callee.stopped || !p.open {
+				passed, total = append(passed, p), total+p.part
+			}
+		}
+	}
+	// No evidence is proof, so a little stays with the caller.
+	const most = 0.95
+	for i := range passed {
+		passed[i].part *= min(1, most/total)
+	}
+	return passed, min(most, total)
+}
+
+// dueTo returns the share of the VM's trouble that a callee's accounts for.
+func (g *guest) dueTo(callee *guest) float64 {
+	switch {
+	case callee.stopped || callee.silent:
+		return 1
+	case !callee.timed:
+		return 0.9
+	case !g.timed || g.trouble == 0:
+		return clamp(callee.trouble)
+	}
+	// Waiting and failures are conserved along a call: what the callee adds each
+	// second, its callers get. Retries and queues behind a pool multiply it.
+	const multiplied = 2.0
+	scale := multiplied
+	if math.IsNaN(g.rate) || math.IsNaN(callee.rate) {
+		scale *= or(g.rate, 1) / or(callee.rate, 1) // take it for one call a request
+	}
+	// One may fail because the other is slow, or the other way round.
+	share := 0.8 * clamp(callee.trouble/min(g.trouble, 2)-0.3)
+	switch basis := g.worst.metric.Basis; {
+	case g.silent || basis != callee.worst.metric.Basis && callee.trouble >= g.trouble/2:
+	case basis == series.ShareOfRequests:
+		return clamp(scale * callee.failures / g.failures)
+	case basis == series.TimeOfRequests:
+		// A request that is nothing but calls slows by the same factor as they do, and no other slows by more.
+		share = max(clamp(scale*callee.delay/g.delay), share*clamp(callee.worst.usual/g.worst.usual*multiplied)*clamp(or(callee.rate/g.rate, 1)))
+		return min(share, clamp(callee.trouble/g.trouble))
+	}
+	return share
+}
+
+func (g *guest) callsUntimed() bool {
+	return slices.ContainsFunc(g.callees(), func(callee *guest) bool { return !callee.timed })
+}
+
+// unexplained returns the part of the VM's own trouble that nothing accounts for.
+func (g *guest) unexplained() float64 {
+	portions := g.blame()
+	return g.trouble * portions[len(portions)-1].part
+}
+
+// exposure returns how much a delay on the way to a callee would show in this
+// VM, by the most calls that a request can make: 1 for one call, or if unknown.
+func (g *guest) exposure(callee *guest) float64 {
+	return min(1.5, max(0.1, math.Sqrt(or(callee.rate/g.rate, 1))))
+}
+
+// suspects divides trouble that no series explains between the VM itself and its
+// callees. A callee that does not look slow may be slow to reach, or have no timer.
+// That is likely if its other callers are slow for no reason too, and unlikely if they are well.
+func (g *guest) suspects() []portion {
+	suspects := []portion{{finding: g.inside(), part: 1, at: g}}
+	sum := 1.0
+	for _, callee := range g.callees() {
+		if callee.trouble >= max(leastTrouble, g.trouble/2) || g.stopped || g.down() && !callee.down() && len(callee.callers()) < 2 {
+			continue
+		}
+		odds, slow := 0.25*g.exposure(callee), []*guest{g}
+		if connections := g.own(series.Connections); !callee.timed && connections.clear() && g.covers(connections.rise(), 1) > 0.7 {
+			odds *= 8 // the extra time is spent holding a connection
+		}
+		for _, other := range callee.callers() {
+			if other != g && other.timed && other.rate != 0 {
+				const plain = 0.4
+				well := min(1, other.exposure(callee)) * (1 - clamp(other.trouble/plain))
+				odds *= 1 - 0.75*well + 7*clamp(other.unexplained()/plain)
+				if other.unexplained() >= plain/2 {
+					slow = append(slow, other)
+				}
+			}
+		}
+		suspects, sum = append(suspects, portion{finding: callee.unreachable(slow), part: odds, at: callee}), sum+odds
+	}
+	for i := range suspects {
+		suspects[i].part /= sum
+	}
+	return suspects
+}

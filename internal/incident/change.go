@@ -1,0 +1,117 @@
+package incident
+
+import (
+	"math"
+
+	"qosd/series"
+)
+
+const (
+	// usualRows is how many intervals tell what is usual.
+	usualRows = 120
+	// leastRows is the fewest that do.
+	leastRows = 3
+	// smallest is the size below which a change is not looked at: a tenth.
+	smallest = 0.1
+)
+
+// worseBy returns the logarithm of how many times worse a value is than another,
+// or 0 if either is unknown. Changes well below the least that matters count as none.
+func worseBy(m series.Descriptor, value, usual float64) float64 {
+	unit, weight := m.LeastChange, m.Direction.Sign()
+	switch {
+	case m.Basis == series.ShareOfRequests: // it is the failures that multiply
+		value, usual, unit, weight = 1-value, 1-usual, m.LeastChange/2, 1
+	case unit == 0:
+		unit = max(math.Abs(value), math.Abs(usual)) / 50
+	case m.Role == series.Control:
+		unit *= 2
+	}
+	if m.Role == series.QoS && m.Basis == series.NotFromRequests {
+		weight *= math.Log(series.Describe(series.ResponseTime).LeastRatio) / math.Log(m.LeastRatio) // a smaller change matters
+	}
+	return or(weight*(series.Log(value, unit)-series.Log(usual, unit)), 0)
+}
+
+// baseline is what a series usually does.
+type baseline struct {
+	usual  float64 // the median; NaN if too little is known
+	spread float64 // about one standard deviation towards the worse side, as worseBy measures
+}
+
+// baselineOf describes sorted values. Some may be from earlier faults.
+func baselineOf(m series.Descriptor, values []float64) baseline {
+	// Without a floor, a series that is constant or coarsely rounded would outrank every other.
+	const leastSpread, quartile = 0.08, 0.674
+	if len(values) < leastRows {
+		return baseline{math.NaN(), leastSpread}
+	}
+	usual := quantile(values, 0.5, m.Direction)
+	spread := worseBy(m, quantile(values, 0.75, m.Direction), usual)
+	if m.Role == series.QoS {
+		// Faults that keep coming back widen the worse side, and leave the better one as it was.
+		spread = min(spread, max(spread/2, worseBy(m, usual, quantile(values, 0.25, m.Direction))))
+	}
+	return baseline{usual, max(leastSpread, spread/quartile)}
+}
+
+// sampled widens the spread to what chance alone gives a figure with so many requests behind it.
+func (b baseline) sampled(m series.Descriptor, requests float64) baseline {
+	if m.Basis == series.TimeOfRequests || m.Basis == series.RateOfRequests {
+		b.spread = max(b.spread, or(samplingError(m, requests), 0))
+	}
+	return b
+}
+
+// samplingError returns the relative error of a count of requests, or of their time.
+// Times vary about as much as their mean, and a percentile rests on the requests beyond it.
+func samplingError(m series.Descriptor, requests float64) float64 {
+	return 1 / math.Sqrt(max(1, requests*min(1, 4*(1-m.Quantile))))
+}
+
+// certainty returns from 0 to 1 how far a change stands out from the usual
+// spread, when it held for some intervals. It is a half at three spreads.
+func (b baseline) certainty(size float64, intervals int) float64 {
+	if size < smallest {
+		return 0
+	}
+	// Neighbouring intervals are alike, so each adds less than an independent one would.
+	z := size / b.spread * math.Sqrt(math.Sqrt(float64(min(intervals, 8))))
+	return z * z * z * z / (z*z*z*z + 81)
+}
+
+// change is how a series in a window differs from its baseline.
+type change struct {
+	name         series.Name
+	metric       series.Descriptor
+	value, usual float64 // medians; NaN if unknown
+	size         float64 // as worseBy measures
+	sure         float64 // 0 to 1
+}
+
+// strength is the size of a change for the worse, as far as it is not chance.
+func (c change) strength() float64 { return max(0, c.size) * c.sure }
+
+// clear reports whether the change matters and is not chance.
+func (c change) clear() bool { return c.sure >= 0.5 && c.metric.Matters(c.value, c.base()) }
+
+// base is the usual value. What was not used before counts as zero.
+func (c change) base() float64 { return or(c.usual, 0) }
+
+// rise is by how much the value is worse than usual, in its own unit.
+func (c change) rise() float64 { return max(0, or((c.value-c.base())*c.metric.Direction.Sign(), 0)) }
+
+func (c change) measured() bool { return !math.IsNaN(c.value) }
+
+func (c change) evidence() Evidence { return Evidence{c.name, known(c.value), known(c.usual)} }
+
+// strongest returns the change of most strength, or else the first.
+func strongest(changes ...change) change {
+	best := changes[0]
+	for _, c := range changes[1:] {
+		if c.strength() > best.strength() {
+			best = c
+		}
+	}
+	return best
+}

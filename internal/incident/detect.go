@@ -1,0 +1,221 @@
+package incident
+
+import (
+	"math"
+	"slices"
+
+	"qosd/series"
+)
+
+// Verdict is what the engine says of a QoS that it flags, or cannot judge yet.
+type Verdict struct {
+	Learning bool
+	Expected float64 // of one that it flags
+}
+
+// Live is what is known of the latest interval besides its measurements.
+type Live struct {
+	Verdicts map[series.Name]Verdict // a QoS without one is as expected
+	Sources  []series.Source         // nil in a trace
+}
+
+// watchedVM holds the watches of one VM.
+type watchedVM struct {
+	name       string
+	dependsOn  []string
+	qos, waits []*watch
+	presence   presence
+
+	cpuLimit, diskRequests, queueWait *series.Column
+	short                             bool // of a resource, in this interval
+}
+
+// detector finds the series that are bad in an interval.
+type detector struct {
+	version int // of the window
+	vms     []*watchedVM
+	watches map[series.Name]*watch
+	bad     []*watch // in this interval
+}
+
+// bind brings the watches into line with the host's series and objectives.
+func (d *detector) bind(h Host) {
+	if d.watches == nil || d.version != h.Window.Version() {
+		old := d.watches
+		d.version, d.vms, d.watches = h.Window.Version(), nil, map[series.Name]*watch{}
+		for _, name := range h.vmNames() {
+			d.vms = append(d.vms, d.watchVM(h, name, old))
+		}
+	}
+	for _, vm := range d.vms {
+		described := h.describe(vm.name)
+		vm.dependsOn = described.DependsOn
+		for _, w := range vm.qos {
+			var ok bool
+			if w.objective, ok = described.Objective(w.name.Service(), w.metric.Name); !ok {
+				w.objective = math.NaN()
+			}
+		}
+	}
+}
+
+func (d *detector) watchVM(h Host, name string, old map[series.Name]*watch) *watchedVM {
+	column := func(metric string) *series.Column { return h.Window.Column(series.Join(name, "", metric)) }
+	vm := &watchedVM{
+		name: name, presence: h.presenceOf(name),
+		cpuLimit: column(series.CPULimit), diskRequests: column(series.DiskRequests), queueWait: column(series.QueueWait),
+	}
+	add := func(s series.Name) *watch {
+		w := old[s]
+		if w == nil {
+			w = &watch{objective: math.NaN()}
+		}
+		w.reading, w.arrivals, d.watches[s] = h.read(s), h.arrivals(s), w
+		return w
+	}
+	for _, s := range h.seriesOf(name) {
+		if h.Declared.Role(s.Metric()) == series.QoS {
+			vm.qos = append(vm.qos, add(s))
+		}
+	}
+	for _, s := range starvations() {
+		if column(s.metric) != nil {
+			w := add(series.Join(name, "", s.metric))
+			w.starves, vm.waits = s, append(vm.waits, w)
+		}
+	}
+	return vm
+}
+
+// judge returns the watches that are bad in a row. Without live, the engine has not seen it.
+func (d *detector) judge(h Host, row int, live *Live) []*watch {
+	d.bad = d.bad[:0]
+	t := h.Window.Time(row).UTC()
+	note := func(w *watch, reason Reason, value, weight float64) {
+		if weight == 0 {
+			w.notBad(!math.IsNaN(value))
+			return
+		}
+		w.usual(h, row)
+		w.bad(t, reason, value, weight)
+		d.bad = append(d.bad, w)
+	}
+	for _, vm := range d.vms {
+		vm.short = vm.presence.cpu.At(row) >= full*vm.cpuLimit.At(row) || vm.queueWait.At(row) >= 0.01
+		for _, w := range vm.waits {
+			value := w.at(row)
+			weight := vm.starvation(h, w, row, value)
+			note(w, Starved, value, weight)
+			vm.short = vm.short || weight > 0
+		}
+	}
+	seconds := h.seconds(row)
+	for _, vm := range d.vms {
+		short := vm.short || len(vm.dependsOn) > 0 && slices.ContainsFunc(d.vms, func(callee *watchedVM) bool {
+			return callee.short && slices.Contains(vm.dependsOn, callee.name)
+		})
+		silent := vm.silent(h, row, live)
+		for _, w := range vm.qos {
+			if value := w.at(row); !math.IsNaN(value) {
+				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, live)
+				note(w, reason, value, weight)
+			} else if slices.Contains(silent, w) {
+				note(w, Silent, value, proof/2)
+			} else {
+				note(w, "", value, 0)
+			}
+		}
+	}
+	return d.bad
+}
+
+// starvation returns the weight of an interval in which the VM waited for a resource.
+func (vm *watchedVM) starvation(h Host, w *watch, row int, value float64) float64 {
+	switch {
+	case !(value >= w.starves.least),
+		w.metric.Unit == series.Cores && value < vm.presence.cpu.At(row)/4, // a large VM hardly feels it
+		w.metric.Name == series.DiskLatency && vm.diskRequests.At(row) < 1, // a few slow requests
+		!w.starves.holds(value, w.usual(h, row).usual):
+		return 0
+	case value >= 2*w.starves.least:
+		return proof / 2
+	}
+	return proof / 3
+}
+
+// judge returns why a value of a QoS is bad and the weight of that, which is 0 if it is not.
+func (w *watch) judge(h Host, row int, value, requests float64, short bool, live *Live) (reason Reason, weight float64) {
+	m := &w.metric
+	if m.Basis == series.ShareOfRequests && value == 0 && w.usual(h, row).usual != 0 {
+		if !(requests > 0) { // nothing even arrives
+			return Down, proof / 2
+		}
+		return Down, w.surprise(0, or(w.baseline.usual, 1), requests)
+	}
+	if !math.IsNaN(w.objective) && h.Declared.Misses(m.Name, value, w.objective) {
+		reason, weight = Missed, w.surprise(value, w.objective, requests)
+	}
+	verdict, judged := Verdict{Learning: true}, false
+	if live != nil {
+		verdict, judged = live.Verdicts[w.name]
+	}
+	switch {
+	case judged && !verdict.Learning:
+		return graver(Anomaly, reason), max(weight, proof/3, w.surprise(value, verdict.Expected, requests))
+	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
+	case short && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not
+		return graver(Starved, reason), max(weight, w.surprise(value, w.baseline.usual, requests))
+	case verdict.Learning && w.exceeds(h, row, value, 3):
+		return graver(Anomaly, reason), max(weight, min(proof/2, w.surprise(value, w.baseline.usual, requests)))
+	}
+	return reason, weight
+}
+
+// exceeds reports whether a value is so many times worse than usual, and well outside the usual spread.
+func (w *watch) exceeds(h Host, row int, value, times float64) bool {
+	b := w.usual(h, row)
+	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 4*b.spread)
+}
+
+// silent returns a watch for each service whose endpoint did not answer while the VM ran.
+func (vm *watchedVM) silent(h Host, row int, live *Live) (silent []*watch) {
+	recorded := live == nil || live.Sources == nil
+	var down bool
+	var named []string
+	if !recorded {
+		for _, s := range live.Sources {
+			if s.VM == vm.name && !s.Up && s.Kind != "libvirt" {
+				down, named = true, append(named, s.Services...)
+			}
+		}
+	}
+	all := (down || recorded) && len(vm.qos) > 0 && vm.presence.silent(row)
+	if !all && len(named) == 0 {
+		return nil
+	}
+	for _, w := range vm.qos {
+		if len(silent) > 0 && silent[len(silent)-1].name.Owner() == w.name.Owner() {
+			if w.metric.Name == series.ResponseTime { // the chart that people know
+				silent[len(silent)-1] = w
+			}
+		} else if slices.Contains(named, w.name.Service()) || all && vm.wasAnswering(h, w, row) {
+			silent = append(silent, w)
+		}
+	}
+	return silent
+}
+
+// wasAnswering reports whether a service had values until its VM fell silent. In
+// a record that leaves out idle intervals, only a busy service's silence means anything.
+func (vm *watchedVM) wasAnswering(h Host, w *watch, row int) bool {
+	if slices.ContainsFunc(vm.qos, func(o *watch) bool {
+		return o.name.Owner() == w.name.Owner() && (o.frozen || o.weight > 0 && o.reason.gravity() >= Silent.gravity())
+	}) {
+		return true
+	}
+	const busy = 5 // requests an interval
+	recent := rows{max(0, row-4*leastRows), row}
+	answers := count(recent, func(row int) bool { return !math.IsNaN(w.arrivals.At(row)) })
+	return !math.IsNaN(w.arrivals.At(row-1)) && answers >= leastRows &&
+		(median(w.arrivals.At, recent)*h.seconds(row) >= busy || count(before(row), vm.presence.silent) == 0)
+}

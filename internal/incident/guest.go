@@ -1,0 +1,215 @@
+package incident
+
+import (
+	"math"
+	"slices"
+
+	"qosd/series"
+)
+
+const (
+	// waitWeight is how much a VM's wait for a resource counts beside what its users feel.
+	waitWeight = 0.5
+	// leastTrouble is how bad a missed objective or an open incident counts, even if nothing changed.
+	leastTrouble = 0.3
+)
+
+// guest is what changed in one VM.
+type guest struct {
+	series.VM
+	analysis *analysis
+
+	timed   bool    // its services report a QoS
+	worst   change  // of their QoS
+	trouble float64 // what its users feel; the strength of worst, unless it is silent or misses an objective
+	silent  bool    // it runs, and its services do not answer
+	stopped bool    // it ran before, and does not now
+	missed  float64 // the objective that worst misses, or NaN
+
+	load    change  // of all its services, each weighted by its usual time
+	arrived change  // the same in requests a second, named after the service that rose most
+	rate    float64 // requests a second, as many as usual if more; NaN if they are not counted
+	// What the trouble adds up to, a second. These compare between a caller and its callee.
+	delay, failures float64
+
+	portions []portion // once blame has divided its trouble
+	visiting bool
+}
+
+// own returns the change in one of the VM's own series.
+func (g *guest) own(metric string) change { return g.analysis.change(series.Join(g.Name, "", metric)) }
+
+// guest measures a VM once.
+func (a *analysis) guest(name string) *guest {
+	if g := a.guests[name]; g != nil {
+		return g
+	}
+	g := &guest{VM: a.describe(name), analysis: a, missed: math.NaN()}
+	a.guests[name] = g
+	byService := map[string][]series.Name{}
+	var services []string
+	for _, s := range a.seriesOf(name) {
+		if a.Declared.Role(s.Metric()) == series.QoS && !a.leavesOut(s) {
+			if byService[s.Owner()] == nil {
+				services = append(services, s.Owner())
+			}
+			byService[s.Owner()] = append(byService[s.Owner()], s)
+		}
+	}
+	for _, service := range services {
+		g.addService(byService[service])
+	}
+	g.measureLoad()
+	p := a.presenceOf(name)
+	runs := func(row int) bool { return p.cpu.At(row) > 0 || p.answers(row) }
+	g.silent = p.answered(a.usual) && 2*count(a.during, p.silent) >= a.during.len()
+	g.stopped = count(a.usual, runs) == a.usual.len() && 2*count(a.during, runs) < a.during.len()
+	if g.silent {
+		g.trouble = max(g.trouble, silenceSize)
+	}
+	return g
+}
+
+// addService takes in the QoS of one service.
+func (g *guest) addService(qos []series.Name) {
+	a := g.analysis
+	var arrivals change
+	rate := math.NaN()
+	if column := a.arrivals(qos[0]); column != nil {
+		arrivals = a.change(column.Name)
+		rate = max(or(arrivals.value, 0), arrivals.base())
+	}
+	var delay float64
+	for _, name := range qos {
+		c := a.change(name)
+		if !c.measured() && math.IsNaN(c.usual) {
+			continue
+		}
+		g.timed = g.timed || c.metric.Basis != series.RateOfRequests
+		if c.metric.Basis == series.RateOfRequests {
+			c = shortfall(c, a.change(name.WithMetric(series.Workload)))
+		}
+		requests := enough(c.metric, c.value, or(c.usual, 1), or(arrivals.value, 0)*a.seconds(a.during.from)*float64(a.during.len()))
+		c.sure *= requests
+		switch extra := c.rise() * c.sure * or(rate, 1); {
+		case c.metric.Basis == series.ShareOfRequests:
+			g.failures += extra
+		case c.metric.Basis == series.TimeOfRequests:
+			delay = max(delay, extra*min(1, 5*(1-c.metric.Quantile))) // the far tail is few requests
+		}
+		trouble, missed := c.strength(), math.NaN()
+		if threshold, ok := g.Objective(name.Service(), name.Metric()); ok && a.Declared.Misses(name.Metric(), c.value, threshold) {
+			trouble, missed = max(trouble, leastTrouble*requests), threshold
+		}
+		if c.metric.Basis == series.ShareOfRequests && c.value == 0 && math.IsNaN(c.usual) {
+			trouble = silenceSize * requests
+		}
+		if trouble > g.trouble || g.worst.name == "" {
+			g.trouble, g.worst, g.missed = trouble, c, missed
+		}
+	}
+	g.delay += delay
+}
+
+// shortfall keeps the part of a fall in throughput that fewer arrivals do not account for.
+func shortfall(throughput, workload change) change {
+	if workload.measured() {
+		throughput.size += min(0, workload.size)
+	} else {
+		throughput.sure /= 4 // it may be either
+	}
+	if throughput.size < smallest {
+		throughput.sure = 0
+	}
+	return throughput
+}
+
+func (g *guest) measureLoad() {
+	a := g.analysis
+	columns := a.loadsOf(g.Name)
+	var weights []float64
+	var rose change
+	var most float64
+	for _, column := range columns {
+		c, weight := a.change(column.Name), or(a.change(column.Name.WithMetric(series.ResponseTime)).usual, 0.05)
+		weights = append(weights, weight)
+		if rise := weight * or(c.value-c.base(), 0); rose.name == "" || rise > most {
+			rose, most = c, rise
+		}
+	}
+	total := func(weights []float64) change {
+		return a.measure(rose.name, series.Describe(series.Workload), func(row int) float64 {
+			sum := math.NaN()
+			for i, c := range columns {
+				if v := c.At(row); !math.IsNaN(v) {
+					sum = or(sum, 0) + weights[i]*v
+				}
+			}
+			return sum
+		})
+	}
+	g.load, g.arrived = total(weights), total(slices.Repeat([]float64{1}, len(columns)))
+	g.load.sure = max(g.arrived.sure, rose.sure)
+	g.rate = max(or(g.arrived.value, g.arrived.usual), g.arrived.base())
+	if !g.arrived.metric.Matters(g.arrived.value, g.arrived.usual) && rose.clear() {
+		g.arrived = rose // a costly service took a larger part
+	}
+}
+
+// demand returns the VM whose load this one serves: itself if its requests are
+// counted, and otherwise the caller whose load rose most.
+func (g *guest) demand() *guest {
+	source := g
+	if g.load.name != "" {
+		return g
+	}
+	for _, caller := range g.callers() {
+		if source == g || caller.load.size > source.load.size {
+			source = caller
+		}
+	}
+	return source
+}
+
+// callees returns the measured VMs that this one depends on.
+func (g *guest) callees() (callees []*guest) {
+	for _, name := range g.DependsOn {
+		if name != g.Name && len(g.analysis.seriesOf(name)) > 0 {
+			callees = append(callees, g.analysis.guest(name))
+		}
+	}
+	return callees
+}
+
+func (g *guest) callers() (callers []*guest) {
+	for _, vm := range g.analysis.VMs {
+		if vm.Name != g.Name && slices.Contains(vm.DependsOn, g.Name) {
+			callers = append(callers, g.analysis.guest(vm.Name))
+		}
+	}
+	return callers
+}
+
+// down reports whether the VM, or its worst service, serves nothing.
+func (g *guest) down() bool {
+	return g.silent || g.stopped || g.trouble > 0 && g.worst.metric.Basis == series.ShareOfRequests && g.worst.value == 0
+}
+
+// explains returns the share of the VM's trouble that a slowdown of some size
+// accounts for. Estimates of queueing are rough, so half of it is taken for all.
+func (g *guest) explains(size float64) float64 {
+	felt := 1.0 // where nothing is measured, about three times slower
+	if g.trouble >= leastTrouble {
+		felt = min(silenceSize, max(g.trouble, g.worst.size))
+	}
+	return clamp(2 * size / felt)
+}
+
+// covers returns the share of the VM's delay that some seconds of waiting a
+// second account for, and otherwise if the delay is not known.
+func (g *guest) covers(seconds, otherwise float64) float64 {
+	if math.IsNaN(seconds) || math.IsNaN(g.rate) || g.trouble < leastTrouble || g.worst.metric.Basis != series.TimeOfRequests || g.silent {
+		return otherwise
+	}
+	return clamp(2 * seconds / g.delay)
+}

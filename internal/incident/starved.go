@@ -1,0 +1,51 @@
+package incident
+
+import (
+	"math"
+
+	"qosd/series"
+)
+
+// starvation says from what level a wait means that a VM is short of a resource.
+type starvation struct {
+	metric string
+	least  float64 // if that is also several times the usual
+	severe float64 // however usual it is
+}
+
+func starvations() []starvation {
+	const mebibyte = 1 << 20
+	never := math.Inf(1)
+	return []starvation{
+		{series.Steal, 0.15, 0.75},
+		{series.Throttled, 0.15, never}, // a cap that always holds is meant to
+		{series.SwapIn, mebibyte / 2, 5 * mebibyte},
+		{series.MajorFaults, 200, never},
+		{series.GCTime, 0.15, 0.5},
+		{series.MemoryPressure, 0.1, 0.4},
+		{series.DiskLatency, 0.03, 0.5},
+		{series.IOPressure, 0.4, never},
+	}
+}
+
+func (s starvation) holds(value, usual float64) bool {
+	return value >= s.severe || value >= s.least && value >= 3*usual
+}
+
+// starves reports whether a value of a metric means that its VM is short of a resource.
+func starves(metric string, value, usual float64) bool {
+	for _, s := range starvations() {
+		if s.metric == metric {
+			return s.holds(value, usual)
+		}
+	}
+	return false
+}
+
+// hardship is the strength of a change in a wait. One that starves its VM counts even if it is usual.
+func (c change) hardship() float64 {
+	if starves(c.metric.Name, c.value, c.usual) {
+		return max(c.strength(), 2*leastTrouble)
+	}
+	return c.strength()
+}
