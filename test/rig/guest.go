@@ -145,6 +145,25 @@ func (g *Guest) SetQuota(ctx context.Context, cores float64) error {
 	return err
 }
 
+// Resize boots the guest afresh with other vCPUs, on any of the host's cores, and waits until a URL answers.
+func (g *Guest) Resize(ctx context.Context, vCPUs int, ready string) error {
+	if err := g.Stop(ctx); err != nil {
+		return err
+	}
+	g.VCPUs, g.Cores = vCPUs, ""
+	if err := g.create(ctx); err != nil {
+		return err
+	}
+	return g.await(ctx, answers(ready))
+}
+
+// Pin moves the guest to some of the host's cores, or frees it if that is empty.
+func (g *Guest) Pin(ctx context.Context, cores string) error {
+	_, errVCPU := g.host.virsh(ctx, "vcpupin", g.Name, "--live", "--vcpu", "0", "--cpulist", cmp.Or(cores, "r"))
+	_, errRest := g.host.virsh(ctx, "emulatorpin", g.Name, "--live", "--cpulist", cmp.Or(cores, "r"))
+	return errors.Join(errVCPU, errRest)
+}
+
 // SetPaused suspends or resumes the guest.
 func (g *Guest) SetPaused(ctx context.Context, paused bool) error {
 	command := "resume"

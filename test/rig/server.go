@@ -7,10 +7,7 @@ import (
 )
 
 // Server is a guest that runs a program from this machine's /usr.
-type Server struct {
-	*Guest
-	ready string
-}
+type Server struct{ *Guest }
 
 // StartServer boots a guest that runs a shell script, and waits until its port
 // 8080 answers for the path ready. Its metrics belong on port 8778.
@@ -22,7 +19,7 @@ func (h *Host) StartServer(ctx context.Context, d Domain, script, ready string) 
 	if err != nil {
 		return Server{}, err
 	}
-	s := Server{g, ready}
+	s := Server{g}
 	return s, g.await(ctx, answers(s.URL(ready)))
 }
 
@@ -32,16 +29,4 @@ func (s Server) URL(path string) string { return "http://" + Address(s.Port) + p
 // Source returns the guest's entry in an agent's configuration.
 func (s Server) Source() VM {
 	return VM{Name: s.Name, Protocol: Metrics, URL: "http://" + Address(s.MonitorPort) + "/metrics"}
-}
-
-// Resize boots the guest afresh with other vCPUs, on any of the host's cores.
-func (s Server) Resize(ctx context.Context, vCPUs int) error {
-	if err := s.Stop(ctx); err != nil {
-		return err
-	}
-	s.VCPUs, s.Cores = vCPUs, ""
-	if err := s.create(ctx); err != nil {
-		return err
-	}
-	return s.await(ctx, answers(s.URL(s.ready)))
 }

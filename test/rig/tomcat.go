@@ -19,6 +19,7 @@ type Servlet struct {
 	Steps    int           // mean amount of computing; a step takes about a millisecond
 	Wait     time.Duration // time spent off the CPU
 	Deadline time.Duration // when a request gives up with status 503; zero for never
+	Timed    bool          // with "?metrics" it serves a histogram of its times
 }
 
 // Protocol is a way to read a guest's services.

@@ -7,7 +7,6 @@ import (
 	"log"
 	"math"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +30,7 @@ type fault struct {
 
 // shop is the guest web with its database and its neighbour.
 type shop struct {
-	*testbed
+	web       *subject
 	db, batch rig.Worker
 
 	crowd, costlyQueries, slowRelease atomic.Bool
@@ -71,10 +70,10 @@ func choose[T any](first bool, a, b T) T {
 
 // streams is the bidding mix at a gently swinging rate. Bids query the database.
 func (s *shop) streams() (all []rig.Stream) {
-	for i, servlet := range servlets() {
-		url := s.web.URL(servlet.Name)
+	for i, request := range s.web.requests {
+		url := request.URL
 		usual, changed, flag := url, url, new(atomic.Bool)
-		switch servlet.Name {
+		switch request.Name {
 		case "search":
 			changed, flag = url+"?wait=80", &s.slowRelease
 		case "bid":
@@ -82,12 +81,12 @@ func (s *shop) streams() (all []rig.Stream) {
 			usual, changed, flag = query+"10000", query+"250000", &s.costlyQueries
 		}
 		for j, url := range []string{usual, changed} {
-			all = append(all, rig.Stream{Name: servlet.Name, URL: url, Patience: 5 * time.Second, Rate: func(elapsed time.Duration) float64 {
+			all = append(all, rig.Stream{Name: request.Name, URL: url, Patience: 5 * time.Second, Rate: func(elapsed time.Duration) float64 {
 				if flag.Load() != (j == 1) {
 					return 0
 				}
 				load := usualLoad * (1 + 0.25*math.Sin(2*math.Pi*float64(elapsed)/float64(day)))
-				return s.capacity * bidding()[i] * choose(s.crowd.Load(), 0.95, load)
+				return s.web.capacity * s.web.mix[i] * choose(s.crowd.Load(), 0.95, load)
 			}})
 		}
 	}
@@ -96,13 +95,13 @@ func (s *shop) streams() (all []rig.Stream) {
 
 // causeFaults records one fault after another, and writes their times beside the trace.
 func (b *testbed) causeFaults(ctx context.Context) (err error) {
-	if err := b.startTomcat(ctx); err != nil {
-		return err
-	}
 	if !b.host.HasCgroups() {
 		return errors.New("this experiment needs cgroups, for the cap and the neighbour's weight")
 	}
-	s := &shop{testbed: b}
+	s := &shop{}
+	if s.web, err = b.start(ctx, tomcat); err != nil {
+		return err
+	}
 	if s.batch, err = b.host.StartWorker(ctx, rig.Domain{Name: "batch", Cores: b.core, Weight: 50}); err != nil {
 		return err
 	}
@@ -114,9 +113,8 @@ func (b *testbed) causeFaults(ctx context.Context) (err error) {
 	if err := rig.Sleep(ctx, 20*time.Second); err != nil { // the JVM compiles the database's client
 		return err
 	}
-	source := b.web.Source(rig.Jolokia)
-	source.DependsOn = s.db.Name
-	agent, _, err := b.record(ctx, "faults", source)
+	s.web.source.DependsOn = s.db.Name
+	agent, _, err := b.record(ctx, "faults", s.web)
 	if err != nil {
 		return err
 	}
@@ -132,15 +130,10 @@ func (b *testbed) causeFaults(ctx context.Context) (err error) {
 		}
 		start = end.Add(afterFault * interval)
 	}
-	return errors.Join(justAfter(ctx, start), b.save(ctx, agent, b.output), os.WriteFile(b.beside("faults.csv"), times, 0o644))
+	return errors.Join(justAfter(ctx, start), b.save(ctx, agent, "testbed.csv"), os.WriteFile(b.path("testbed-faults.csv"), times, 0o644))
 }
 
 // justAfter waits until qosd has read the interval that ends at t.
 func justAfter(ctx context.Context, t time.Time) error {
 	return rig.Sleep(ctx, time.Until(t.Add(interval/10)))
-}
-
-// beside names a file that goes with the trace.
-func (b *testbed) beside(suffix string) string {
-	return strings.TrimSuffix(b.output, ".csv") + "-" + suffix
 }

@@ -32,7 +32,8 @@ func tournament(elapsed time.Duration) float64 {
 }
 
 func (b *testbed) paper(ctx context.Context) error {
-	if err := b.startTomcat(ctx); err != nil {
+	web, err := b.start(ctx, tomcat)
+	if err != nil {
 		return err
 	}
 	neighbour, err := b.host.StartWorker(ctx, rig.Domain{Name: "neighbour", Cores: b.core})
@@ -40,14 +41,14 @@ func (b *testbed) paper(ctx context.Context) error {
 		return err
 	}
 	from := time.Now()
-	load := b.offer(ctx, func(elapsed time.Duration) (float64, mix) {
+	load := web.offer(ctx, func(elapsed time.Duration) (float64, mix) {
 		if elapsed < half {
-			return b.capacity * tournament(elapsed), bidding()
+			return web.capacity * tournament(elapsed), bidding()
 		}
-		return b.capacity * tournament(elapsed), browsing()
+		return web.capacity * tournament(elapsed), browsing()
 	})
 	defer load.Stop()
-	agent, _, err := b.record(ctx, "paper", b.web.Source(rig.Jolokia))
+	agent, _, err := b.record(ctx, "paper", web)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (b *testbed) paper(ctx context.Context) error {
 		seen := load.Seen(s.Name, from, time.Now())
 		fmt.Printf("%-7s %5.2f requests/s, %5.1f ms, availability %.4f\n", s.Name, seen.Rate, 1000*seen.ResponseTime, seen.Availability)
 	}
-	return b.save(ctx, agent, b.output)
+	return b.save(ctx, agent, "worldcup.csv")
 }
 
 // disturb keeps the neighbour busy for about a quarter of the time until end,

@@ -12,4 +12,4 @@ mkdir $lib
 cp /usr/share/java/json-simple.jar $lib
 javax2jakarta /usr/share/java/jolokia-core.jar $lib/jolokia-core.jar
 
-/usr/lib/jvm/java-17-openjdk-amd64/bin/javac -cp /usr/share/tomcat10/lib/servlet-api.jar webapps/shop/WEB-INF/classes/Work.java
+/usr/lib/jvm/java-17-openjdk-amd64/bin/javac -cp /usr/share/tomcat10/lib/servlet-api.jar webapps/shop/WEB-INF/classes/*.java
