@@ -25,7 +25,7 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 	names, stated := VMNames(h.window), declared(vms, m.Name)
 	rates := h.collect(func(t *interval) (float64, bool) { return t.rate, true })
 	for _, name := range names {
-		inferred := len(stated) == 0 && !slices.ContainsFunc(NamesOf(h.window, name), isLoad)
+		inferred := len(stated) == 0 && !slices.ContainsFunc(NamesOf(h.window, name), IsLoad)
 		if name == m.Name || !inferred && !slices.Contains(stated, name) {
 			continue
 		}

@@ -13,7 +13,6 @@ import (
 const (
 	workloadMemory = 3  // intervals for which a missing workload is taken to be unchanged
 	limitMemory    = 20 // and a missing limit; after that it is the model's
-	maxSteal       = 9  // for each second of CPU
 )
 
 // Reader takes a model's conditions from a window. It is valid until the
@@ -76,7 +75,7 @@ func NamesOf(w *series.Window, vm string) []series.Name {
 func Services(w *series.Window, vm string) []string {
 	var names []string
 	for _, n := range NamesOf(w, vm) {
-		if isLoad(n) {
+		if IsLoad(n) {
 			names = append(names, n.Service())
 		}
 	}
@@ -84,8 +83,8 @@ func Services(w *series.Window, vm string) []string {
 	return slices.Compact(names)
 }
 
-// isLoad reports whether a series is a service's workload or throughput.
-func isLoad(n series.Name) bool {
+// IsLoad reports whether a series is a service's workload or throughput.
+func IsLoad(n series.Name) bool {
 	metric := n.Metric()
 	return (metric == series.Workload || metric == series.Throughput) && n.Service() != ""
 }

@@ -194,3 +194,25 @@ func negativeBinomial(buffer []float64, n int, c, rho float64) []float64 {
 	}
 	return w
 }
+
+// Stretch returns how much longer a request takes than on unlimited vCPUs, over its CPU
+// time, when so many cores of some vCPUs are in use. It is +Inf in overload.
+func (sh Sharing) Stretch(cores, vCPUs float64) float64 {
+	switch {
+	case cores >= vCPUs:
+	case sh == Parallel:
+		return 1 / (vCPUs - cores)
+	case vCPUs < 1:
+		return 1/(vCPUs-cores) - 1
+	}
+	s := station{servers: vCPUs, pinned: sh == Pinned}
+	return s.stretchAt(cores)
+}
+
+// TailFactor returns a percentile of an exponential wait over its mean, or 1 for a quantile of zero, which stands for the mean.
+func TailFactor(quantile float64) float64 {
+	if quantile == 0 {
+		return 1
+	}
+	return -math.Log1p(-quantile)
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +10,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"qosd/internal/capacity"
 	"qosd/internal/client"
-	"qosd/internal/config"
+	"qosd/internal/fleet"
 	"qosd/internal/render"
 	"qosd/queueing"
 	"qosd/series"
@@ -23,27 +25,26 @@ import (
 
 // adviser holds the flags that whatif, headroom and recommend share.
 type adviser struct {
-	client                    *client.Client
-	trace, configFile, format *string
-	objectives                *[]string
+	*dataSource
+	format     *string
+	objectives *[]string
 }
 
 func adviserFlags(cmd *kingpin.CmdClause) *adviser {
 	return &adviser{
-		trace:      cmd.Flag("trace", "Answer from this trace instead of the running daemon.").PlaceHolder("TRACE.csv").String(),
-		configFile: cmd.Flag("config.file", "With --trace, take dependencies and objectives from this file.").PlaceHolder("FILE").String(),
-		objectives: cmd.Flag("objective", "With --trace, the longest acceptable response time, such as 200ms or shop/cart=1s. Repeatable.").
+		dataSource: declareSource(cmd),
+		objectives: cmd.Flag("objective", "The longest acceptable mean response time, such as 200ms or shop/cart=1s. Repeatable. Not for the daemon.").
 			PlaceHolder("[VM[/SERVICE]=]TIME").Strings(),
 		format: render.FormatFlag(cmd),
-		client: client.Flags(cmd),
 	}
 }
 
-// question is one kind of advice: how to ask the daemon, how to ask a trace, and how to show it to people.
+// question is one kind of advice: how to ask the daemon, how to ask recorded hosts, and how to show it to people.
 type question[T any] struct {
 	endpoint string
 	query    url.Values
-	local    func(*capacity.Host) (T, error)
+	local    func(*fleet.Host, *capacity.Host) (T, error)
+	join     func([]T) (T, error) // the answers of several hosts
 	print    func(io.Writer, T) error
 }
 
@@ -59,73 +60,109 @@ func (q question[T]) answer(ctx context.Context, a *adviser, stdout, stderr io.W
 }
 
 func (q question[T]) ask(ctx context.Context, a *adviser, stderr io.Writer) (result T, err error) {
-	if *a.trace == "" {
-		if *a.configFile != "" || len(*a.objectives) > 0 {
-			return result, errors.New("--config.file and --objective need --trace; the daemon uses its own configuration")
-		}
-		return client.Get[T](ctx, a.client, q.endpoint, q.query)
+	if err := a.validate(); err != nil {
+		return result, err
 	}
-	host, err := a.assess(stderr)
+	objectives, err := parseObjectives(*a.objectives)
 	if err != nil {
 		return result, err
 	}
-	return q.local(host)
-}
-
-// assess calibrates every VM of the trace.
-func (a *adviser) assess(stderr io.Writer) (*capacity.Host, error) {
-	settings, err := config.Load(*a.configFile)
-	if err != nil {
-		return nil, err
+	if !a.recorded() {
+		if len(objectives) > 0 {
+			return result, errors.New("--objective needs --trace or --prometheus.url; the daemon uses its own configuration")
+		}
+		return client.Get[T](ctx, a.daemon, q.endpoint, q.query)
 	}
-	trace, err := readTrace(*a.trace, stderr)
-	if err != nil {
-		return nil, err
+	type reply struct {
+		value T
+		err   error
 	}
-	window := trace.Window()
-	var vms []series.VM
-	for _, name := range queueing.VMNames(window) {
-		if len(queueing.Services(window, name)) > 0 {
-			vms = append(vms, settings.Describe(name))
+	replies, err := eachHost(ctx, a.dataSource, stderr, func(_ context.Context, h *fleet.Host) (reply, error) {
+		h = h.Current()
+		for _, o := range objectives {
+			o.apply(h)
+		}
+		value, err := q.local(h, capacity.Assess(h.History, h.Interval, h.VMs, h.Config.Declared()))
+		if errors.Is(err, capacity.ErrUnknown) { // another host may have it
+			return reply{err: err}, nil
+		}
+		return reply{value: value}, err
+	})
+	if err != nil {
+		return result, err
+	}
+	for _, o := range objectives {
+		if !o.applied.Load() {
+			return result, fmt.Errorf("--objective %q: there is no workload for %q", o.flag, cmp.Or(o.scope, "any service"))
 		}
 	}
-	if len(vms) == 0 {
-		return nil, fmt.Errorf("%s has no VM/SERVICE/workload or VM/SERVICE/throughput series, so there is no load to reason from", *a.trace)
-	}
-	for _, flag := range *a.objectives {
-		if err := addObjective(window, vms, flag); err != nil {
-			return nil, fmt.Errorf("--objective %q: %w", flag, err)
+	var values []T
+	for _, r := range replies {
+		if r.err == nil {
+			values = append(values, r.value)
 		}
 	}
-	return capacity.Assess(window, vms), nil
+	if len(values) == 0 {
+		return result, replies[0].err
+	}
+	return q.join(values)
 }
 
-// addObjective overrides whatever objectives for response time the flag covers.
-func addObjective(w *series.Window, vms []series.VM, flag string) error {
-	scope, text := cutLast(flag)
-	seconds, err := strconv.ParseFloat(text, 64)
-	if d, e := time.ParseDuration(text); e == nil {
-		seconds, err = d.Seconds(), nil
+// concatenate joins lists. The result is never nil, so that it encodes as a list.
+func concatenate[T any](lists [][]T) ([]T, error) {
+	return append([]T{}, slices.Concat(lists...)...), nil
+}
+
+// objectiveFlag is one --objective.
+type objectiveFlag struct {
+	flag, scope string
+	seconds     float64
+	applied     atomic.Bool // on some host
+}
+
+func parseObjectives(flags []string) (all []*objectiveFlag, err error) {
+	for _, flag := range flags {
+		scope, text := cutLast(flag)
+		seconds, err := strconv.ParseFloat(text, 64)
+		if d, e := time.ParseDuration(text); e == nil {
+			seconds, err = d.Seconds(), nil
+		}
+		if err != nil || !(seconds > 0 && seconds < 1e9) {
+			return nil, fmt.Errorf("--objective %q: the time must be positive, like 250ms or 0.25", flag)
+		}
+		all = append(all, &objectiveFlag{flag: flag, scope: scope, seconds: seconds})
 	}
-	if err != nil || !(seconds > 0 && seconds < 1e9) {
-		return errors.New("the time must be positive, like 250ms or 0.25")
+	return all, nil
+}
+
+// apply overrides whatever objectives for the mean response time the flag covers.
+func (f *objectiveFlag) apply(h *fleet.Host) {
+	name, service, _ := strings.Cut(f.scope, "/")
+	served := map[string]bool{}
+	for n := range h.History.Columns {
+		if queueing.IsLoad(n) && (name == "" || n.VM() == name) && (service == "" || n.Service() == service) {
+			served[n.VM()] = true
+		}
 	}
-	name, service, _ := strings.Cut(scope, "/")
-	var found bool
-	for i := range vms {
-		vm := &vms[i]
-		if scope != "" && vm.Name != name || service != "" && !slices.Contains(queueing.Services(w, name), service) {
+	for i := range h.VMs {
+		vm := &h.VMs[i]
+		if !served[vm.Name] {
 			continue
 		}
 		kept := slices.DeleteFunc(slices.Clone(vm.Objectives), func(o series.Objective) bool {
 			return o.Metric == series.ResponseTime && (service == "" || o.Service == service)
 		})
-		vm.Objectives, found = append(kept, series.Objective{Service: service, Metric: series.ResponseTime, Threshold: seconds}), true
+		vm.Objectives = append(kept, series.Objective{Service: service, Metric: series.ResponseTime, Threshold: f.seconds})
+		f.applied.Store(true)
 	}
-	if !found {
-		return fmt.Errorf("the trace has no workload for %q", scope)
+}
+
+// onHost names a VM or a service, with its host if that is known.
+func onHost(name, host string) string {
+	if host == "" {
+		return name
 	}
-	return nil
+	return name + " on " + host
 }
 
 // cutLast splits NAME=VALUE at the last equals sign, since a name may hold one. Without any, the name is empty.

@@ -102,5 +102,5 @@ func TestWhatIfAsksTheDaemon(t *testing.T) {
 	if want := "/api/v1/whatif?service=app%2Fa%26b&set=app%2Fcpu_limit%3D4&workload_factor=1"; !strings.Contains(out, want) {
 		t.Errorf("want %s in:\n%s", want, out)
 	}
-	wantRefusal(t, "need --trace", "headroom", "--url", daemon.URL, "--objective", "1s")
+	wantRefusal(t, "needs --trace", "headroom", "--url", daemon.URL, "--objective", "1s")
 }

@@ -6,10 +6,12 @@ import (
 	"io"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"qosd/internal/capacity"
+	"qosd/internal/fleet"
 	"qosd/internal/render"
 	"qosd/series"
 )
@@ -17,7 +19,7 @@ import (
 func whatIfCommand(cmd *kingpin.CmdClause) action {
 	service := cmd.Flag("service", "The service to predict.").PlaceHolder("VM/SERVICE").Required().String()
 	factor := cmd.Flag("workload-factor", "Multiply the recent load on the service's whole VM by this.").Default("1").Float64()
-	sets := cmd.Flag("set", "Give a limit or a workload another value, such as app/cpu_limit=4. Repeatable.").PlaceHolder("SERIES=VALUE").Strings()
+	sets := cmd.Flag("set", "Give a limit, a workload or steal another value, such as app/cpu_limit=4 or app/steal=0. Repeatable.").PlaceHolder("SERIES=VALUE").Strings()
 	a := adviserFlags(cmd)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
 		if !(*factor > 0) {
@@ -32,17 +34,28 @@ func whatIfCommand(cmd *kingpin.CmdClause) action {
 			}
 			q.Set[name] = value
 		}
+		a.vm, _, _ = strings.Cut(*service, "/")
 		return question[capacity.Answer]{
 			endpoint: "whatif",
 			query:    url.Values{"service": {*service}, "workload_factor": {fmt.Sprint(*factor)}, "set": *sets},
-			local:    func(h *capacity.Host) (capacity.Answer, error) { return h.WhatIf(q) },
-			print:    printWhatIf,
+			local: func(h *fleet.Host, advice *capacity.Host) (capacity.Answer, error) {
+				answer, err := advice.WhatIf(q)
+				answer.Host = h.Name
+				return answer, err
+			},
+			join: func(all []capacity.Answer) (capacity.Answer, error) {
+				if len(all) > 1 {
+					return capacity.Answer{}, fmt.Errorf("%d hosts have that service, among them %q and %q; choose one with --host", len(all), all[0].Host, all[1].Host)
+				}
+				return all[0], nil
+			},
+			print: printWhatIf,
 		}.answer(ctx, a, stdout, stderr)
 	}
 }
 
 func printWhatIf(w io.Writer, a capacity.Answer) error {
-	table := render.NewTable(a.Service, "NOW", "WHAT IF (90% BAND)")
+	table := render.NewTable(onHost(a.Service, a.Host), "NOW", "WHAT IF (90% BAND)")
 	row := func(label string, show func(capacity.Prediction) string) {
 		table.Row(label, show(a.Baseline), show(a.Prediction))
 	}
@@ -53,6 +66,12 @@ func printWhatIf(w io.Writer, a capacity.Answer) error {
 	estimate("response time", series.ResponseTime, a.Baseline.ResponseTime, a.ResponseTime)
 	if a.ThreadWait > 0.01*a.ResponseTime.Value || a.Baseline.ThreadWait > 0.01*a.Baseline.ResponseTime.Value {
 		row("  waiting for a thread", func(p capacity.Prediction) string { return render.Value(series.ResponseTime, p.ThreadWait) })
+	}
+	for _, m := range series.Percentiles() {
+		if then, ok := a.QoS(m.Name); ok {
+			now, _ := a.Baseline.QoS(m.Name)
+			estimate(m.Title, m.Name, now, then)
+		}
 	}
 	estimate("throughput", series.Throughput, a.Baseline.Throughput, a.Throughput)
 	estimate("availability", series.Availability, a.Baseline.Availability, a.Availability)

@@ -50,11 +50,6 @@ func (a *Advisor) Update(w *series.Window, vms []series.VM) *Host {
 	return a.update(w, vms, maxFirst)
 }
 
-// Assess calibrates every VM of a window at once, as for a trace.
-func Assess(w *series.Window, vms []series.VM) *Host {
-	return NewAdvisor().update(w, vms, len(w.Names()))
-}
-
 func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 	if a.window != w || a.version != w.Version() {
 		a.discover(w)
@@ -63,9 +58,7 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 	var due []*entry
 	for i, e := range a.entries {
 		g := &h.guests[i]
-		if j := slices.IndexFunc(vms, func(vm series.VM) bool { return vm.Name == e.name }); j >= 0 {
-			g.VM = vms[j]
-		}
+		g.VM = describe(vms, e.name)
 		if !slices.Equal(g.DependsOn, e.dependsOn) {
 			e.dependsOn, e.stale = g.DependsOn, true
 		}
@@ -161,6 +154,14 @@ type guest struct {
 	services []string
 	model    *model // nil while it is still learning
 	recent   queueing.Conditions
+
+	// The rest comes from a History, and is zero without one.
+	record     *record
+	plan       *plan
+	from       int64   // the start of the history that counts
+	interval   float64 // seconds
+	declared   series.Declared
+	dependedOn bool
 }
 
 func (h *Host) guest(name string) *guest {
@@ -182,17 +183,21 @@ func (h *Host) Queue(vm string) *queueing.VM {
 	return nil
 }
 
+var errNothing = fmt.Errorf("%w: nothing has been measured yet", ErrLearning)
+
 // find returns a VM that has services, or an error that lists those that do.
 func (h *Host) find(vm string) (*guest, error) {
 	if h == nil {
-		return nil, fmt.Errorf("%w: nothing has been measured yet", ErrLearning)
+		return nil, errNothing
 	}
-	if g := h.guest(vm); g != nil {
+	if g := h.guest(vm); g != nil && len(g.services) > 0 {
 		return g, nil
 	}
-	names := make([]string, len(h.guests))
-	for i := range h.guests {
-		names[i] = h.guests[i].Name
+	var names []string
+	for _, g := range h.guests {
+		if len(g.services) > 0 {
+			names = append(names, g.Name)
+		}
 	}
 	return nil, fmt.Errorf("VM %q %w; those with a workload or throughput series are: %s", vm, ErrUnknown, list(names))
 }

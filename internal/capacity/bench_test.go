@@ -7,11 +7,11 @@ import (
 	"qosd/series"
 )
 
-const day = 2880
+const dayRows = 2880
 
 func BenchmarkReferenceHost(b *testing.B) {
-	host, w, advisor := sim.New(sim.Options{VMs: 20, Services: 26}), series.NewWindow(day), NewAdvisor()
-	for range day {
+	host, w, advisor := sim.New(sim.Options{VMs: 20, Services: 26}), series.NewWindow(dayRows), NewAdvisor()
+	for range dayRows {
 		w.Append(host.Step())
 	}
 	h := advisor.Update(w, host.VMs())
@@ -32,7 +32,7 @@ func BenchmarkReferenceHost(b *testing.B) {
 	for name, ask := range map[string]func() error{
 		"WhatIf":    func() error { _, err := h.WhatIf(q); return err },
 		"Curve":     func() error { _, err := h.Curve(q); return err },
-		"Recommend": func() error { _, err := h.Recommend(""); return err },
+		"Recommend": func() error { _, err := h.RecommendFor(SizeQuestion{}); return err },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -47,7 +47,7 @@ func BenchmarkReferenceHost(b *testing.B) {
 // BenchmarkOneService reports the cost of an interval over the first day of a one-service trace.
 func BenchmarkOneService(b *testing.B) {
 	host := sim.New(sim.Options{VMs: 1, Services: 1})
-	samples := make([]series.Sample, day)
+	samples := make([]series.Sample, dayRows)
 	for i := range samples {
 		samples[i] = host.Step()
 		for name := range samples[i].Values {
@@ -57,11 +57,11 @@ func BenchmarkOneService(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		w, advisor := series.NewWindow(day), NewAdvisor()
+		w, advisor := series.NewWindow(dayRows), NewAdvisor()
 		for _, s := range samples {
 			w.Append(s)
 			advisor.Update(w, nil)
 		}
 	}
-	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*day), "µs/interval")
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*dayRows), "µs/interval")
 }

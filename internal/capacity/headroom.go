@@ -19,13 +19,46 @@ func (h *Host) Headroom() []Headroom {
 	h.once.Do(func() {
 		h.headroom = []Headroom{}
 		for i := range h.guests {
-			h.headroom = append(h.headroom, h.guests[i].headroom()...)
+			h.headroom = append(h.headroom, h.guests[i].withPlan(h.guests[i].headroom())...)
 		}
 	})
 	return h.headroom
 }
 
+// withPlan adds the weekly peak and the dates to a VM's rows.
+func (g *guest) withPlan(rows []Headroom) []Headroom {
+	if g.plan == nil || g.Remote {
+		return rows
+	}
+	shortages := g.plan.shortages()
+	if len(rows) == 0 {
+		if len(shortages) == 0 {
+			return nil
+		}
+		return []Headroom{{VM: g.Name, RunsOut: shortages, Note: "It has no services."}}
+	}
+	whole := &rows[0]
+	whole.RunsOut = shortages
+	var total float64
+	for i, peak := range g.plan.peak() {
+		if total += peak.Workload; peak.Limit == "" || 1+i >= len(rows) {
+			continue
+		}
+		rows[1+i].Peak = &peak
+		if whole.Peak == nil || peak.Factor < whole.Peak.Factor {
+			whole.Peak = new(peak)
+		}
+	}
+	if whole.Peak != nil {
+		whole.Peak.Workload = total
+	}
+	return rows
+}
+
 func (g *guest) headroom() []Headroom {
+	if len(g.services) == 0 {
+		return nil
+	}
 	if g.model == nil {
 		return []Headroom{{VM: g.Name, Note: learningNote()}}
 	}

@@ -6,168 +6,225 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/floats"
-
 	"qosd/queueing"
 	"qosd/series"
 )
 
 const (
-	// comfortable is the utilisation to stay below where no objective says otherwise.
-	comfortable = 0.8
-	mostVCPUs   = 256
-
-	// spareThreads is how much longer than predicted requests may hold their
-	// threads, or how much more load may come, before a recommended pool is too small.
-	spareThreads = 1.25
+	mostVCPUs = 256
+	// leastHistory is the seconds of measurements that shrinking needs: a day, less a few gaps.
+	leastHistory = 0.95 * daySeconds
 )
 
-// Recommend sizes one VM, or every VM that has services if vm is empty.
+// Recommend sizes one VM for the load that was seen, or every VM if vm is empty.
 func (h *Host) Recommend(vm string) ([]Recommendation, error) {
-	if vm != "" || h == nil {
-		g, err := h.find(vm)
-		if err != nil {
-			return nil, err
-		}
-		return []Recommendation{g.recommend()}, nil
+	return h.RecommendFor(SizeQuestion{VM: vm})
+}
+
+// RecommendFor sizes one VM, or every VM of the host.
+func (h *Host) RecommendFor(q SizeQuestion) ([]Recommendation, error) {
+	if h == nil {
+		return nil, errNothing
 	}
-	all := make([]Recommendation, len(h.guests))
-	for i := range h.guests {
-		all[i] = h.guests[i].recommend()
+	if err := checkFactor(q.WorkloadFactor); err != nil {
+		return nil, err
+	}
+	all, names := []Recommendation{}, []string{}
+	for g := range h.sized {
+		if names = append(names, g.Name); q.VM == "" || q.VM == g.Name {
+			all = append(all, g.recommend(q))
+		}
+	}
+	if len(all) == 0 && q.VM != "" {
+		return nil, fmt.Errorf("VM %q %w; those measured are: %s", q.VM, ErrUnknown, list(names))
 	}
 	return all, nil
 }
 
-// sizing tries sizes of a VM at its peak load.
+// sizing works out the size of one VM. It starts from what was measured in each
+// regime. The model can only make the answer larger.
 type sizing struct {
 	*guest
-	peak     queueing.Conditions
-	targets  []target
-	ceiling  float64 // for the utilisation
-	solution queueing.Solution
+	current    Size
+	scaling    scaling
+	sharing    queueing.Sharing
+	contention float64
+	days       float64 // measured, up to one
+
+	all       []demand // the busiest first
+	usualFelt float64
+	mixes     map[*regime]mix
+	byUse     bool // no objective says how long a request may take
+
+	atLeast bool
+	notes   []string
 }
 
-func (g *guest) recommend() Recommendation {
-	r := Recommendation{VM: g.Name, Services: []Change{}}
-	m := g.model
-	if m == nil {
-		r.Notes = []string{learningNote()}
-		return r
+func (s *sizing) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+func showTime(seconds int64) string { return unixTime(seconds).Format("2006-01-02 15:04 UTC") }
+
+func (g *guest) recommend(q SizeQuestion) Recommendation {
+	s := sizing{guest: g, current: g.record.Size, scaling: scaling{factorOrOne(q.WorkloadFactor), 1, 1, 1}, contention: 1}
+	measured := g.record.measured(g.from)
+	s.days = min(1, measured/daySeconds)
+	if g.model != nil {
+		s.sharing, s.contention = g.model.Sharing, max(1, g.model.Contention)
 	}
-	s := sizing{guest: g, peak: g.peak(), targets: g.targets(), ceiling: saturation}
-	r.PeakWorkload = floats.Sum(s.peak.Workload)
-	r.Current.Threads = int(min(s.peak.Threads, 1e9))
-	if m.Fit.HasLimit {
-		r.Current.VCPUs = s.peak.CPULimit
+	if !q.Date.IsZero() {
+		s.growUntil(q)
 	}
-	if !slices.ContainsFunc(s.targets, func(t target) bool { return t.responseTime > 0 }) {
-		s.ceiling = comfortable
+	s.all = s.demands()
+	r := Recommendation{
+		VM: g.Name, Current: s.current, Recommended: s.current, Services: []Change{}, Date: q.Date,
+		WorkloadFactor: s.scaling.workload * max(s.scaling.rate, s.scaling.cores),
+		Basis:          Basis{From: unixTime(g.from), To: unixTime(g.record.Last)},
 	}
-	before := g.solve(s.peak)
-	after := before
-	r.Recommended = r.Current
-	switch size, ok := s.smallest(); {
-	case m.erratic: // a caveat says so
-	case !m.countsVCPUs():
-		r.Notes = append(r.Notes, fmt.Sprintf("Without %s the data cannot say what a vCPU is worth.", m.missing()))
-	case ok:
-		r.Recommended, r.Feasible, after = size, true, g.solve(s.at(size))
-	default:
-		r.Notes = append(r.Notes, s.obstacles()...)
+	if len(s.all) > 0 {
+		top := s.all[0].Peak
+		r.Basis.Peak, r.Basis.PeakCPU, r.PeakWorkload = unixTime(top.Time), top.Cores, top.Rate*s.scaling.workload*s.scaling.rate
 	}
-	for i, service := range m.Services {
-		if service.Timed {
-			r.Services = append(r.Services, Change{service.Name, g.objective(i), before.predict(i), after.predict(i)})
-		}
+	if vCPUs, ok := s.vCPUs(); ok {
+		r.Recommended.VCPUs, r.Feasible = vCPUs, true
+		s.sizeThreads(&r.Recommended)
 	}
-	r.Notes = slices.Concat(r.Notes, s.warnings(r), g.caveats())
+	r.Recommended.Memory, r.Basis.PeakMemory = s.memory()
+	s.holdBack(&r, measured)
+	s.predictPeak(&r)
+	r.AtLeast, r.Notes = s.atLeast, s.notes
 	return r
 }
 
-// peak returns the busiest load seen, under the present limits.
-func (g *guest) peak() queueing.Conditions {
-	m := g.model
-	if m.Work(g.recent.Workload) >= m.Work(m.Fit.Peak.Workload) {
-		return g.recent
+// growUntil lets the load follow its trend until the question's date.
+func (s *sizing) growUntil(q SizeQuestion) {
+	o := newOutlook(s.record)
+	s.scaling = o.scalingFor(q)
+	for _, t := range []*trend{o.cores, o.rate, o.memory} {
+		if t == nil {
+			continue
+		}
+		if float64(q.Date.Unix())/daySeconds > t.today+t.horizon {
+			s.note("The date is more than %.0f days away, which is further than the history can support.", t.horizon)
+		}
+		return
 	}
-	c := m.Fit.Peak.Scaled(1)
-	c.CPULimit, c.Threads = g.recent.CPULimit, g.recent.Threads
-	for i := range c.Dependencies {
-		c.Dependencies[i].CPULimit = g.recent.Dependencies[i].CPULimit
+	s.note("No growth was found, which takes two weeks of history, so the size is for the load that was seen.")
+}
+
+// holdBack keeps the present size where the history is too short to shrink by.
+func (s *sizing) holdBack(r *Recommendation, measured float64) {
+	smaller := r.Recommended.VCPUs < r.Current.VCPUs || r.Recommended.Memory < r.Current.Memory
+	switch {
+	case smaller && measured < leastHistory:
+		s.note("Nothing is shrunk on less than a day of history, and there are %.1f hours.", measured/3600)
+		r.Recommended.VCPUs, r.Recommended.Memory = max(r.Recommended.VCPUs, r.Current.VCPUs), max(r.Recommended.Memory, r.Current.Memory)
+	case smaller && measured < (weekDays-1)*daySeconds:
+		s.note("The history is shorter than a week, so it may lack the weekly peak.")
 	}
-	return c
 }
 
-// at returns the peak with another size. No threads means as many as are wanted.
-func (s *sizing) at(size Size) queueing.Conditions {
-	c := s.peak
-	c.CPULimit, c.Threads = size.VCPUs, float64(size.Threads)
-	return c
-}
-
-func (s *sizing) meets(size Size) bool {
-	c := s.at(size)
-	s.model.Solve(&c, &s.solution)
-	return s.solution.Utilisation < s.ceiling &&
-		!slices.ContainsFunc(s.targets, func(t target) bool { return s.model.tooSlow(&s.solution, t) })
-}
-
-// smallest returns the fewest vCPUs that suffice, and the fewest threads that
-// suffice with those. Since more of either is never slower, it can bisect.
-func (s *sizing) smallest() (Size, bool) {
-	vCPUs := float64(1 + sort.Search(mostVCPUs, func(i int) bool { return s.meets(Size{VCPUs: float64(i + 1)}) }))
+// vCPUs returns the fewest that achieve every goal, or false if there is no answer.
+func (s *sizing) vCPUs() (float64, bool) {
+	if len(s.all) == 0 {
+		s.note("Without %s the data cannot say what a vCPU is worth.", series.Join(s.Name, "", series.CPU))
+		return 0, false
+	}
+	if now := s.current.VCPUs; now > 0 && usual(s.all, func(d *demand) float64 { return d.used / d.vCPUs }) > 1.5 {
+		s.note("%s is far above its limit, so it is not in cores, and the data cannot say what a vCPU is worth.", series.Join(s.Name, "", series.CPU))
+		return 0, false
+	}
+	vCPUs, feasible := s.floor(), true
+	for _, g := range s.goals() {
+		if g.metric != "" && g.hopeless(s.all, s.record.find(g.service, g.metric)) {
+			m := s.declared.Describe(g.metric)
+			s.note("No size of this VM meets the objective of %s for %s (%.4g): it is mostly missed while the vCPUs have room.", g.service, m.Title, g.threshold)
+			feasible = feasible && m.Basis != series.TimeOfRequests
+			continue
+		}
+		vCPUs = s.leastFor(&g, vCPUs)
+	}
 	if vCPUs > mostVCPUs {
-		return Size{}, false
+		s.note("No size of this VM is enough: it would need more than %d vCPUs.", mostVCPUs)
+		return 0, false
 	}
-	threads := 1 + sort.Search(queueing.MaxThreads, func(i int) bool { return s.meets(Size{vCPUs, i + 1}) })
-	// A pool has a cliff where a CPU has a slope, and threads cost little, so some are spare.
-	return Size{vCPUs, int(math.Ceil(spareThreads * float64(threads)))}, true
+	if s.byUse && feasible {
+		s.note("There is no objective for response time, so the size keeps utilisation below %.0f%%.", 100*comfortable)
+	}
+	return s.allowForSaturation(vCPUs), feasible
 }
 
-// obstacles says why no size is enough.
-func (s *sizing) obstacles() []string {
-	s.meets(Size{VCPUs: mostVCPUs})
-	m := s.model
-	if s.solution.Utilisation >= s.ceiling {
-		return []string{fmt.Sprintf("No size of this VM is enough: %s would be at %.0f%%.", m.bottleneck(&s.solution), 100*s.solution.Utilisation)}
-	}
-	var notes []string
-	for _, t := range s.targets {
-		if m.tooSlow(&s.solution, t) {
-			notes = append(notes, fmt.Sprintf("No size of this VM meets the objective of %s (%.3g s): with any number of vCPUs and threads it takes %.3g s.",
-				m.Services[t.service].Name, t.responseTime, m.responseTime(&s.solution, t.service)))
+// floor returns the vCPUs that the busiest interval needs, whatever the objectives allow.
+func (s *sizing) floor() float64 {
+	// A mean over minutes hides shorter peaks.
+	hidden := 1 + 0.03*math.Log2(max(1, s.interval/30))
+	var vCPUs float64
+	for _, d := range s.all {
+		need := math.Ceil(hidden * d.peak / fullCPU)
+		if !d.scaled && d.vCPUs > 0 {
+			need = min(need, max(d.vCPUs, s.current.VCPUs)) // only a missed goal asks for more than it had
 		}
+		vCPUs = max(vCPUs, need)
 	}
-	return notes
+	if extra := s.coresForThroughput(); extra > 0 {
+		vCPUs = max(vCPUs, math.Ceil((s.all[0].cores+extra)/comfortable))
+	}
+	return vCPUs
 }
 
-// warnings says what a size leaves open.
-func (s *sizing) warnings(r Recommendation) []string {
-	var near, failing, notes []string
-	for _, c := range r.Services {
-		if r.Feasible && c.Objective > 0 && c.After.ResponseTime.High > c.Objective {
-			near = append(near, c.Service)
+// coresForThroughput returns the cores, beyond the peak, that would serve the throughput that objectives ask for and load never reached.
+func (s *sizing) coresForThroughput() (cores float64) {
+	for _, c := range s.record.services() {
+		threshold, ok := s.Objective(c.name, series.Throughput)
+		if !ok {
+			continue
+		}
+		busiest := slices.MaxFunc(s.all, func(a, b demand) int { return int(math.Copysign(1, a.mean(c.workload)-b.mean(c.workload))) })
+		if short := threshold - busiest.mean(c.workload)*s.scaling.workload*s.scaling.rate; short > 0 {
+			cores += short * s.exposure(&busiest, c.name)
+			s.note("The load on %s never reached its objective for throughput (%.4g/s). The size could serve that much.", c.name, threshold)
 		}
 	}
-	for _, t := range s.targets {
-		if service := s.model.Services[t.service]; service.Availability < t.availability {
-			failing = append(failing, service.Name)
+	return cores
+}
+
+// leastFor returns the fewest vCPUs, from some up, that achieve a goal. The present size is kept unless it is clearly too small.
+func (s *sizing) leastFor(g *goal, from float64) float64 {
+	allowed, now := g.added*s.days, s.current.VCPUs
+	enough := false
+	if now > 0 && now >= from {
+		missed := g.avoidable(s.all, now)
+		if enough = missed <= g.tolerated*s.days; enough {
+			allowed += missed
 		}
 	}
-	if r.Feasible && s.ceiling == comfortable {
-		notes = append(notes, fmt.Sprintf("No objective is set for response time, so the size keeps utilisation below %.0f%%.", 100*comfortable))
+	if g.avoidable(s.all, from) <= allowed {
+		return from
 	}
-	if len(near) > 0 {
-		notes = append(notes, fmt.Sprintf("The margin is thin: the 90%% band reaches past the objective of %s.", list(near)))
+	first := math.Floor(from) + 1
+	vCPUs := first + float64(sort.Search(mostVCPUs, func(i int) bool { return g.avoidable(s.all, first+float64(i)) <= allowed }))
+	if enough {
+		return min(vCPUs, now)
 	}
-	if r.Feasible && r.Recommended.Threads < r.Current.Threads {
-		notes = append(notes, "The thread count is a floor: slow clients or a stalled dependency hold threads for longer, and a larger pool is never predicted to be slower.")
+	return vCPUs
+}
+
+// allowForSaturation keeps the present size at least, if a full CPU hid the demand
+// and no week at a larger size has shown it since.
+func (s *sizing) allowForSaturation(vCPUs float64) float64 {
+	var seconds float64
+	var last int64
+	for _, d := range s.all {
+		if d.saturated && (d.vCPUs > 0.99*s.current.VCPUs || s.record.Last-d.Last < weekDays*daySeconds) {
+			seconds, last = seconds+d.Seconds, max(last, d.Last)
+		}
 	}
-	if r.Feasible && !s.model.timed() {
-		notes = append(notes, "No response time was measured, so the thread count covers only the time on a CPU. Requests that also wait need more.")
+	if seconds < burstSeconds {
+		return vCPUs
 	}
-	if len(failing) > 0 {
-		notes = append(notes, fmt.Sprintf("The %s of %s misses its objective without any overload, so no size will mend it.", series.Availability, list(failing)))
-	}
-	return notes
+	s.atLeast = true
+	s.note("The CPU was full for %.0f minutes in all, last at %s. That hides the demand, so more may be needed: ask again a day after a change.",
+		seconds/60, showTime(last))
+	return max(vCPUs, s.current.VCPUs)
 }

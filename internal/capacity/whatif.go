@@ -70,11 +70,13 @@ func (h *Host) Curve(q Question) (Curve, error) {
 	return c, nil
 }
 
-func (q Question) factor() float64 {
-	if q.WorkloadFactor == 0 {
-		return 1
+func (q Question) factor() float64 { return factorOrOne(q.WorkloadFactor) }
+
+func checkFactor(factor float64) error {
+	if !(factor >= 0 && factor <= maxWorkloadFactor) {
+		return fmt.Errorf("the workload factor must be above 0 and at most %.0f, not %v", maxWorkloadFactor, factor)
 	}
-	return q.WorkloadFactor
+	return nil
 }
 
 func (s *scenario) predict(factor float64) Prediction {
@@ -94,8 +96,8 @@ func (h *Host) scenario(q Question) (*scenario, error) {
 	if service == "" {
 		return nil, fmt.Errorf("service %q is not of the form VM/SERVICE", q.Service)
 	}
-	if f := q.factor(); !(f > 0 && f <= maxWorkloadFactor) {
-		return nil, fmt.Errorf("the workload factor must be above 0 and at most %.0f, not %v", maxWorkloadFactor, f)
+	if err := checkFactor(q.WorkloadFactor); err != nil {
+		return nil, err
 	}
 	g, err := h.find(vm)
 	if err != nil {

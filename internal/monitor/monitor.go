@@ -6,6 +6,7 @@ package monitor
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"qosd/internal/engine"
 	"qosd/internal/incident"
@@ -18,6 +19,8 @@ type Options struct {
 	Engine engine.Options
 	// Describe gives the objectives of a VM whose history is loaded. It may be nil.
 	Describe func(vm string) series.VM
+	// Retention is how far back sizing looks. Zero is all the history that it is given.
+	Retention time.Duration
 }
 
 // part adds to each snapshot, and keeps what it must remember for that.
@@ -58,6 +61,7 @@ func New(o Options) (*Monitor, error) {
 	m.parts = []namedPart{
 		{"incidents", m.incidents},
 		{"budgets", newBudgets(o)},
+		{"capacity", newPlanning(o)},
 	}
 	return m, nil
 }

@@ -104,6 +104,7 @@ func Target(s *snapshot.Snapshot, name series.Name) *snapshot.Target {
 func Advised(rename func(service string) string) *snapshot.Snapshot {
 	const intervals = 60
 	host, window, advisor := sim.New(sim.Options{VMs: 1, Services: 2, Calm: true}), series.NewWindow(intervals), capacity.NewAdvisor()
+	history := capacity.NewHistory(30*time.Second, 0)
 	var answers *capacity.Host
 	for range intervals {
 		sample := host.Step()
@@ -115,7 +116,8 @@ func Advised(rename func(service string) string) *snapshot.Snapshot {
 			values[name] = v
 		}
 		window.Append(series.Sample{Time: sample.Time, Values: values})
-		answers = advisor.Update(window, sample.VMs)
+		history.Add(series.Sample{Time: sample.Time, Values: values})
+		answers = history.Advise(advisor.Update(window, sample.VMs), sample.VMs, nil)
 	}
 	var ids []string
 	for _, name := range window.Names() {

@@ -63,12 +63,12 @@ type sized struct {
 
 // size applies the recommendation for objectives of so many times each
 // service's unloaded response time.
-func (b *builtIn) size(w *series.Window, slack float64) (sized, error) {
+func (b *builtIn) size(history series.Block, slack float64) (sized, error) {
 	vm := series.VM{Name: b.vm.Name, DependsOn: b.vm.DependsOn}
 	for service, unloaded := range b.truth(b.rateAt(lowest), capacity.Size{VCPUs: 64, Threads: 1000}) {
 		vm.Objectives = append(vm.Objectives, series.Objective{Service: service, Metric: series.ResponseTime, Threshold: slack * unloaded})
 	}
-	all, err := capacity.Assess(w, []series.VM{vm}).Recommend(vm.Name)
+	all, err := capacity.Assess(history, 30*time.Second, []series.VM{vm}, nil).RecommendFor(capacity.SizeQuestion{VM: vm.Name})
 	if err != nil {
 		return sized{}, err
 	}
@@ -92,6 +92,6 @@ func (b *builtIn) size(w *series.Window, slack float64) (sized, error) {
 }
 
 func (b *builtIn) study(intervals int) ([]result, error) {
-	w := train(b, intervals)
-	return study(b, b.vm, w.Column(series.Join(b.vm.Name, "", series.CPULimit)).At(0), w)
+	history := train(b, intervals)
+	return study(b, b.vm, history.Column(series.Join(b.vm.Name, "", series.CPULimit))[0], history)
 }

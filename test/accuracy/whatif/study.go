@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"qosd/internal/capacity"
 	"qosd/series"
@@ -42,16 +43,16 @@ type result struct {
 }
 
 // train records two sweeps of load, and a few steady intervals at the end.
-func train(s subject, intervals int) *series.Window {
+func train(s subject, intervals int) series.Block {
 	const steady = 10
-	w := series.NewWindow(intervals)
+	var samples []series.Sample
 	for i := range intervals - steady {
-		w.Append(s.sample(lowest + (highest-lowest)*(1-math.Cos(4*math.Pi*float64(i)/float64(intervals-steady)))/2))
+		samples = append(samples, s.sample(lowest + (highest-lowest)*(1-math.Cos(4*math.Pi*float64(i)/float64(intervals-steady)))/2))
 	}
 	for range steady {
-		w.Append(s.sample(final))
+		samples = append(samples, s.sample(final))
 	}
-	return w
+	return series.BlockOf(samples...)
 }
 
 // run asks a trial's question about every service of a VM, and measures the answers.
@@ -94,8 +95,8 @@ func (r result) add(other result) result {
 }
 
 // study calibrates on a subject's history and runs every trial that its size allows.
-func study(s subject, vm series.VM, vCPUs float64, w *series.Window) ([]result, error) {
-	host := capacity.Assess(w, []series.VM{vm})
+func study(s subject, vm series.VM, vCPUs float64, history series.Block) ([]result, error) {
+	host := capacity.Assess(history, 30*time.Second, []series.VM{vm}, nil)
 	results := make([]result, len(trials()))
 	for i, t := range trials() {
 		if vCPUs*t.vCPUs < 1 {

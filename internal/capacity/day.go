@@ -1,0 +1,115 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+
+	"qosd/series"
+)
+
+const (
+	daySeconds = 86400
+	trendDays  = 91 // kept for trends, even if sizing forgets sooner
+	maxDays    = 400
+
+	sustainedSeconds = 1800
+	burstSeconds     = 60
+)
+
+// peak is a VM's load at one time. A zero is unknown.
+type peak struct {
+	Time  int64
+	Cores float64 // in use or waited for
+	Rate  float64 // arrivals a second
+}
+
+func (p peak) compare(other peak) int {
+	return cmp.Or(cmp.Compare(p.Cores, other.Cores), cmp.Compare(p.Rate, other.Rate))
+}
+
+// peaks are the times of most CPU and of most requests, which batch work sets apart.
+type peaks struct{ ByCores, ByRate peak }
+
+func (ps *peaks) add(p peak) {
+	if p.Cores > ps.ByCores.Cores {
+		ps.ByCores = p
+	}
+	if p.Rate > ps.ByRate.Rate {
+		ps.ByRate = p
+	}
+}
+
+// day is the summary of one day in UTC. Sizes are in bytes.
+type day struct {
+	Number  int64   // since 1970
+	Seconds float64 // that were measured
+
+	Sustained peaks // the busiest half hour
+	Burst     peaks // the most that lasted a minute
+
+	Memory     float64 // the most in use
+	MemoryNeed float64 // the same, had the heap grown to its limit
+	Swapping   float64 // seconds of it while memory was short
+	SwapLimit  float64 // the memory that the VM had then
+	DiskRead   float64 // in all
+}
+
+func (d *day) add(row []float64, seconds float64) {
+	// Under this share of its memory, a guest that swaps is only moving idle pages.
+	const short = 0.7
+	d.Seconds += seconds
+	d.DiskRead += seconds * orZero(row[colDiskRead])
+	if memory := row[colMemory]; memory > 0 {
+		d.Memory = max(d.Memory, memory)
+		d.MemoryNeed = max(d.MemoryNeed, memory+max(0, orZero(row[colHeapLimit]-row[colHeap])))
+	}
+	if swapped := orZero(row[colSwapIn]) + orZero(row[colSwapOut]); swapped > 0 && !(row[colMemory] < short*row[colMemoryLimit]) &&
+		swapped >= series.Describe(series.SwapIn).LeastChange {
+		d.Swapping, d.SwapLimit = d.Swapping+seconds, max(d.SwapLimit, orZero(row[colMemoryLimit]))
+	}
+}
+
+// startDay ends the present day. Frozen records share Days, so no element is ever changed.
+func (r *recorder) startDay(number int64, keep float64) {
+	if r.Today.Seconds > 0 {
+		r.Days = append(r.Days, r.Today)
+	}
+	oldest := number - min(max(trendDays, int64(keep/daySeconds)), maxDays)
+	first, _ := slices.BinarySearchFunc(r.Days, oldest, func(d day, n int64) int { return cmp.Compare(d.Number, n) })
+	r.Days, r.Today = r.Days[first:], day{Number: number}
+}
+
+// daysSince returns the days that end after a time, the present one included.
+func (r *record) daysSince(from int64) []day {
+	return slices.DeleteFunc(append(slices.Clone(r.Days), r.Today), func(d day) bool { return (d.Number+1)*daySeconds <= from })
+}
+
+// peakMeter turns intervals into a day's peaks.
+type peakMeter struct {
+	sum     peak // of the half hour so far, weighted by seconds
+	seconds float64
+	least   peak // of the minute so far
+	held    float64
+}
+
+func (m *peakMeter) add(d *day, p peak, seconds float64) {
+	if float64(p.Time-m.sum.Time) > sustainedSeconds {
+		*m = peakMeter{}
+	}
+	m.sum, m.seconds = peak{p.Time, m.sum.Cores + seconds*p.Cores, m.sum.Rate + seconds*p.Rate}, m.seconds+seconds
+	if m.seconds >= sustainedSeconds {
+		d.Sustained.add(peak{p.Time - int64(m.seconds/2), m.sum.Cores / m.seconds, m.sum.Rate / m.seconds})
+		m.sum, m.seconds = peak{Time: p.Time}, 0
+	}
+	if m.held == 0 {
+		m.least = p
+	}
+	m.least, m.held = peak{p.Time, min(m.least.Cores, p.Cores), min(m.least.Rate, p.Rate)}, m.held+seconds
+	if m.held >= burstSeconds {
+		d.Burst.add(m.least)
+		// The next minute overlaps this one, so that a burst is seen wherever it begins.
+		if m.least, m.held = p, seconds; seconds >= burstSeconds {
+			m.held = 0
+		}
+	}
+}

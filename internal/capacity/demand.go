@@ -1,0 +1,177 @@
+package capacity
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"qosd/queueing"
+	"qosd/series"
+)
+
+// demand is what one regime asks of the vCPUs.
+type demand struct {
+	*regime
+	vCPUs       float64 // that it ran on; zero if unknown
+	used        float64 // cores, as measured
+	cores, peak float64 // to size for: in its mean and in its busiest interval
+	cost        float64 // seconds of CPU for each request
+	stretch     float64 // the wait for a vCPU over that cost, as it ran
+	saturated   bool    // the vCPUs held its load back
+	scaled      bool    // it is sized for another load than it had
+}
+
+// demands returns the VM's regimes at the load to size for. It is empty if nothing says how much CPU they used.
+func (s *sizing) demands() []demand {
+	var all []demand
+	measured := slices.ContainsFunc(s.record.Regimes, func(g *regime) bool { return g.Key.Scale != byRate })
+	for _, g := range s.record.Regimes {
+		d := demand{regime: g, vCPUs: g.mean(colCPULimit), used: g.mean(colOccupancy), peak: g.Peak.Cores}
+		if !measured && s.model != nil && s.model.countsVCPUs() {
+			d.used = s.model.Scale * s.model.Work(s.workloads(g))
+			d.peak = d.used * g.Peak.Rate / g.mean(colRate)
+		}
+		if d.used > 0 {
+			all = append(all, d)
+		}
+	}
+	all = s.withoutLoneSpike(all)
+	s.usualFelt = usual(all, func(d *demand) float64 { return d.mean(colFelt) })
+	usualCost := usual(all, func(d *demand) float64 { return d.used / d.mean(colRate) })
+	if s.usualFelt > 0 && s.sharing != queueing.Parallel {
+		usualCost = min(usualCost, s.usualFelt)
+	}
+	for i := range all {
+		s.explain(&all[i], usualCost)
+		s.scale(&all[i])
+	}
+	return all
+}
+
+// withoutLoneSpike leaves out one short interval that is far above all others, since one reading can be wrong.
+func (s *sizing) withoutLoneSpike(all []demand) []demand {
+	const farAbove = 1.3
+	slices.SortStableFunc(all, func(a, b demand) int { return cmp.Compare(b.peak, a.peak) })
+	if len(all) < 2 || all[0].Seconds > min(s.interval, burstSeconds) || all[0].peak < farAbove*all[1].peak {
+		return all
+	}
+	if math.Ceil(all[0].peak) > math.Ceil(all[1].peak) {
+		s.note("One interval at %.3g cores (%s) is left out, since no other came near it.", all[0].peak, showTime(all[0].Peak.Time))
+	}
+	return all[1:]
+}
+
+// usual returns the lower quartile over time of a positive value, outside saturation. It is zero if there is none.
+func usual(all []demand, value func(*demand) float64) float64 {
+	type timed struct{ value, seconds float64 }
+	var values []timed
+	var total float64
+	for i := range all {
+		if v := value(&all[i]); v > 0 && !math.IsInf(v, 1) {
+			seconds := all[i].Seconds
+			if all[i].Key.Full {
+				seconds /= 1000
+			}
+			values, total = append(values, timed{v, seconds}), total+seconds
+		}
+	}
+	slices.SortFunc(values, func(a, b timed) int { return cmp.Compare(a.value, b.value) })
+	left := total / 4
+	for _, v := range values {
+		if left -= v.seconds; left <= 0 {
+			return v.value
+		}
+	}
+	return 0
+}
+
+// explain finds what a regime's requests cost. CPU beyond the usual cost is
+// theirs as far as they took that much longer, and otherwise it is batch work.
+func (s *sizing) explain(d *demand, usualCost float64) {
+	const nearlyFull, slow = 0.88, 3
+	rate, felt := d.mean(colRate), d.mean(colFelt)
+	if d.vCPUs > 0 {
+		d.stretch = s.stretch(min(d.used, fullCPU*d.vCPUs), d.vCPUs)
+		d.saturated = d.Key.Full || d.used > nearlyFull*d.vCPUs && felt > slow*s.usualFelt && s.usualFelt > 0
+	}
+	if rate > 0 {
+		d.cost = d.used / rate
+		if felt > 0 {
+			d.cost = min(d.cost, max(usualCost, (felt-s.usualFelt+usualCost)/(1+d.stretch)))
+		}
+	}
+	if d.cores = d.used; d.saturated {
+		// Clients that wait for each reply, or give up, would have asked for more. How much is unknown.
+		d.cost = max(d.cost, usualCost)
+		d.cores = max(d.used+min(d.used/4, 1), rate*usualCost)
+		d.peak = max(d.peak, d.cores)
+	}
+}
+
+// scale applies the workload factor to the CPU that may be the requests', and growth to all of it.
+func (s *sizing) scale(d *demand) {
+	share := 1.0
+	if rate := d.mean(colRate); s.model != nil && s.model.Fit.HasCPU {
+		share = min(1, max(d.cost*rate/d.cores, s.model.Work(s.workloads(d.regime))/cmp.Or(d.mean(colCPU), d.used)))
+	}
+	factor := (1 + share*(s.scaling.workload-1)) * s.scaling.cores
+	d.cores, d.peak, d.scaled = factor*d.cores, factor*d.peak, factor != 1
+}
+
+// stretch returns the mean time that a request spends on the vCPUs beyond its cost, over that cost.
+func (s *sizing) stretch(cores, vCPUs float64) float64 {
+	return s.contention * s.sharing.Stretch(cores, vCPUs)
+}
+
+// workloads returns a regime's arrivals a second in the order of the model's services.
+func (g *guest) workloads(r *regime) []float64 {
+	rates := make([]float64, len(g.model.Services))
+	for i, s := range g.model.Services {
+		column := g.record.find(s.Name, series.Workload)
+		if column < 0 {
+			column = g.record.find(s.Name, series.Throughput)
+		}
+		rates[i] = max(0, r.mean(column))
+	}
+	return rates
+}
+
+// exposure returns the seconds that a service waits for each unit of stretch. A
+// guest may share its vCPUs or serve in order, so it takes the worse of the two.
+func (s *sizing) exposure(d *demand, service string) float64 {
+	if s.model == nil || !s.model.Fit.HasCPU {
+		return d.cost
+	}
+	if s.mixes == nil {
+		s.mixes = map[*regime]mix{}
+	}
+	m, ok := s.mixes[d.regime]
+	if !ok {
+		m = s.mixOf(d.regime)
+		s.mixes[d.regime] = m
+	}
+	times := m.inOrder
+	if i := s.model.Index(service); i >= 0 && m.mean > 0 {
+		times = max(times, s.model.Services[i].Demand/m.mean)
+	}
+	return d.cost * times
+}
+
+// mix describes the CPU demands of a regime's requests, by the model.
+type mix struct {
+	mean    float64
+	inOrder float64 // how much longer the wait is because the demands differ
+}
+
+func (s *sizing) mixOf(g *regime) mix {
+	var rate, work, squares float64
+	for i, w := range s.workloads(g) {
+		demand := s.model.Services[i].Demand
+		rate, work, squares = rate+w, work+w*demand, squares+w*demand*demand
+	}
+	if work == 0 {
+		return mix{inOrder: 1}
+	}
+	// One vCPU would have the square of this (Pollaczek and Khinchine). With more, short requests pass long ones.
+	return mix{work / rate, math.Sqrt(squares * rate / (work * work))}
+}

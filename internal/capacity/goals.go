@@ -1,0 +1,213 @@
+package capacity
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"qosd/queueing"
+	"qosd/series"
+)
+
+const (
+	// comfortable is the utilisation to stay below where no objective says otherwise.
+	comfortable = 0.8
+	// A VM is shrunk without an objective only while work waits less than this share of its
+	// time on the CPU, and less than the second if other VMs' objectives depend on it.
+	mostStretch, mostSharedStretch = 0.5, 0.1
+
+	// Seconds of the worst day: of misses that a size may add, of those that call for a larger one,
+	// and of high utilisation that does.
+	addedMisses, toleratedMisses, toleratedBusy = 60, 200, 600
+)
+
+// goal is something that a size must achieve.
+type goal struct {
+	service, metric string // empty unless it is an objective
+	threshold       float64
+	// missed returns the share of a regime's time in which the goal is missed with so many vCPUs, which may be infinite.
+	missed           func(d *demand, vCPUs float64) float64
+	added, tolerated float64 // seconds a day
+}
+
+// avoidable returns for how many seconds of the worst day the goal is missed for lack of vCPUs.
+func (g *goal) avoidable(all []demand, vCPUs float64) (seconds float64) {
+	for i := range all {
+		d := &all[i]
+		if missed := g.missed(d, vCPUs); missed > 0 {
+			seconds += d.Most * max(0, missed-g.missed(d, math.Inf(1)))
+		}
+	}
+	return seconds
+}
+
+// hopeless reports whether the goal is mostly missed with any number of vCPUs.
+func (g *goal) hopeless(all []demand, column int) bool {
+	var missed, total float64
+	for i := range all {
+		if d := &all[i]; d.at(column).Count > 0 && !d.Key.Queued {
+			missed, total = missed+d.Seconds*g.missed(d, math.Inf(1)), total+d.Seconds
+		}
+	}
+	return missed > total/2
+}
+
+// goals returns one for each objective that was measured, and one for utilisation unless those for time cover it.
+func (s *sizing) goals() (goals []goal) {
+	var timed, unexplained bool
+	for i, c := range s.record.Columns {
+		threshold, ok := s.Objective(c.Service, c.Metric)
+		if !ok || c.Metric == series.Throughput {
+			continue
+		}
+		m, column := s.declared.Describe(c.Metric), vmColumns+i
+		g := goal{service: c.Service, metric: c.Metric, threshold: threshold, added: addedMisses, tolerated: toleratedMisses}
+		if m.Direction == series.HigherIsWorse {
+			g.missed = s.slowness(c.Service, m, column, threshold)
+		} else {
+			g.missed = s.breakdown(m, column, threshold)
+		}
+		goals = append(goals, g)
+		timed, unexplained = timed || m.Basis == series.TimeOfRequests, unexplained || m.Basis == series.NotFromRequests
+	}
+	if s.byUse = !timed; s.byUse || unexplained || s.dependedOn {
+		goals = append(goals, goal{missed: s.busy, added: addedMisses, tolerated: toleratedBusy})
+	}
+	return goals
+}
+
+// busy is the goal of a VM whose objectives do not say how long its work may wait.
+func (s *sizing) busy(d *demand, vCPUs float64) float64 {
+	most := mostStretch
+	if s.dependedOn {
+		most = mostSharedStretch
+	}
+	if d.cores > comfortable*vCPUs || vCPUs < s.current.VCPUs && queueing.Balanced.Stretch(d.cores, vCPUs) > most {
+		return 1
+	}
+	return 0
+}
+
+// slowness is the goal of a response time, or of a declared QoS that is taken to grow in
+// proportion to it. It starts from what was measured, and changes only the wait for a vCPU.
+func (s *sizing) slowness(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
+	const (
+		mostOfTheory = 5    // how many times the wait in theory a regime's slowness may be put down to the vCPUs
+		negligible   = 0.01 // of the threshold
+		muchWorse    = 0.25 // of what misses already
+	)
+	unloaded := usual(s.all, func(d *demand) float64 { return d.mean(column) })
+	response, load := s.record.find(service, series.ResponseTime), s.record.find(service, series.Workload)
+	return func(d *demand, vCPUs float64) float64 {
+		v := d.at(column)
+		mean, spread := float64(v.Mean), math.Sqrt(float64(v.Variance))
+		if !(mean > 0) {
+			return 0
+		}
+		if !d.scaled && vCPUs == d.vCPUs {
+			return exceeds(mean, spread, threshold)
+		}
+		if d.cores >= fullCPU*vCPUs {
+			return 2 // more than all of them, so that it also counts where all missed before
+		}
+		// The change in the value for each unit of stretch.
+		gain := 1.0
+		if felt := d.mean(response); felt > 0 {
+			gain = mean / felt
+		} else if m.Basis != series.TimeOfRequests {
+			gain = 0
+		}
+		gain = max(gain, queueing.TailFactor(m.Quantile)) * s.exposure(d, service)
+		stretch := s.stretch(d.cores, vCPUs)
+		if stretch < d.stretch || d.saturated {
+			queued := max(0, mean-unloaded)
+			if !d.saturated {
+				queued = min(queued, mostOfTheory*gain*d.stretch)
+				gain = queued / d.stretch
+			}
+			rest := mean - queued
+			return exceedsWith(rest, spread*rest/mean, gain*stretch, s.waitSpread(d, load, vCPUs), threshold)
+		}
+		added := gain * (stretch - d.stretch)
+		switch {
+		case added < negligible*threshold:
+			added = 0
+		case mean > threshold && added > muchWorse*mean:
+			return 2
+		}
+		return exceedsWith(mean, spread, added, s.waitSpread(d, load, vCPUs), threshold)
+	}
+}
+
+// waitSpread returns the standard deviation of the logarithm of one interval's mean wait. Few
+// requests wait, and those in the same queue, so it is far larger than their number suggests.
+func (s *sizing) waitSpread(d *demand, load int, vCPUs float64) float64 {
+	if math.IsInf(vCPUs, 1) {
+		return 0
+	}
+	idle := 1 - d.cores/vCPUs
+	waiting := min(1, queueing.Balanced.Stretch(d.cores, vCPUs)*vCPUs*idle)
+	variance := 4 / (d.mean(colRate) * idle * idle)
+	if rate := d.mean(load); rate > 0 {
+		variance += 2 / rate
+	}
+	return min(1, math.Sqrt(math.Log1p(variance/(waiting*s.interval))))
+}
+
+// exceeds returns the chance that a lognormal value is above a threshold.
+func exceeds(mean, spread, threshold float64) float64 {
+	const leastSpread = 0.02
+	if threshold <= 0 {
+		return 1
+	}
+	variance := math.Log1p(math.Pow(max(spread/mean, leastSpread), 2))
+	return distuv.LogNormal{Mu: math.Log(mean) - variance/2, Sigma: math.Sqrt(variance)}.Survival(threshold)
+}
+
+// exceedsWith is like exceeds for the sum of the value and a lognormal wait.
+func exceedsWith(mean, spread, wait, waitSpread, threshold float64) (chance float64) {
+	if wait == 0 {
+		return exceeds(mean, spread, threshold)
+	}
+	const step = 0.5
+	for z := -3.0; z <= 4; z += step {
+		chance += step * distuv.UnitNormal.Prob(z) * exceeds(mean, spread, threshold-wait*math.Exp(waitSpread*(z-waitSpread/2)))
+	}
+	return chance
+}
+
+// breakdown is the goal of a QoS, such as availability, that no formula ties to the
+// vCPUs. If it was mostly missed from some stretch up, a size must stay well below that.
+func (s *sizing) breakdown(m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
+	const queueing = 0.3 // the stretch below which the vCPUs are not to blame
+	misses := func(d *demand) bool {
+		return d.at(column).Count > 0 && s.declared.Misses(m.Name, d.mean(column), threshold)
+	}
+	byStretch := slices.SortedFunc(slices.Values(s.all), func(a, b demand) int { return int(math.Copysign(1, b.stretch-a.stretch)) })
+	breaks := math.Inf(1)
+	var missed, total float64
+	for _, d := range byStretch {
+		if d.at(column).Count > 0 {
+			total += d.Seconds
+		}
+		if misses(&d) {
+			if missed += d.Seconds; missed > total/2 && d.stretch > queueing {
+				breaks = d.stretch
+			}
+		}
+	}
+	if missed > total/2 && !slices.ContainsFunc(s.all, func(d demand) bool { return d.at(column).Count > 0 && !misses(&d) }) {
+		breaks = math.Inf(1) // it is missed at any load
+	}
+	return func(d *demand, vCPUs float64) float64 {
+		asMeasured := !d.scaled && vCPUs == d.vCPUs
+		switch {
+		case misses(d) && (d.stretch < breaks || asMeasured):
+			return 1
+		case !asMeasured && (d.cores >= fullCPU*vCPUs || s.stretch(d.cores, vCPUs) > breaks/2):
+			return 1
+		}
+		return 0
+	}
+}
