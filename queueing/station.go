@@ -200,6 +200,8 @@ func negativeBinomial(buffer []float64, n int, c, rho float64) []float64 {
 func (sh Sharing) Stretch(cores, vCPUs float64) float64 {
 	switch {
 	case cores >= vCPUs:
+	case vCPUs > MaxVCPUs:
+		return 0
 	case sh == Parallel:
 		return 1 / (vCPUs - cores)
 	case vCPUs < 1:

@@ -58,14 +58,14 @@ func (d *day) add(row []float64, seconds float64) {
 	// Under this share of its memory, a guest that swaps is only moving idle pages.
 	const short = 0.7
 	d.Seconds += seconds
-	d.DiskRead += seconds * orZero(row[colDiskRead])
+	d.DiskRead += seconds * zeroIfUnknown(row[colDiskRead])
 	if memory := row[colMemory]; memory > 0 {
 		d.Memory = max(d.Memory, memory)
-		d.MemoryNeed = max(d.MemoryNeed, memory+max(0, orZero(row[colHeapLimit]-row[colHeap])))
+		d.MemoryNeed = max(d.MemoryNeed, memory+max(0, zeroIfUnknown(row[colHeapLimit]-row[colHeap])))
 	}
-	if swapped := orZero(row[colSwapIn]) + orZero(row[colSwapOut]); swapped > 0 && !(row[colMemory] < short*row[colMemoryLimit]) &&
+	if swapped := zeroIfUnknown(row[colSwapIn]) + zeroIfUnknown(row[colSwapOut]); swapped > 0 && !(row[colMemory] < short*row[colMemoryLimit]) &&
 		swapped >= series.Describe(series.SwapIn).LeastChange {
-		d.Swapping, d.SwapLimit = d.Swapping+seconds, max(d.SwapLimit, orZero(row[colMemoryLimit]))
+		d.Swapping, d.SwapLimit = d.Swapping+seconds, max(d.SwapLimit, zeroIfUnknown(row[colMemoryLimit]))
 	}
 }
 

@@ -139,7 +139,7 @@ func (r *recorder) commit(now int64, seconds, keep float64) {
 	r.Last = now
 	r.derive()
 	r.Today.add(r.row, seconds)
-	r.peaks.add(&r.Today, peak{now, orZero(r.row[colOccupancy]), orZero(r.row[colRate])}, seconds)
+	r.peaks.add(&r.Today, peak{now, zeroIfUnknown(r.row[colOccupancy]), zeroIfUnknown(r.row[colRate])}, seconds)
 	r.addToRegime(now, seconds, keep)
 	for i := range r.row {
 		r.row[i] = math.NaN()
@@ -147,8 +147,8 @@ func (r *recorder) commit(now int64, seconds, keep float64) {
 	r.filled = false
 }
 
-// orZero turns an unknown value into zero.
-func orZero(v float64) float64 {
+// zeroIfUnknown turns an unknown value into zero.
+func zeroIfUnknown(v float64) float64 {
 	if math.IsNaN(v) {
 		return 0
 	}
@@ -166,7 +166,7 @@ func (r *recorder) derive() {
 	}
 	r.Size = Size{carry(&row[colCPULimit], r.Size.VCPUs), int(carry(&row[colThreadsLimit], float64(r.Size.Threads))), carry(&row[colMemoryLimit], r.Size.Memory)}
 	if cpu, limit := row[colCPU], row[colCPULimit]; cpu > 0 {
-		row[colOccupancy] = cpu * (1 + queueing.StealShare(cpu, orZero(row[colSteal]), r.Size.VCPUs))
+		row[colOccupancy] = cpu * (1 + queueing.StealShare(cpu, zeroIfUnknown(row[colSteal]), r.Size.VCPUs))
 		if limit > 0 && row[colOccupancy] < 1.5*limit {
 			row[colOccupancy] = min(row[colOccupancy], limit) // the excess is the hypervisor's own work
 		}

@@ -120,7 +120,7 @@ func (r *recorder) addToRegime(now int64, seconds, keep float64) {
 			g.Values[column].add(float32(v))
 		}
 	}
-	if p := (peak{now, orZero(r.row[colOccupancy]), orZero(r.row[colRate])}); p.compare(g.Peak) > 0 || float64(now-g.Peak.Time) > keep {
+	if p := (peak{now, zeroIfUnknown(r.row[colOccupancy]), zeroIfUnknown(r.row[colRate])}); p.compare(g.Peak) > 0 || float64(now-g.Peak.Time) > keep {
 		g.Peak = p
 	}
 	if (g.Last-1)/daySeconds != (now-1)/daySeconds {
