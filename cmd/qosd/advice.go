@@ -157,8 +157,8 @@ func (f *objectiveFlag) apply(h *fleet.Host) {
 	}
 }
 
-// onHost names a VM or a service, with its host if that is known.
-func onHost(name, host string) string {
+// withHost names a VM or a service, with its host if that is known.
+func withHost(name, host string) string {
 	if host == "" {
 		return name
 	}

@@ -43,7 +43,7 @@ func printHeadroom(w io.Writer, rows []capacity.Headroom) error {
 	table := render.NewTable("VM", "SERVICE", "LOAD", "MAX LOAD", "HEADROOM", "WEEKLY PEAK", "HEADROOM AT PEAK", "BOUND BY", "RUNS OUT FIRST").AlignRight(2, 3, 4, 5, 6)
 	var notes, dates []string
 	for _, r := range rows {
-		vm := onHost(r.VM, r.Host)
+		vm := withHost(r.VM, r.Host)
 		if r.Service == "" && r.Note != "" {
 			notes = append(notes, vm+": "+r.Note)
 		}

@@ -55,7 +55,7 @@ func whatIfCommand(cmd *kingpin.CmdClause) action {
 }
 
 func printWhatIf(w io.Writer, a capacity.Answer) error {
-	table := render.NewTable(onHost(a.Service, a.Host), "NOW", "WHAT IF (90% BAND)")
+	table := render.NewTable(withHost(a.Service, a.Host), "NOW", "WHAT IF (90% BAND)")
 	row := func(label string, show func(capacity.Prediction) string) {
 		table.Row(label, show(a.Baseline), show(a.Prediction))
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"qosd/internal/capacity"
@@ -58,7 +59,7 @@ func (b *builtIn) truth(rate float64, size capacity.Size) map[string]float64 {
 // sized is a recommendation and how it did: the worst response time over its objective.
 type sized struct {
 	capacity.Recommendation
-	applied, smaller float64 // at the recommended size, and with one vCPU fewer (zero if that leaves none)
+	applied, smaller float64 // at the recommended size, and with three vCPUs fewer (+Inf if that leaves none)
 }
 
 // size applies the recommendation for objectives of so many times each
@@ -84,9 +85,9 @@ func (b *builtIn) size(history series.Block, slack float64) (sized, error) {
 		return ratio
 	}
 	s.applied = worst(s.Recommended)
-	if s.Recommended.VCPUs > 1 {
+	if s.smaller = math.Inf(1); s.Recommended.VCPUs > 3 {
 		// Ample threads, so that only the vCPU is missed.
-		s.smaller = worst(capacity.Size{VCPUs: s.Recommended.VCPUs - 1, Threads: 1000})
+		s.smaller = worst(capacity.Size{VCPUs: s.Recommended.VCPUs - 3, Threads: 1000})
 	}
 	return s, nil
 }

@@ -97,7 +97,7 @@ func reportBuiltIn(w io.Writer, o options) error {
 }
 
 func reportSizing(w io.Writer, o options) error {
-	table := render.NewTable("sizing", "objective", "seed", "vCPUs", "threads", "worst over objective", "with a vCPU fewer").AlignRight(1, 2, 3, 4, 5, 6)
+	table := render.NewTable("sizing", "objective", "seed", "vCPUs", "threads", "worst over objective", "with three vCPUs fewer").AlignRight(1, 2, 3, 4, 5, 6)
 	for index := range builtInVMs {
 		for seed := range uint64(o.seeds) {
 			b := newBuiltIn(seed+1, index, o.seconds)

@@ -32,7 +32,7 @@ func TestRecommendationIsEnoughAndNoMore(t *testing.T) {
 			t.Fatal(err)
 		}
 		if s.applied > 1 || s.smaller <= 1 {
-			t.Errorf("at %+v the worst service takes %.2f of its objective, and with a vCPU fewer %.2f", s.Recommended, s.applied, s.smaller)
+			t.Errorf("at %+v the worst service takes %.2f of its objective, and with three vCPUs fewer %.2f", s.Recommended, s.applied, s.smaller)
 		}
 	}
 }
