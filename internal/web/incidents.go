@@ -94,7 +94,7 @@ func (s *Server) window(q question, from, to time.Time) (*series.Window, error) 
 	const (
 		mostValues = 2 << 20
 		leastRows  = 240
-		reach      = 4 // baselines back, in case the daemon was stopped or sampled less often
+		reach      = 2 // baselines back, in case the daemon was stopped or sampled less often
 	)
 	rows := min(max(mostValues/(len(q.Sample.Values)+1), leastRows), int(to.Sub(from)/time.Second)+1)
 	window, step := series.NewWindow(incident.Baseline+rows+1), to.Sub(from)/time.Duration(rows)

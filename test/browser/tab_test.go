@@ -16,6 +16,9 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
+// patience is how long a step may take on a busy machine.
+const patience = 12 * time.Second
+
 // tab is a browser tab that fails its test at the first step that goes wrong.
 type tab struct {
 	testing.TB
@@ -60,7 +63,7 @@ func newTab(t testing.TB, wantFailedRequests bool) tab {
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(b.ctx, 2*patience)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.Fatal(err)
@@ -80,7 +83,7 @@ func evaluate[T any](b tab, expression string) T {
 // page's policy forbids the eval that polling from inside would need.
 func (b tab) until(expression string) {
 	b.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
 		// An error is not final, as the page may be reloading.
 		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
 		if holds {
@@ -122,4 +125,50 @@ func (b tab) set(selector, value string) {
 		input.value = %q;
 		input.dispatchEvent(new Event("input", { bubbles: true }));
 	}`, selector, value)))
+}
+
+func (b tab) run(script string) {
+	b.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void]("{" + script + "}"))
+}
+
+// poll makes the page ask for a new sample now, as it does when its tab comes to the front.
+func (b tab) poll() { b.run(`document.dispatchEvent(new Event("visibilitychange"))`) }
+
+// text returns the script for the text of the first element that a selector finds.
+func text(selector string) string {
+	return fmt.Sprintf(`(document.querySelector(%q)?.innerText ?? "")`, selector)
+}
+
+// has waits for an element to show each of some texts.
+func (b tab) has(selector string, texts ...string) {
+	b.Helper()
+	for _, want := range texts {
+		b.until(fmt.Sprintf("%s.includes(%q)", text(selector), want))
+	}
+}
+
+// lacks waits for an element not to show a text.
+func (b tab) lacks(selector, unwanted string) {
+	b.Helper()
+	b.until(fmt.Sprintf("!%s.includes(%q)", text(selector), unwanted))
+}
+
+// press clicks the button with a data-key.
+func (b tab) press(key string) {
+	b.Helper()
+	b.do(chromedp.Click(fmt.Sprintf("button[data-key=%q]", key)))
+}
+
+func (b tab) pressed(key string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`document.querySelector('[data-key=%q]')?.ariaPressed === "true"`, key))
+}
+
+// retype replaces the text of a field by keyboard.
+func (b tab) retype(selector, keys string) {
+	b.Helper()
+	b.do(chromedp.Focus(selector))
+	b.run("document.activeElement.select()")
+	b.do(chromedp.KeyEvent(keys))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"qosd/internal/incident"
 	"qosd/internal/snapshot"
 	"qosd/internal/web/webtest"
 	"qosd/series"
@@ -59,6 +60,38 @@ func TestRound(t *testing.T) {
 	for v, want := range map[float64]float64{0: 0, 0.0123456: 0.01235, -1.23456: -1.235, 123456.7: 123457, 1e-300: 1e-300, 1e300: 1e300} {
 		if got := Round(v, 4); got != want {
 			t.Errorf("Round(%v, 4) = %v, want %v", v, got, want)
+		}
+	}
+}
+
+func TestFocusIsTheQoSInTrouble(t *testing.T) {
+	const rt, availability, throughput = "vm/shop/response_time", "vm/shop/availability", "vm/shop/throughput"
+	for _, c := range []struct {
+		name      string
+		edit      func(*snapshot.Snapshot)
+		focus     series.Name
+		condition Condition
+	}{
+		{"nothing", func(*snapshot.Snapshot) {}, rt, OK},
+		{"failures that are not flagged", func(s *snapshot.Snapshot) { webtest.Measure(s, availability, 0.6) }, availability, OK},
+		{"a miss beside a few failures", func(s *snapshot.Snapshot) {
+			webtest.Measure(s, availability, 0.97)
+			webtest.Measure(s, rt, 3)
+		}, rt, Missed},
+		{"a miss by the wait for a thread", func(s *snapshot.Snapshot) { s.Sample.Values["vm/queue_wait"] = 0.5 }, rt, Missed},
+		{"a hang", func(s *snapshot.Snapshot) {
+			webtest.Measure(s, rt, math.NaN()).State = snapshot.Idle
+			webtest.Measure(s, availability, 0)
+		}, availability, Down},
+		{"traffic without a time", func(s *snapshot.Snapshot) { webtest.Measure(s, rt, math.NaN()).State = snapshot.Idle }, rt, OK},
+		{"a calm interval of an incident", func(s *snapshot.Snapshot) {
+			s.Incidents = []incident.Incident{{ID: "a", Services: []string{"vm/shop"}, Symptoms: []incident.Symptom{{Series: throughput}}}}
+		}, throughput, InIncident},
+	} {
+		s := webtest.Named(0, "vm/shop")
+		c.edit(s)
+		if got := NewStatus(s).Services[0]; got.Focus != c.focus.Metric() || got.Condition != c.condition {
+			t.Errorf("%s: got %s and %s, want %s and %s", c.name, got.Focus, got.Condition, c.focus.Metric(), c.condition)
 		}
 	}
 }

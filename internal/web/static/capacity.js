@@ -43,7 +43,7 @@ export function capacityView() {
       const [found] = await Promise.all([find("shortages"), advise()]);
       fill(shortages, found?.length > 0
         ? el("ol.events", null, found.map((s) => shortageItem(s, host)))
-        : el("p", null, muted("No VM has a trend that exhausts it in the next weeks, and neither has the host.")));
+        : el("p", null, muted("No trend has been found that exhausts a VM or the host. Finding one takes a few weeks of history.")));
     },
     failed: () => ask.drop("There is no advice while the daemon cannot be asked."),
   };

@@ -6,7 +6,7 @@ export function el(selector, attributes, ...children) {
   const node = ["svg", "path"].includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   if (classes.length) node.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (name.startsWith("on")) node[name] = value;
+    if (name.startsWith("on")) node[name] = (event) => void value(event); // returning false would cancel the event
     else if (name === "style") Object.assign(node.style, value);
     else if (value != null) node.setAttribute(name, value);
   }

@@ -127,5 +127,5 @@ function ahead(status, shortages, host) {
     few(shortages, (shortage) => shortageItem(shortage, host), "shortages"),
   ];
   if (likely.length + budgets.length + shortages.length > 0) return el("ol.events", null, items);
-  return el("p", null, muted("No miss is likely within the hour, no error budget is at risk, and no trend exhausts a VM in the next weeks."));
+  return el("p", null, muted("No miss is likely within the hour, no error budget is at risk, and no trend has been found that exhausts a VM."));
 }

@@ -11,10 +11,10 @@ import { causeText, otherCauses } from "./incidents.js";
 import { drawTrack } from "./track.js";
 import { around, resetButton, spanOf, zoomed, zoomTo } from "./zoom.js";
 
-const ALL = 1e10; // seconds
-const SPANS = [[1800, "30 min"], [7200, "2 h"], [21600, "6 h"], [86400, "24 h"], [604800, "7 d"], [ALL, "All"]];
+const SPANS = [[1800, "30 min"], [7200, "2 h"], [21600, "6 h"], [86400, "24 h"], [604800, "7 d"], ["all", "All"]];
 
-const span = () => (setting("span") === "all" ? ALL : positiveSetting("span") ?? (isReport ? ALL : 7200));
+const chosenSpan = () => positiveSetting("span") ?? (isReport || setting("span") === "all" ? "all" : 7200);
+const span = () => Number(chosenSpan()) || Infinity;
 
 /** Makes the chart of a service. onChange is called when it has other data or shows another time. */
 export function timeline(id, onChange) {
@@ -74,7 +74,7 @@ export function timeline(id, onChange) {
     });
     const why = () => explain(String(range), () => get("explain", { service: id, from: range[0], to: range[1] }));
     fill(controls,
-      choice("Time range", SPANS, zoomed() ? null : span(), (chosen) => zoom(null, { span: chosen === ALL ? "all" : chosen })),
+      choice("Time range", SPANS, zoomed() ? null : chosenSpan(), (chosen) => zoom(null, { span: chosen })),
       el("div.zoom", null,
         resetButton(zoom) || el("span.muted.medium", null, "Drag across the chart to zoom."),
         zoomed() && !isReport && range[0] < host.now && el("button", { "data-key": "explain", onclick: why }, "What changed here?"),
