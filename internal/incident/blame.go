@@ -44,8 +44,16 @@ func (g *guest) blame() []portion {
 	}
 	follow(true)
 	if !g.stopped {
-		take(g.lowered(), g.capped(), g.starvedOfCPU(), g.shortOfMemory(), g.moreLoad(), g.slowDisk(), g.memoryGrew(), g.moreCPU())
-		follow(false)
+		take(g.lowered())
+		take(g.waitedForCPU()...)
+		take(g.shortOfMemory())
+		if !g.saturated() {
+			follow(false)
+		}
+		take(g.moreLoad(), g.slowDisk(), g.memoryGrew(), g.moreCPU())
+		if g.saturated() {
+			follow(false)
+		}
 		take(g.poolFull(), g.busier(series.DiskResource, Disk), g.busier(series.NetworkResource, Network), g.otherChange())
 	}
 	g.portions, g.visiting = append(portions, portion{part: left, at: g, open: true}), false

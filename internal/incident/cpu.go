@@ -46,7 +46,7 @@ func (g *guest) moreLoad() finding {
 		return finding{}
 	}
 	f := finding{vm: source.Name, kind: Load, evidence: []change{source.arrived}}
-	f.says = fmt.Sprintf("The load on %s rose to %s", source.Name, source.arrived)
+	f.says = fmt.Sprintf("The load on %s rose to %s", source.loaded, source.arrived)
 	f.next = "Find where the requests come from, or see what it needs with qosd recommend."
 	// Work that is not for requests hides part of a rise in load, and so does a limit.
 	fromLoad := clamp((load.size/max(smallest, cpu.size) - 0.25) / 0.45)
@@ -55,7 +55,7 @@ func (g *guest) moreLoad() finding {
 	case limit.measured() && cpu.measured():
 		f.share = g.busyShare() * fromLoad
 		f.evidence = append(f.evidence, cpu)
-		f.says += fmt.Sprintf(", and %s used %s of its %s", g.called(source), cpu, limit.show(limit.value))
+		f.says += fmt.Sprintf(", and %s used %s", g.called(source), cpu.of(limit))
 		if !g.saturated() {
 			f.share *= load.sure
 		}
@@ -88,9 +88,7 @@ func (g *guest) moreCPU() finding {
 	f := finding{vm: g.Name, kind: CPU, strength: extra.strength(), evidence: []change{cpu}}
 	f.says = fmt.Sprintf("%s used %s", g.Name, cpu)
 	if limit.measured() {
-		f.says += " of its " + limit.show(limit.value)
-	} else {
-		f.says += " of CPU"
+		f.says = fmt.Sprintf("%s used %s", g.Name, cpu.of(limit))
 	}
 	switch {
 	case extra.strength() >= smallest:
@@ -130,18 +128,23 @@ func (g *guest) waiting(wait change) float64 {
 	return max(0.5, wait.sure) * g.explains(1.5*size)
 }
 
-// capped finds a VM that its own cap holds back. Where throttling is not measured
-// it counts as steal, and shows as a VM that waits while it uses all of a cap.
-func (g *guest) capped() finding {
-	wait, cpu, limit := g.own(series.Throttled), g.own(series.CPU), g.own(series.CPULimit)
-	if !wait.measured() && limit.value != math.Round(limit.value) && cpu.value >= full*limit.value {
-		wait = g.own(series.Steal)
+// waitedForCPU finds why a VM waited: its own cap, or others on the host. Where throttling
+// is not measured apart, the steal of a capped VM is put down to the cap unless a neighbour shows.
+func (g *guest) waitedForCPU() []finding {
+	throttled, limit, starved := g.own(series.Throttled), g.own(series.CPULimit), g.starvedOfCPU()
+	if hasCap := limit.measured() && limit.value != math.Round(limit.value); hasCap && !throttled.measured() && starved.kind != Neighbour {
+		return []finding{g.capped(g.own(series.Steal))}
 	}
+	return []finding{g.capped(throttled), starved}
+}
+
+func (g *guest) capped(wait change) finding {
+	cpu, limit := g.own(series.CPU), g.own(series.CPULimit)
 	f := finding{vm: g.Name, kind: Limit, share: 0.9 * g.waiting(wait), strength: wait.hardship(), evidence: []change{wait, limit}}
 	if g.demand().load.clear() || cpu.clear() {
 		f.share /= 3 // the cap did not change, and the demand did
 	}
-	f.says = fmt.Sprintf("%s was held back %s by its CPU cap of %s", g.Name, wait, limit.show(limit.value))
+	f.says = fmt.Sprintf("The CPU cap of %s, %s, made it wait %s", g.Name, limit.show(limit.value), wait)
 	f.next = "Raise the cap."
 	return f
 }

@@ -7,6 +7,9 @@ import (
 	"qosd/series"
 )
 
+// fewRequests is how many an interval must have for all of them to fail, or to be absent, by more than chance.
+const fewRequests = 5
+
 // Verdict is what the engine says of a QoS that it flags, or cannot judge yet.
 type Verdict struct {
 	Learning bool
@@ -32,7 +35,8 @@ type watchedVM struct {
 
 // detector finds the series that are bad in an interval.
 type detector struct {
-	version int // of the window
+	window  *series.Window
+	version int
 	vms     []*watchedVM
 	watches map[series.Name]*watch
 	bad     []*watch // in this interval
@@ -40,9 +44,9 @@ type detector struct {
 
 // bind brings the watches into line with the host's series and objectives.
 func (d *detector) bind(h Host) {
-	if d.watches == nil || d.version != h.Window.Version() {
+	if d.window != h.Window || d.version != h.Window.Version() {
 		old := d.watches
-		d.version, d.vms, d.watches = h.Window.Version(), nil, map[series.Name]*watch{}
+		d.window, d.version, d.vms, d.watches = h.Window, h.Window.Version(), nil, map[series.Name]*watch{}
 		for _, name := range h.vmNames() {
 			d.vms = append(d.vms, d.watchVM(h, name, old))
 		}
@@ -147,10 +151,12 @@ func (vm *watchedVM) starvation(h Host, w *watch, row int, value float64) float6
 func (w *watch) judge(h Host, row int, value, requests float64, short bool, live *Live) (reason Reason, weight float64) {
 	m := &w.metric
 	if m.Basis == series.ShareOfRequests && value == 0 && w.usual(h, row).usual != 0 {
-		if !(requests > 0) { // nothing even arrives
+		switch {
+		case !(requests > 0): // nothing even arrives
 			return Down, proof / 2
+		case requests >= fewRequests:
+			return Down, w.surprise(0, or(w.baseline.usual, 1), requests)
 		}
-		return Down, w.surprise(0, or(w.baseline.usual, 1), requests)
 	}
 	if !math.IsNaN(w.objective) && h.Declared.Misses(m.Name, value, w.objective) {
 		reason, weight = Missed, w.surprise(value, w.objective, requests)
@@ -213,9 +219,8 @@ func (vm *watchedVM) wasAnswering(h Host, w *watch, row int) bool {
 	}) {
 		return true
 	}
-	const busy = 5 // requests an interval
 	recent := rows{max(0, row-4*leastRows), row}
 	answers := count(recent, func(row int) bool { return !math.IsNaN(w.arrivals.At(row)) })
 	return !math.IsNaN(w.arrivals.At(row-1)) && answers >= leastRows &&
-		(median(w.arrivals.At, recent)*h.seconds(row) >= busy || count(before(row), vm.presence.silent) == 0)
+		(median(w.arrivals.At, recent)*h.seconds(row) >= fewRequests || count(before(row), vm.presence.silent) == 0)
 }

@@ -125,9 +125,11 @@ func (all analyses) causes() []Cause {
 func (all analyses) explanation() Explanation {
 	a := all[0]
 	out := Explanation{Causes: all.causes(), From: a.Window.Time(a.during.from).UTC(), To: a.Window.Time(a.during.to - 1).UTC()}
-	switch {
+	switch starved := a.mostStarved(); {
 	case a.trouble() >= leastTrouble:
 		out.Summary, out.Trouble = a.sufferers[0].complaint()+".", math.Round(a.trouble()*100)/100
+	case starved.name != "":
+		out.Summary, out.Trouble = starved.sentence()+".", leastTrouble
 	case len(out.Causes) > 0:
 		out.Summary = "No service was clearly worse than usual."
 	default:

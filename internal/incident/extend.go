@@ -25,7 +25,7 @@ func newID(start time.Time, vm string) string {
 // extended returns the incident with one more bad interval.
 func (in Incident) extended(h Host, row int, bad []*watch) Incident {
 	earlier := in
-	in = in.withSymptoms(h, row, bad).withRequests(h, row, bad, earlier.Services)
+	in = in.withRequests(h, row, bad).withSymptoms(h, row, bad)
 	for _, w := range bad {
 		w.frozen = w.frozen || slices.ContainsFunc(in.Symptoms, func(s Symptom) bool { return s.Series == w.name })
 	}
@@ -61,7 +61,7 @@ func (in Incident) withSymptoms(h Host, row int, bad []*watch) Incident {
 	in.Services = slices.DeleteFunc(in.Services, func(s string) bool { return withServices[s] })
 	severity := make(map[series.Name]float64, len(in.Symptoms))
 	for _, s := range in.Symptoms {
-		severity[s.Series] = s.severity(h)
+		severity[s.Series] = in.severity(h, s)
 	}
 	slices.SortFunc(in.Symptoms, func(a, b Symptom) int {
 		return cmp.Or(cmp.Compare(severity[b.Series], severity[a.Series]), cmp.Compare(a.Series, b.Series))
@@ -74,20 +74,25 @@ func (s Symptom) change(h Host) change {
 	return change{name: s.Series, metric: h.Declared.Describe(s.Series.Metric()), value: valueOf(s.Worst), usual: valueOf(s.Usual)}
 }
 
-// severity orders symptoms: outages, then what users feel by how many times worse it is, then the VMs' waits.
-func (s Symptom) severity(h Host) float64 {
+// severity orders symptoms: outages, then what users feel by how many times worse it is, then the waits of
+// VMs that have services, and last those of other VMs.
+func (in Incident) severity(h Host, s Symptom) float64 {
 	const step = 100 // more than any size
 	c := s.change(h)
 	size := worseBy(c.metric, c.value, c.usual)
 	switch {
 	case s.Reason == Down || s.Reason == Silent:
 		return step * float64(s.Reason.gravity())
+	case c.metric.Role != series.QoS && len(h.loadsOf(s.Series.VM())) == 0:
+		return size - 2*step
 	case c.metric.Role != series.QoS:
 		return size - step
+	case c.metric.Basis == series.ShareOfRequests && in.Requests > 0: // its worst interval may have had few requests
+		return min(size, worseBy(c.metric, 1-in.Failed/in.Requests, 1))
 	case c.metric.Basis == series.RateOfRequests: // it falls with whatever else is wrong
 		return size / 4
 	}
-	return size
+	return size * plainness(c.metric)
 }
 
 func (in Incident) summary(h Host) string {
@@ -113,7 +118,7 @@ func (in Incident) summary(h Host) string {
 
 // withRequests counts an interval's requests to the services that were bad in it.
 // For a service that was not yet part of the incident, it counts from its first bad interval.
-func (in Incident) withRequests(h Host, row int, bad []*watch, counted []string) Incident {
+func (in Incident) withRequests(h Host, row int, bad []*watch) Incident {
 	from := map[*series.Column]int{}
 	var services []*watch
 	for _, w := range bad {
@@ -123,7 +128,7 @@ func (in Incident) withRequests(h Host, row int, bad []*watch, counted []string)
 		if _, seen := from[w.arrivals]; !seen {
 			from[w.arrivals], services = row, append(services, w)
 		}
-		if _, found := slices.BinarySearch(counted, w.name.Owner()); !found {
+		if _, found := slices.BinarySearch(in.Services, w.name.Owner()); !found {
 			from[w.arrivals] = min(from[w.arrivals], rowAt(h.Window, w.since))
 		}
 	}

@@ -118,7 +118,7 @@ func (g *guest) memoryGrew() finding {
 	f := finding{vm: g.Name, kind: Memory, next: "Look for a leak, or give it more memory."}
 	if fullest, limit := g.fullest(series.Memory, series.Heap); fullest.value >= 0.93*limit.value && fullest.size >= smallest {
 		use, f.share = fullest, 0.8
-		f.says = fmt.Sprintf("%s used %s of its %s of %s", g.Name, use, limit.show(limit.value), use.metric.Title)
+		f.says = fmt.Sprintf("%s used %s", g.Name, use.of(limit))
 	} else {
 		f.share = 0.7 * clamp((use.strength()-0.3)/0.4)
 		f.says = fmt.Sprintf("The %s of %s grew to %s", use.metric.Title, g.Name, use)
@@ -177,7 +177,7 @@ func (g *guest) poolFull() finding {
 	case use.metric.Name == series.Connections && g.callsUntimed() && use.base() < 0.6*limit.value:
 		f.share = 0.3
 	}
-	f.says = fmt.Sprintf("%s used %s of its %s %s", g.Name, use, limit.show(limit.value), use.metric.Title)
+	f.says = fmt.Sprintf("%s used %s", g.Name, use.of(limit))
 	if queue.clear() {
 		f.evidence, f.says = append(f.evidence, queue), f.says+", and "+queue.clause()
 	}
@@ -190,7 +190,7 @@ func (g *guest) poolFull() finding {
 func (g *guest) slowerInThread(threads change) bool {
 	held := threads.value / g.arrived.value
 	timer := g.worst.value - or(g.own(series.QueueWait).value, 0)
-	return held >= 2*threads.usual/g.arrived.usual && (g.worst.metric.Name != series.ResponseTime || timer <= 1.5*held)
+	return held >= 2*threads.usual/g.arrived.usual && (g.worst.metric.Name != series.ResponseTime || timer <= 2*held)
 }
 
 // otherChange finds a rise in a series of no known resource.

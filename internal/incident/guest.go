@@ -28,6 +28,7 @@ type guest struct {
 
 	load    change  // of all its services, each weighted by its usual time
 	arrived change  // the same in requests a second, named after the service that rose most
+	loaded  string  // what arrived is of: the VM, or that service
 	rate    float64 // requests a second, as many as usual if more; NaN if they are not counted
 	// What the trouble adds up to, a second. These compare between a caller and its callee.
 	delay, failures float64
@@ -104,12 +105,15 @@ func (g *guest) addService(qos []series.Name) {
 		if c.metric.Basis == series.ShareOfRequests && c.value == 0 && math.IsNaN(c.usual) {
 			trouble = silenceSize * requests
 		}
-		if trouble > g.trouble || g.worst.name == "" {
+		if trouble*plainness(c.metric) > g.trouble*plainness(g.worst.metric) || g.worst.name == "" {
 			g.trouble, g.worst, g.missed = trouble, c, missed
 		}
 	}
 	g.delay += delay
 }
+
+// plainness prefers the mean to a percentile that changed about as much, since all requests are behind it.
+func plainness(m series.Descriptor) float64 { return 1 - m.Quantile/5 }
 
 // shortfall keeps the part of a fall in throughput that fewer arrivals do not account for.
 func shortfall(throughput, workload change) change {
@@ -151,8 +155,9 @@ func (g *guest) measureLoad() {
 	g.load, g.arrived = total(weights), total(slices.Repeat([]float64{1}, len(columns)))
 	g.load.sure = max(g.arrived.sure, rose.sure)
 	g.rate = max(or(g.arrived.value, g.arrived.usual), g.arrived.base())
+	g.loaded = g.Name
 	if !g.arrived.metric.Matters(g.arrived.value, g.arrived.usual) && rose.clear() {
-		g.arrived = rose // a costly service took a larger part
+		g.arrived, g.loaded = rose, rose.name.Owner() // a costly service took a larger part
 	}
 }
 

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"qosd/series"
@@ -27,11 +28,27 @@ func (g *guest) host(metric string) change {
 	return g.analysis.change(series.Join(series.Host, "", metric))
 }
 
-// grewMost returns the series that rose most among some VMs, if it clearly rose.
-func grewMost(vms []*guest, metrics ...string) (most change) {
+// beside measures a series against only those usual rows in which a wait was
+// low, so that a neighbour that is often busy does not pass for always being so.
+func (a *analysis) beside(wait change, name series.Name) change {
+	r, waits := a.read(name), a.Window.Column(wait.name)
+	calm := func(row int) bool { return !(waits.At(row) > wait.value/2) }
+	if count(a.usual, calm) < leastRows {
+		return a.change(name)
+	}
+	return a.measure(name, r.metric, func(row int) float64 {
+		if row < a.during.from && !calm(row) {
+			return math.NaN()
+		}
+		return r.at(row)
+	})
+}
+
+// grewMost returns the series of some VMs that rose most along with a wait, if it clearly rose.
+func grewMost(wait change, vms []*guest, metrics ...string) (most change) {
 	for _, vm := range vms {
 		for _, metric := range metrics {
-			if c := vm.own(metric); c.rise() > most.rise() && c.sure >= 0.2 && c.metric.Matters(c.value, c.base()) {
+			if c := vm.analysis.beside(wait, series.Join(vm.Name, "", metric)); c.rise() > most.rise() && (c.sure >= 0.2 || c.size >= 1) && c.metric.Matters(c.value, c.base()) {
 				most = c
 			}
 		}
@@ -47,7 +64,7 @@ func (g *guest) starvedOfCPU() finding {
 	while := fmt.Sprintf("%s waited %s for the CPU", g.Name, wait)
 	if !wait.measured() && !g.Remote && used.value >= 0.95*cores.value && used.size >= smallest {
 		f.share, f.evidence = 0.8, []change{used}
-		while = fmt.Sprintf("the host, which %s shares, used %s of its %s", g.Name, used, cores.show(cores.value))
+		while = fmt.Sprintf("the host, which %s shares, used %s", g.Name, used.of(cores))
 	}
 	if f.share == 0 {
 		return finding{}
@@ -57,13 +74,13 @@ func (g *guest) starvedOfCPU() finding {
 		theirs := other.own(series.PinGroup)
 		return group.measured() && theirs.measured() && theirs.value != group.value
 	})
-	taker := grewMost(rivals, series.CPU)
+	taker := grewMost(wait, rivals, series.CPU)
 	if taker.rise() < max(0.1, wait.rise()/4) {
 		taker = movedIn(rivals, own)
 	}
-	outside := used.rise() // what the host used for no VM
+	outside := g.analysis.beside(wait, used.name).rise() // what the host used for no VM
 	for _, vm := range append(g.neighbours(), g) {
-		cpu := vm.own(series.CPU)
+		cpu := g.analysis.beside(wait, series.Join(vm.Name, "", series.CPU))
 		outside -= or(cpu.value-cpu.base(), 0)
 	}
 	switch {
@@ -98,8 +115,8 @@ func movedIn(rivals []*guest, victim change) (busiest change) {
 // diskNeighbour moves the blame for a slow disk to a VM that added more traffic than this one.
 func (g *guest) diskNeighbour(f finding) finding {
 	for _, metrics := range [][]string{{series.DiskRead, series.DiskWrite}, {series.DiskRequests}} {
-		taker := grewMost(g.neighbours(), metrics...)
-		if taker.size < 1 || taker.rise() < max(5*taker.metric.LeastChange, 2*grewMost([]*guest{g}, metrics...).rise()) {
+		taker := grewMost(f.evidence[0], g.neighbours(), metrics...)
+		if taker.size < 1 || taker.rise() < max(5*taker.metric.LeastChange, 2*grewMost(f.evidence[0], []*guest{g}, metrics...).rise()) {
 			continue
 		}
 		// VMs that share a disk wait together.
@@ -118,8 +135,8 @@ func (g *guest) diskNeighbour(f finding) finding {
 func (g *guest) memoryNeighbour(f finding) finding {
 	used, size := g.host(series.Memory), g.host(series.MemoryLimit)
 	waitsForHost := g.own(series.MemoryPressure).clear() || f.evidence[0].metric.Name != series.GCTime && used.value >= 0.95*size.value
-	taker := grewMost(g.neighbours(), series.RSS, series.Memory)
-	if !waitsForHost || taker.rise() <= 2*grewMost([]*guest{g}, series.RSS, series.Memory).rise() {
+	taker := grewMost(f.evidence[0], g.neighbours(), series.RSS, series.Memory)
+	if !waitsForHost || taker.rise() <= 2*grewMost(f.evidence[0], []*guest{g}, series.RSS, series.Memory).rise() {
 		return f
 	}
 	f.vm, f.kind, f.evidence = taker.name.VM(), Neighbour, []change{taker, f.evidence[0]}

@@ -85,6 +85,13 @@ func (a *analysis) candidates() candidates {
 			}
 		}
 	}
+	for key, c := range all {
+		// What a VM took from others is not a second fault of its own.
+		if taker := all[candidateKey{c.vm, Neighbour}]; taker != nil && c != taker && c.evidence[0].metric.Resource == taker.evidence[0].metric.Resource {
+			taker.score += min(c.score, 2*taker.best)
+			delete(all, key)
+		}
+	}
 	return all
 }
 

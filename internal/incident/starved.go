@@ -49,3 +49,15 @@ func (c change) hardship() float64 {
 	}
 	return c.strength()
 }
+
+// mostStarved returns the wait that starves a VM in question most, if any does.
+func (a *analysis) mostStarved() (most change) {
+	for _, g := range a.sufferers {
+		for _, s := range starvations() {
+			if c := g.own(s.metric); s.holds(c.value, c.usual) && c.hardship() > most.hardship() {
+				most = c
+			}
+		}
+	}
+	return most
+}

@@ -182,11 +182,17 @@ func (t *Tracker) incidentFor(h Host, row int, vm string, since time.Time, watch
 			return in.ID
 		}
 	}
+	for _, in := range slices.Backward(t.open) {
+		if in.Cause().VM == vm && !slices.ContainsFunc(in.Services, func(s string) bool { return vmOf(s) == vm }) ||
+			in.Cause().Kind == Neighbour && slices.ContainsFunc(watches, func(w *watch) bool { return w.metric.Wait && in.waitsFor(w.metric.Name) }) {
+			return in.ID
+		}
+	}
 	opened := Incident{ID: newID(since, vm), Start: since}
 	if len(t.open) > 0 {
 		cause := opened.withSymptoms(h, row, watches).withCauses(h, row).Cause()
 		for _, in := range slices.Backward(t.open) {
-			if c := in.Cause(); c.VM == cause.VM && (c.Kind == cause.Kind || c.VM != vm || c.Kind == Neighbour) {
+			if c := in.Cause(); c.VM == cause.VM && (c.Kind == cause.Kind || c.VM != vm) {
 				return in.ID
 			}
 		}
@@ -198,6 +204,10 @@ func (t *Tracker) incidentFor(h Host, row int, vm string, since time.Time, watch
 // related reports whether two VMs are the same, or one calls the other.
 func (h Host) related(a, b string) bool {
 	return a == b || slices.Contains(h.describe(a).DependsOn, b) || slices.Contains(h.describe(b).DependsOn, a)
+}
+
+func (in Incident) waitsFor(metric string) bool {
+	return slices.ContainsFunc(in.Symptoms, func(s Symptom) bool { return s.Series.Metric() == metric })
 }
 
 // has reports whether a series is a symptom. Past the limit of symptoms, every series of its services is.

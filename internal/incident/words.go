@@ -13,7 +13,7 @@ import (
 // show prints a value of the series with its unit.
 func (c change) show(v float64) string {
 	if c.metric.Unit != series.Cores {
-		return render.Value(c.metric.Name, v)
+		return c.number(v)
 	}
 	if cores := c.number(v); cores != "1" {
 		return cores + " cores"
@@ -23,18 +23,35 @@ func (c change) show(v float64) string {
 
 // number is like show, but leaves out the word "cores".
 func (c change) number(v float64) string {
-	if c.metric.Unit == series.Cores {
+	switch {
+	case c.metric.Unit == series.Cores:
 		v = math.Round(v*100) / 100
+	case c.metric.Resource == series.PoolResource && c.metric.Unit == series.NoUnit:
+		v = math.Round(v*10) / 10
 	}
 	return render.Value(c.metric.Name, v)
 }
 
 // String gives the value and what is usual: "347 ms (usually 6 ms)".
-func (c change) String() string {
-	if math.IsNaN(c.usual) {
-		return c.show(c.value)
+func (c change) String() string { return c.show(c.value) + c.usually() }
+
+// of gives a demand beside its limit: "1.9 of its 2 cores (usually 0.6)".
+func (c change) of(limit change) string {
+	text := fmt.Sprintf("%s of its %s", c.number(c.value), limit.show(limit.value))
+	switch c.metric.Unit {
+	case series.NoUnit:
+		text += " " + c.metric.Title
+	case series.Bytes:
+		text += " of " + c.metric.Title
 	}
-	return fmt.Sprintf("%s (usually %s)", c.show(c.value), c.number(c.usual))
+	return text + c.usually()
+}
+
+func (c change) usually() string {
+	if math.IsNaN(c.usual) {
+		return ""
+	}
+	return " (usually " + c.number(c.usual) + ")"
 }
 
 // clause is like "disk latency was 80 ms (usually 2 ms)".
@@ -52,12 +69,14 @@ func (c change) sentence() string {
 	case c.metric.Name == series.ResponseTime:
 		return fmt.Sprintf("%s took %s", owner, c)
 	case c.metric.Basis == series.TimeOfRequests:
-		return fmt.Sprintf("%s took %s at %s", owner, c, strings.TrimPrefix(c.metric.Name, series.ResponseTime+"_"))
+		return fmt.Sprintf("%s took %s at %s%s", owner, c.show(c.value), strings.TrimPrefix(c.metric.Name, series.ResponseTime+"_"), c.usually())
+	case c.metric.Wait && c.metric.Unit == series.Cores:
+		return fmt.Sprintf("%s waited %s for the CPU", owner, c)
 	case c.metric.Basis == series.ShareOfRequests && c.value == 0:
 		return owner + " served no request"
 	case c.metric.Basis == series.ShareOfRequests:
 		c.value, c.usual = 1-c.value, 1-c.usual
-		return fmt.Sprintf("%s failed %s of its requests", owner, c)
+		return fmt.Sprintf("%s failed %s of its requests%s", owner, render.Percent(c.value), c.usually())
 	}
 	return fmt.Sprintf("In %s, %s", owner, c.clause())
 }
@@ -122,7 +141,7 @@ func (g *guest) unreachable(callers []*guest) finding {
 	for _, caller := range callers {
 		names, f.evidence = append(names, caller.Name), append(f.evidence, caller.shown())
 	}
-	f.says = fmt.Sprintf("%s for no reason of its own, and calls %s", callers[0].complaint(), g.Name)
+	f.says = fmt.Sprintf("%s, and nothing in %s accounts for that. It calls %s", callers[0].complaint(), callers[0].Name, g.Name)
 	if len(callers) > 1 {
 		f.says = fmt.Sprintf("%s got worse together, and each calls %s", list(names), g.Name)
 	}
@@ -133,7 +152,7 @@ func (g *guest) unreachable(callers []*guest) finding {
 	f.kind, f.says = Dependency, f.says+", whose response time is not measured"
 	if connections := callers[0].own(series.Connections); connections.clear() {
 		f.evidence = slices.Insert(f.evidence, 0, connections)
-		f.says += fmt.Sprintf(". %s held %s connections", callers[0].Name, connections)
+		f.says += fmt.Sprintf(". %s held %s connections%s", callers[0].Name, connections.show(connections.value), connections.usually())
 	}
 	f.next = fmt.Sprintf("Look for slow queries or locks in %s, and check the way to it.", g.Name)
 	return f
