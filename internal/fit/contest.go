@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"qosd/ensemble"
 	"qosd/trainer"
@@ -59,16 +60,34 @@ func (c *contest) firstRound() []job {
 	learn(kernelName, setting{Learner: c.kernel})
 	if c.problem.Analytical != nil {
 		add(hyboost, "", func(s *ensemble.Study) ensemble.Candidate {
-			return s.HyBoost(c.stoppable(c.smallKernel), c.stoppable(c.smallForest), c.stoppable(c.tree))
+			return s.HyBoost(c.stoppable(c.smallKernel), c.stoppable(c.smallForest), c.stoppable(c.trees[0]))
 		})
 		jobs = append(jobs, job{Entry{Name: analytical, study: c.study}, (*ensemble.Study).Analytical})
 	}
 	learn(boost, c.boosts...)
 	learn(forest, c.forests...)
 	learn(ann, setting{Learner: c.ann})
-	learn(tree, setting{Learner: c.tree})
-	learn(ridge, setting{Learner: c.ridge})
+	learn(tree, c.trees...)
+	learn(ridge, c.ridges...)
 	return jobs
+}
+
+// settleInputs keeps a model's settings with the inputs as given only where they
+// clearly beat its other settings, and the line. Each further candidate lets the
+// blend fit more noise, and a tree that only redraws the line extrapolates worse.
+func (c *contest) settleInputs() {
+	for _, name := range []string{ridge, tree} {
+		inQuestion := func(e Entry) bool { return e.Name == name && strings.HasPrefix(e.Setting, asGiven) }
+		rivals := slices.DeleteFunc(slices.Clone(c.entries), func(e Entry) bool { return inQuestion(e) || e.Name != name && e.Name != ridge })
+		c.entries = slices.DeleteFunc(c.entries, func(e Entry) bool {
+			if !inQuestion(e) {
+				return false
+			}
+			// Among skewed inputs a few rows make up all of the rival's error, and no test finds a lead on so few.
+			rival := slices.MinFunc(rivals, byError)
+			return e.Error > rival.Error/2 && !c.study.ClearlyBetter(e.Candidate, rival.Candidate)
+		})
+	}
 }
 
 // secondRound lists the ensembles that choose between the analytical model and the best learners.

@@ -59,6 +59,31 @@ func predict(t testing.TB, train string, c Columns, model, test string) ([]float
 	return predictions, strings.Join(append(p.Notes, notes...), "\n")
 }
 
+func TestAutoFindsALinearLawAmongSkewedInputs(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	table := func(rows int) (text string, idle []float64) {
+		text = "user,system,wait,irq,idle"
+		for range rows {
+			text, idle = text+"\n", append(idle, 100)
+			for range 4 {
+				share := min(math.Exp(1.5*random.NormFloat64()), 24)
+				text += fmt.Sprint(share, ",")
+				idle[len(idle)-1] -= share
+			}
+			text += fmt.Sprint(idle[len(idle)-1] + 0.1*random.NormFloat64())
+		}
+		return text, idle
+	}
+	train, _ := table(50)
+	test, want := table(100)
+	got, _ := predict(t, train, Columns{Target: "idle"}, Auto, test)
+	for i := range want {
+		if !(math.Abs(got[i]-want[i]) < 0.3) {
+			t.Fatalf("row %d: got %v, want %v", i, got[i], want[i])
+		}
+	}
+}
+
 func TestAutoLearnsTargetsOfEveryKind(t *testing.T) {
 	for _, c := range []struct {
 		name   string
@@ -99,7 +124,7 @@ func TestAutoExtrapolatesWithTheAnalyticalModel(t *testing.T) {
 		return fmt.Sprint(a/2, ",", 1/(1-a/2), ",", (3+0.01*noise)/(1-a/2))
 	})
 	got, _ := predict(t, train, Columns{Target: "y", Analytical: "model"}, Auto, "load,model\n0.95,20")
-	if math.Abs(got[0]/60-1) > 0.25 {
+	if !(math.Abs(got[0]/60-1) <= 0.25) {
 		t.Errorf("got %g at twice the load seen, want about 60", got[0])
 	}
 }
@@ -147,7 +172,7 @@ func TestUntidyColumnsAreUsedAndNoted(t *testing.T) {
 		return fmt.Sprintf("run-%g,lab,HDD,%g,%g", b, a, a+10)
 	}) + "\nlast,lab,ssd,0.5,"
 	got, notes := predict(t, train, Columns{Target: "y"}, kernelName, "a,disk\n0.5,ssd\n,hdd\n0.5,tape")
-	if math.Abs(got[0]-0.5) > 0.05 || math.Abs(got[1]-10.5) > 0.2 {
+	if !(math.Abs(got[0]-0.5) <= 0.05 && math.Abs(got[1]-10.5) <= 0.2) {
 		t.Errorf("got %v, want about 0.5 and 10.5", got[:2])
 	}
 	for _, want := range []string{
@@ -173,7 +198,7 @@ func TestNoneIsACategoryAmongDeclaredNumbers(t *testing.T) {
 	train := "@attribute limit {none,10,20}\n@attribute a real\n@attribute y real\n" + csv("@data", 30, func(a, b float64) string {
 		return fmt.Sprintf([]string{"10,%g,10", "20,%g,20", "none,%g,90"}[int(3*b)], a)
 	})
-	if got, notes := predict(t, train, Columns{Target: "y"}, tree, "limit,a\nnone,0.5"); math.Abs(got[0]-90) > 1 {
+	if got, notes := predict(t, train, Columns{Target: "y"}, tree, "limit,a\nnone,0.5"); !(math.Abs(got[0]-90) <= 1) {
 		t.Errorf("got %g, want 90\n%s", got[0], notes)
 	}
 }

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"qosd/ensemble"
 	"qosd/trainer"
 )
@@ -13,11 +15,12 @@ func validationFor(rows int) ensemble.Validation {
 // large is the number of rows above which the learners take their settings for large tables.
 const large = 2000
 
+const asGiven = "inputs as given"
+
 // learners holds the settings for one table. Each model may have several, among which validation chooses.
 type learners struct {
-	ridge, tree, ann trainer.Learner
-	forests, boosts  []setting
-	kernel           trainer.Learner
+	ann, kernel                    trainer.Learner
+	ridges, trees, forests, boosts []setting
 
 	smallKernel, smallForest trainer.Learner // for HyBoost and Probing, which fit many
 }
@@ -36,9 +39,9 @@ func learnersFor(p *Problem) learners {
 	features := min(width, 6+width/3)
 	extraTrees := trainer.Forest{Trees: 60, Rows: 20_000, Features: features, MinLeaf: 1 + rows/20_000}
 	l := learners{
-		ridge: plain.through(trainer.Ridge{}),
-		tree:  plain.through(trainer.Tree{}),
-		ann:   plain.through(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{Epochs: 120, Decay: 0.3, MaxHidden: 10}})),
+		ridges: []setting{{"", plain.through(trainer.Ridge{})}},
+		trees:  []setting{{"", plain.through(trainer.Tree{})}},
+		ann:    plain.through(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{Epochs: 120, Decay: 0.3, MaxHidden: 10}})),
 		forests: []setting{
 			{"constant leaves", plain.through(extraTrees)},
 			{"linear leaves", plain.through(committee(trainer.Forest{Features: features, Linear: true}))},
@@ -52,6 +55,11 @@ func learnersFor(p *Problem) learners {
 	small := extraTrees
 	small.Trees = 20
 	l.smallForest = plain.through(small)
+	// Logarithms bend a law that is linear in the inputs as given. Such a law may also be exact, so it gets next to no penalty.
+	l.ridges = append(l.ridges, setting{asGiven, untouched.through(trainer.Ridge{Penalty: 1e-3})})
+	if !slices.Equal(plain, untouched) {
+		l.trees = append(l.trees, setting{asGiven, untouched.through(trainer.Tree{})})
+	}
 	if rows > large {
 		l.boosts = []setting{
 			{"depth 3", plain.through(trainer.Boost{Depth: 3, Rounds: 600, Rate: 0.15, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 30})},
