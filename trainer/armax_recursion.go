@@ -23,8 +23,7 @@ func newRecursion(eq *equations, ridge Ridge) *recursion {
 	for j, spread := range eq.spread {
 		r.scale[j] = reciprocal(spread)
 	}
-	ridge.factor(r.inverse, p)
-	r.inverse.invert(p+1, make([]float64, (p+1)*(p+1)))
+	ridge.factor(r.inverse, p, make([]float64, (p+1)*(p+1))).invertInto(r.inverse)
 	return r
 }
 

@@ -59,8 +59,7 @@ func (p *Process) solveExactly(gram triangle, y []float64) {
 		gram.row(i)[i] += noise
 		p.weights[i] = y[i] - p.mean
 	}
-	gram.factor(len(y))
-	gram.solve(p.weights)
+	gram.factor(len(y), make([]float64, len(y)*len(y))).solve(p.weights)
 }
 
 // project solves (KᵀK + noise·G)·w = Kᵀy, where K holds the similarities of the
@@ -90,8 +89,7 @@ func (p *Process) project(gram triangle, d Data) {
 			}
 		}
 	}
-	gram.factor(m)
-	gram.solve(p.weights)
+	gram.factor(m, make([]float64, m*m)).solve(p.weights)
 }
 
 // similarities fills k with the kernel between a warped row and the first centres.

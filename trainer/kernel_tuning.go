@@ -188,15 +188,15 @@ func (e *evidence) cost() float64 {
 		}
 		row[i] += noise
 	}
-	e.gram.factor(n)
+	factor := e.gram.factor(n, e.square)
 	copy(e.alpha, e.y)
-	e.gram.solve(e.alpha)
+	factor.solve(e.alpha)
 	variance := max(floats.Dot(e.alpha, e.y)/float64(n), 1e-12)
 	cost := float64(n) / 2 * math.Log(variance)
 	for i := range n {
-		cost += math.Log(e.gram.row(i)[i])
+		cost += math.Log(factor.Data[i*n+i])
 	}
-	e.gram.invert(n, e.square)
+	factor.invertInto(e.gram)
 	e.differentiate(variance)
 	for j := range p {
 		cost += e.prior(j, scalePrior(p), 2) + e.prior(p+j, powerPrior, 0.7)

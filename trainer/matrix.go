@@ -6,7 +6,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/gonum"
 )
 
 // width returns the number of columns.
@@ -112,9 +115,7 @@ func carve(buf *[]float64, n int) []float64 {
 	return part
 }
 
-// triangle is the lower half of a symmetric matrix, or its Cholesky factor,
-// packed by rows. Unlike a mat.Cholesky it works in place, estimates no
-// condition number and never fails, which suits many small solves.
+// triangle is the lower half of a symmetric matrix, packed by rows.
 type triangle []float64
 
 func triangleSize(n int) int { return n * (n + 1) / 2 }
@@ -122,53 +123,36 @@ func triangleSize(n int) int { return n * (n + 1) / 2 }
 // row returns the i+1 cells of row i.
 func (t triangle) row(i int) []float64 { return t[triangleSize(i):triangleSize(i+1)] }
 
-// factor replaces the matrix of order n by L, where the matrix is L·Lᵀ. A pivot
-// that rounding has destroyed is raised, which regularises that direction.
-func (t triangle) factor(n int) {
-	for i := range n {
-		r := t.row(i)
-		t.forward(r[:i])
-		r[i] = math.Sqrt(max(r[i]-floats.Dot(r[:i], r[:i]), 1e-12*r[i], 1e-100))
-	}
-}
+// cholesky is L, where a matrix is L·Lᵀ. Unlike a mat.Cholesky, it estimates no condition number.
+type cholesky blas64.Triangular
 
-// forward replaces b by the solution of L·x = b.
-func (t triangle) forward(b []float64) {
-	for i := range b {
-		r := t.row(i)
-		b[i] = (b[i] - floats.Dot(r[:i], b[:i])) / r[i]
-	}
-}
-
-// backward replaces b by the solution of Lᵀ·x = b.
-func (t triangle) backward(b []float64) {
-	for i := len(b) - 1; i >= 0; i-- {
-		r := t.row(i)
-		b[i] /= r[i]
-		floats.AddScaled(b[:i], -b[i], r[:i])
+// factor factors the first n rows into n·n values of scratch. If rounding has
+// made them indefinite, it raises their diagonal by as little as will do.
+func (t triangle) factor(n int, scratch []float64) cholesky {
+	l := cholesky{Uplo: blas.Lower, Diag: blas.NonUnit, N: n, Stride: max(n, 1), Data: scratch}
+	for raise := 0.0; ; raise = max(1e-12, 100*raise) {
+		for i := range n {
+			copy(scratch[i*n:], t.row(i))
+			scratch[i*n+i] += raise * max(scratch[i*n+i], 1e-80)
+		}
+		// At the learners' sizes, the unblocked routine takes half the time of Dpotrf.
+		if (gonum.Implementation{}).Dpotf2(l.Uplo, n, scratch, l.Stride) || raise >= 1 {
+			return l
+		}
 	}
 }
 
 // solve replaces b by the solution of L·Lᵀ·x = b.
-func (t triangle) solve(b []float64) {
-	t.forward(b)
-	t.backward(b)
+func (l cholesky) solve(b []float64) {
+	x := blas64.Vector{N: l.N, Inc: 1, Data: b}
+	blas64.Trsv(blas.NoTrans, blas64.Triangular(l), x)
+	blas64.Trsv(blas.Trans, blas64.Triangular(l), x)
 }
 
-// invert replaces the factor of a matrix by that matrix's inverse. It needs n·n values of scratch.
-func (t triangle) invert(n int, scratch []float64) {
-	for j := range n {
-		column := scratch[j*n : (j+1)*n] // of the inverse of L
-		column[j] = 1 / t.row(j)[j]
-		for i := j + 1; i < n; i++ {
-			r := t.row(i)
-			column[i] = -floats.Dot(r[j:i], column[j:i]) / r[i]
-		}
-	}
-	for i := range n {
-		r := t.row(i)
-		for j := range r {
-			r[j] = floats.Dot(scratch[i*n+i:(i+1)*n], scratch[j*n+i:(j+1)*n])
-		}
+// invertInto writes the matrix's inverse, and spoils l.
+func (l cholesky) invertInto(t triangle) {
+	gonum.Implementation{}.Dpotri(l.Uplo, l.N, l.Data, l.Stride)
+	for i := range l.N {
+		copy(t.row(i), l.Data[i*l.N:])
 	}
 }

@@ -30,13 +30,12 @@ func (r Ridge) Fit(d Data) Model { return r.solve(newEquations(d)) }
 
 func (r Ridge) solve(eq *equations) *Linear {
 	p := len(eq.mean)
-	buf := make([]float64, eq.rows+len(eq.products))
-	residuals, products := carve(&buf, eq.rows), triangle(buf)
+	buf := make([]float64, eq.rows+(p+1)*(p+1)+len(eq.products))
+	residuals, scratch, products := carve(&buf, eq.rows), carve(&buf, (p+1)*(p+1)), triangle(buf)
 	copy(products, eq.products)
 	w := products.row(p + 1)[:p+1] // the right side, and then the weights; the intercept is last
 	for pass := countOr(r.Reweights, 2); ; pass-- {
-		r.factor(products, p)
-		products.solve(w)
+		r.factor(products, p, scratch).solve(w)
 		if pass == 0 {
 			break
 		}
@@ -51,11 +50,11 @@ func (r Ridge) solve(eq *equations) *Linear {
 }
 
 // factor adds the penalty to the products of p columns and the intercept, and factors them.
-func (r Ridge) factor(products triangle, p int) {
+func (r Ridge) factor(products triangle, p int, scratch []float64) cholesky {
 	for j := range p {
 		products.row(j)[j] += cmp.Or(r.Penalty, 1)
 	}
-	products.factor(p + 1)
+	return products.factor(p+1, scratch)
 }
 
 // equations are the normal equations of least squares on standardized data.
