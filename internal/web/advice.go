@@ -6,8 +6,10 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"qosd/internal/capacity"
+	"qosd/internal/web/api"
 )
 
 func whatIf(q question) (capacity.Answer, error) {
@@ -31,8 +33,22 @@ func headroom(q question) ([]capacity.Headroom, error) {
 }
 
 func recommend(q question) ([]capacity.Recommendation, error) {
-	list, err := q.Advice.Recommend(q.Get("vm"))
+	asked := capacity.SizeQuestion{VM: q.Get("vm")}
+	var err error
+	if asked.WorkloadFactor, err = parseFactor(q.Values); err != nil {
+		return nil, err
+	}
+	if text := q.Get("date"); text != "" {
+		if asked.Date, err = api.ParseTime(text, time.Now()); err != nil {
+			return nil, fmt.Errorf("date: %w", err)
+		}
+	}
+	list, err := q.Advice.RecommendFor(asked)
 	return append([]capacity.Recommendation{}, list...), err
+}
+
+func shortages(q question) ([]capacity.Shortage, error) {
+	return append([]capacity.Shortage{}, q.Advice.Shortages()...), nil
 }
 
 // parseFactor returns zero if there is no workload_factor.

@@ -89,6 +89,8 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"explain", 400, "name a window"},
 		{"explain?from=1h", 400, "no sample in the window"},
 		{"series", 400, "name from 1 to 32 series"},
+		{"recommend?workload_factor=1,5", 400, "workload_factor must be a number"},
+		{"recommend?date=soon", 400, "date: "},
 		{"export", 500, "disk on fire"},
 		{"status?" + strings.Repeat("x", maxURL), 414, "longer than"},
 	} {

@@ -52,7 +52,9 @@ func (t *target) add(s *snapshot.Snapshot, now *snapshot.Target, workload float6
 		return
 	}
 	m := s.Declared.Describe(now.Name.Metric())
-	t.last = *now
+	if t.last = *now; m.Basis == series.ShareOfRequests && now.Actual == 0 && !(workload > 0) {
+		workload = t.weighted.weight / t.plain.weight // nothing counts the requests that an outage turns away
+	}
 	if t.plain.add(now.Actual, 1); m.Basis == series.TimeOfRequests || m.Basis == series.ShareOfRequests {
 		t.weighted.add(now.Actual, workload)
 	}

@@ -31,6 +31,19 @@ func TestAPeriodWeighsIntervalsByTheirRequests(t *testing.T) {
 	}
 }
 
+func TestAnOutageCountsAtTheUsualLoad(t *testing.T) {
+	var r Recording
+	for step, availability := range []float64{1, 1, 1, 0} {
+		s := webtest.Named(step, "vm/shop")
+		s.Sample.Values["vm/shop/workload"] = 8 * availability
+		webtest.Measure(s, "vm/shop/availability", availability)
+		r.Add(s)
+	}
+	if got := r.Data().Periods["vm/shop"].QoS["availability"].Mean; got != 0.75 {
+		t.Errorf("got %v, want 0.75", got)
+	}
+}
+
 func TestALongReportKeepsItsPeaksAndOnlyTheSeriesThatItShows(t *testing.T) {
 	var r Recording
 	for step := range 14_000 {

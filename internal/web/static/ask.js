@@ -1,7 +1,6 @@
 // Questions whose answer depends on what the reader chose. An answer is never left under another question.
 
 import { Refusal } from "./data.js";
-import * as format from "./format.js";
 
 const PATIENCE = 700; // milliseconds for which an answer may outlast its question
 
@@ -40,4 +39,4 @@ export function asker(show, clear) {
   return ask;
 }
 
-const sentence = (error) => (error instanceof Refusal ? `${format.capital(error.message)}.` : `No answer: the daemon is unreachable (${error.message}).`);
+const sentence = (error) => (error instanceof Refusal ? `No answer: ${error.message}.` : `No answer: the daemon is unreachable (${error.message}).`);

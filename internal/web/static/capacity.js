@@ -2,7 +2,7 @@
 
 import { positiveSetting, remember, setting } from "./address.js";
 import { asker } from "./ask.js";
-import { find, get, isReport, report } from "./data.js";
+import { get, isReport, report } from "./data.js";
 import { card, choice, el, empty, heading, muted, name, notes } from "./dom.js";
 import { numberField } from "./field.js";
 import { fill } from "./fill.js";
@@ -41,7 +41,7 @@ export function capacityView() {
     async load(latest) {
       host = latest;
       const [found] = await Promise.all([find("shortages"), advise()]);
-      fill(shortages, found?.length > 0
+      fill(shortages, found.length > 0
         ? el("ol.events", null, found.map((s) => shortageItem(s, host)))
         : el("p", null, muted("No trend has been found that exhausts a VM or the host. Finding one takes a few weeks of history.")));
     },
@@ -72,7 +72,7 @@ function vmCard({ vm, h, r }) {
       fact("Headroom now", headroomText(h)),
       fact("At the weekly peak", h?.peak ? growthText(h.peak.factor) : format.UNKNOWN),
     ),
-    el("p.subtitle", null, h && [headroomSentence(h), " "], r && basis(r)),
+    el("p.subtitle", null, (h?.known || services.length > 0) && [headroomSentence(h), " "], r && basis(r)),
     services.length > 0 && el("details", null, el("summary", null, "Predicted response times"), peakTable(r, services)),
     notes(r?.notes),
   );

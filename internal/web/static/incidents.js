@@ -7,8 +7,9 @@ import { fill } from "./fill.js";
 import * as format from "./format.js";
 
 const kinds = {
-  load: "More load on", cpu: "CPU of", memory: "Memory of", disk: "Disk of", network: "Network of", pool: "Full pool in", limit: "Limit of",
-  neighbour: "Noisy neighbour:", dependency: "Dependency:", outage: "Outage of", service: "Change inside",
+  load: "More load on", cpu: "CPU trouble in", memory: "Memory trouble in", disk: "Disk trouble in", network: "Network trouble at",
+  pool: "Full pool in", limit: "Limit reached in", neighbour: "Noisy neighbour:", dependency: "Trouble in a dependency:", outage: "Outage of",
+  service: "Change inside",
 };
 
 /** Names a cause in a few words, as in "Noisy neighbour: batch". */

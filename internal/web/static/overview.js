@@ -3,7 +3,7 @@
 import { href, serviceLink } from "./address.js";
 import { budgetTrouble } from "./budgets.js";
 import { conditions } from "./conditions.js";
-import { find, get, isReport, report } from "./data.js";
+import { get, isReport, report } from "./data.js";
 import { card, el, listed, muted, name, toned } from "./dom.js";
 import { fill } from "./fill.js";
 import * as format from "./format.js";
@@ -12,7 +12,8 @@ import { serviceList, sparkline } from "./services.js";
 import { shortageItem } from "./sizing.js";
 
 const DAY = 86400;
-const MOST = 4; // lines of one kind
+const MOST = isReport ? 8 : 4; // lines of one kind
+const CALM = "No miss is likely within the hour, no error budget is at risk, and no trend has been found that exhausts a VM.";
 
 export function overviewView() {
   const [now, around, services] = [el("div.stack"), el("div.pair"), serviceList()];
@@ -22,14 +23,14 @@ export function overviewView() {
     element: el("div.stack", null, now, around, services.element),
     async load(host) {
       const [status, { incidents }, shortages] = await Promise.all([
-        get("status"), get("incidents", { from: host.now - DAY }), find("shortages"),
+        get("status"), get("incidents", { from: host.now - DAY }), get("shortages"),
       ]);
       const ended = incidents.filter((incident) => incident.end);
       fill(now, isReport ? period(status, incidents, host) : present(status, host));
-      fill(around,
-        isReport ? longest(status, incidents, host) : lately(status, ended, host),
-        card(isReport ? "Ahead, as of the end" : "Ahead", null, ahead(status, shortages ?? [], host)),
-      );
+      const coming = ahead(status, shortages, host);
+      fill(around, isReport
+        ? [longest(status, incidents, host), coming && card("Ahead, as of the end", null, coming)]
+        : [lately(status, ended, host), card("Ahead", null, coming || el("p", null, muted(CALM)))]);
       services.show(status, host);
       return status.time;
     },
@@ -89,7 +90,8 @@ function lately(status, ended, host) {
 }
 
 function longest(status, incidents, host) {
-  const shown = incidents.toSorted((a, b) => lasted(a, host) - lasted(b, host)).slice(-MOST);
+  const longestOnes = incidents.toSorted((a, b) => lasted(a, host) - lasted(b, host)).slice(-MOST);
+  const shown = incidents.filter((incident) => longestOnes.includes(incident));
   return card(
     incidents.length > MOST ? "Longest incidents" : "Incidents", null,
     shown.length > 0 ? incidentList(shown, host) : el("p", null, muted("There was none.")),
@@ -126,6 +128,5 @@ function ahead(status, shortages, host) {
     ), "error budgets at risk"),
     few(shortages, (shortage) => shortageItem(shortage, host), "shortages"),
   ];
-  if (likely.length + budgets.length + shortages.length > 0) return el("ol.events", null, items);
-  return el("p", null, muted("No miss is likely within the hour, no error budget is at risk, and no trend has been found that exhausts a VM."));
+  return likely.length + budgets.length + shortages.length > 0 && el("ol.events", null, items);
 }

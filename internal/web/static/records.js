@@ -31,7 +31,10 @@ export function modelTable({ expected, forecast, trained }) {
   const label = (row) => [row.model, " ", row.model === expected.model && badge("info", "answering")];
   return [
     el("p", null, record("Expected values", expected), " ", record("Forecasts", forecast)),
-    rows.length > 0 && table([{ title: "Model", kind: "unbroken", cell: label }, ...pair("expected", "Expected"), ...pair("forecast", "Forecast")], rows),
+    rows.length > 0 && el("details", null,
+      el("summary", null, "Each model's record"),
+      table([{ title: "Model", kind: "unbroken", cell: label }, ...pair("expected", "Expected"), ...pair("forecast", "Forecast")], rows, (row) => row.model),
+    ),
     trained && el("p.subtitle", null, `Last fitted at ${format.moment(format.unix(trained))}.`),
   ];
 }

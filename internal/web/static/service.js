@@ -55,8 +55,8 @@ export function serviceView(id) {
       ),
       card("What if", "At a steady load, from the queueing model of the VM.", whatIf.element),
       el("div.pair", null,
-        el("div.stack", null, card(isReport ? "Forecast, as of the end" : "Forecast", null, horizons), card("Headroom", null, headroom)),
-        card("Models", null, models),
+        card(isReport ? "Forecast, as of the end" : "Forecast", null, horizons),
+        el("div.stack", null, card("Headroom", null, headroom), card("Models", null, models)),
       ),
     ),
   );

@@ -82,7 +82,7 @@ const inTrouble = (q) => q?.anomaly || q?.missed;
 const worstOdds = (s) => s.qos.map((q) => q.miss_within_hour).filter((p) => p != null).sort((a, b) => b - a)[0];
 
 const nameColumn = { title: "Service", cell: (s) => serviceLink(s.id, stacked(name(s.service || s.vm), name(s.vm_title ? `${s.vm_title} (${s.vm})` : s.vm))) };
-const trendColumn = (help) => ({ title: "Trend", kind: "wide", help, cell: (s) => sparkline(s.focus_trend ?? s.trend ?? []) });
+const trendColumn = (help) => ({ title: "Trend", kind: "wide", help, cell: (s) => stacked(sparkline(s.focus_trend ?? s.trend ?? []), isReport && format.describe(s.focus).title) });
 const budgetColumn = (all) => all.some((s) => s.budget) && { title: "Budget left", kind: "number medium", help: "Of its most urgent error budget", cell: (s) => budgetLeft(s.budget) };
 const headroomColumn = {
   title: "Headroom", kind: "number medium", help: "How far the VM's load can grow, and what runs out first",

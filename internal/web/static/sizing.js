@@ -17,12 +17,13 @@ export const headroomText = (h) => (h?.known ? growthText(h.factor) : format.UNK
 
 /** Explains the headroom of a VM, or of one service. Each has its own load. */
 export function headroomSentence(h) {
-  if (!h?.known) return `Headroom is not known. ${h?.note ?? "The VM has no queueing model yet."}`;
+  const peak = h?.peak && [` At the usual weekly peak of ${rate(h.peak.workload)}, the headroom is `, el("b", null, growthText(h.peak.factor)), "."];
+  if (!h?.known) return [`Headroom at the present load is not known. ${h?.note ?? "The VM has no queueing model yet."}`, peak];
   const end = h.limit === "saturation" ? "The VM saturates" : `The objective for ${format.describe(h.limit).title} is missed`;
   return [
     `${end} once ${h.service ? "this service gets" : "the VM's services together get"} `, el("b", null, rate(h.max_workload)), `; the recent load is ${rate(h.workload)}.`,
     h.resource && [" ", el("b", null, name(format.series(h.resource))), " runs out first."],
-    h.peak && [` At the usual weekly peak of ${rate(h.peak.workload)}, the headroom is `, el("b", null, growthText(h.peak.factor)), "."],
+    peak,
     h.extrapolated && " That load lies outside what was seen.",
     h.note && muted(` ${h.note}`),
   ];
@@ -37,9 +38,8 @@ const parts = [
 export const size = (s) => parts.filter((p) => s?.[p.key]).map((p) => p.write(s[p.key])).join(", ") || format.UNKNOWN;
 
 export function advisedSize(r) {
-  // What the VM's present size does not tell, there is no advice on.
-  const known = Object.fromEntries(Object.entries(r.recommended).filter(([key]) => r.current[key] || key === "vcpus"));
-  return r.feasible ? `${r.at_least ? "at least " : ""}${size(known)}` : format.UNKNOWN;
+  // The advice on memory holds even where no number of vCPUs meets the objectives.
+  return r.feasible ? `${r.at_least ? "at least " : ""}${size(r.recommended)}` : size({ memory: r.recommended.memory });
 }
 
 /** Returns the parts of a size that should grow (sign 1) or can shrink (sign -1). Both values must be known. */
@@ -68,7 +68,7 @@ export function peakTable(r, services) {
     { title: "Response time at the peak", cell: (c) => serviceLink(`${r.vm}/${c.service}`, name(c.service)) },
     { title: "Objective", kind: "number", cell: (c) => format.value("response_time", c.objective) },
     { title: "Present size", kind: "number", cell: (c) => time(c.before) },
-    r.feasible && { title: "Advised size", kind: "number", cell: (c) => time(c.after) },
+    r.feasible && { title: r.at_least ? "Advised size, at best" : "Advised size", kind: "number", cell: (c) => time(c.after) },
   ];
   return services.length > 0 && table(columns, services, (c) => c.service);
 }
