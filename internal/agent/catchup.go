@@ -82,7 +82,7 @@ func (m *models) catchUp(ctx context.Context, e effort) (latest *snapshot.Snapsh
 	m.loaded, err = m.store.Recent(p.read, func(b series.Block, later int) error {
 		toLoad := min(b.Len(), max(0, b.Len()+later-p.answer))
 		if toLoad > 0 {
-			m.monitor.Load(b.Slice(0, toLoad))
+			incidents = incident.Update(incidents, m.monitor.Load(b.Slice(0, toLoad))...)
 		}
 		if toLoad == b.Len() {
 			return ctx.Err()

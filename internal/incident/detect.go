@@ -105,7 +105,8 @@ func (d *detector) judge(h Host, row int, live *Live) []*watch {
 		d.bad = append(d.bad, w)
 	}
 	for _, vm := range d.vms {
-		vm.short = vm.presence.cpu.At(row) >= full*vm.cpuLimit.At(row) || vm.queueWait.At(row) >= 0.01
+		const busy = 2.0 / 3 // from here on, queues for one or two cores can double a response time
+		vm.short = vm.presence.cpu.At(row) >= busy*vm.cpuLimit.At(row) || vm.queueWait.At(row) >= 0.01
 		for _, w := range vm.waits {
 			value := w.at(row)
 			weight := vm.starvation(h, w, row, value)
@@ -180,7 +181,7 @@ func (w *watch) judge(h Host, row int, value, requests float64, short bool, live
 // exceeds reports whether a value is so many times worse than usual, and well outside the usual spread.
 func (w *watch) exceeds(h Host, row int, value, times float64) bool {
 	b := w.usual(h, row)
-	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 4*b.spread)
+	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 3*b.spread)
 }
 
 // silent returns a watch for each service whose endpoint did not answer while the VM ran.

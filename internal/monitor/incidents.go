@@ -38,7 +38,6 @@ func (p *incidents) Load(b series.Block) {
 }
 
 func (p *incidents) Step(s *snapshot.Snapshot) {
-	p.options.Engine.Declared = s.Declared
 	live := incident.Live{Sources: s.Sample.Sources, Verdicts: map[series.Name]incident.Verdict{}}
 	for i := range s.Targets {
 		if t := &s.Targets[i]; t.Anomaly || t.State == snapshot.Learning {

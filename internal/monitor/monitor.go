@@ -57,7 +57,7 @@ func New(o Options) (*Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Monitor{engine: e, incidents: &incidents{engine: e}}
+	m := &Monitor{engine: e, incidents: &incidents{engine: e, options: o}}
 	m.parts = []namedPart{
 		{"incidents", m.incidents},
 		{"budgets", newBudgets(o)},
@@ -67,11 +67,13 @@ func New(o Options) (*Monitor, error) {
 }
 
 // Load adds past history, oldest first, without answering for it. It is far cheaper than Step.
-func (m *Monitor) Load(b series.Block) {
+// It returns the incidents that ended in that history, and those that are open at its end.
+func (m *Monitor) Load(b series.Block) []incident.Incident {
 	m.engine.Load(b)
 	for _, p := range m.parts {
 		p.Load(b)
 	}
+	return m.incidents.loaded
 }
 
 // Step answers for a new sample. It is quick: publish its result, then call Train.
