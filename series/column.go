@@ -37,20 +37,29 @@ func (c *Column) pad(rows, more int) {
 }
 
 func (c *Column) add(values []float64) {
-	for _, v := range values {
-		if math.Abs(v) > math.MaxFloat32 {
-			v = math.NaN()
+	if c.packed.codes != nil {
+		for len(values) > 0 && c.packed.add(narrow(values[0])) {
+			values = values[1:]
 		}
-		if c.packed.codes != nil {
-			if c.packed.add(float32(v)) {
-				continue
-			}
-			c.values = c.packed.appendValues(make([]float32, 0, c.window.room()), 0)
-			c.window.arena.give(c.packed.codes)
-			c.packed = packed{}
+		if len(values) == 0 {
+			return
 		}
-		c.values = append(c.values, float32(v))
+		c.values = c.packed.appendValues(make([]float32, 0, c.window.room()), 0)
+		c.window.arena.give(c.packed.codes)
+		c.packed = packed{}
 	}
+	added := c.values[len(c.values):][:len(values)] // pad has made room
+	for i, v := range values {
+		added[i] = narrow(v)
+	}
+	c.values = c.values[:len(c.values)+len(values)]
+}
+
+func narrow(v float64) float32 {
+	if math.Abs(v) > math.MaxFloat32 {
+		return float32(math.NaN())
+	}
+	return float32(v)
 }
 
 // Values returns one value for each row of the window, NaN where it is missing.

@@ -26,6 +26,7 @@ type blockReader struct {
 	planes   [planeCount][]byte
 	taken    [planeCount]int
 	scratch  []byte
+	width    int // of the last block whose values were read
 }
 
 // onlyGroup is the index of a block that has none: one group, at offset 0, before every column.
@@ -92,7 +93,7 @@ func (r *blockReader) decode(cells []cell) {
 	if !r.unpacked {
 		r.tags = r.sections.next(r.tags)
 		for i := range r.planes {
-			r.planes[i] = r.sections.next(r.planes[i])
+			r.planes[i] = append(r.sections.next(r.planes[i]), 0) // to be read, but never taken
 		}
 		r.unpacked, r.decoded, r.taken = true, 0, [planeCount]int{}
 	}
@@ -105,21 +106,36 @@ func (r *blockReader) decode(cells []cell) {
 		r.passOver(r.tags[r.decoded:start])
 	}
 	r.decoded = start + len(cells)
+	if !r.readCells(r.tags[start:r.decoded], cells) {
+		r.fail(errShort)
+	}
+}
+
+// readCells reports whether the planes had the bytes. Most differences take two at
+// most, and how many is unpredictable, so those are read without a branch.
+func (r *blockReader) readCells(tags []byte, cells []cell) bool {
 	var previous [kinds]int64
-	for row, tag := range r.tags[start:r.decoded] {
-		var zigzag uint64
-		for i := range int(tag >> 2) {
-			if i >= planeCount || r.taken[i] >= len(r.planes[i]) {
-				r.fail(errShort)
-				return
+	low, high, inLow, inHigh := r.planes[0], r.planes[1], uint(r.taken[0]), uint(r.taken[1])
+	for row, tag := range tags {
+		if inLow >= uint(len(low)) || inHigh >= uint(len(high)) {
+			return false
+		}
+		size := uint(tag >> 2)
+		hasLow, hasHigh := (size+63)>>6, (size+62)>>6
+		zigzag := uint64(uint(low[inLow])*hasLow | uint(high[inHigh])*hasHigh<<8)
+		inLow, inHigh = inLow+hasLow, inHigh+hasHigh
+		for i := uint(2); i < size; i++ {
+			if i >= planeCount || r.taken[i]+1 >= len(r.planes[i]) {
+				return false
 			}
 			zigzag |= uint64(r.planes[i][r.taken[i]]) << (8 * i)
 			r.taken[i]++
 		}
-		kind := int(tag & 3)
-		previous[kind] += unzigzag(zigzag)
-		cells[row] = newCell(kind, previous[kind])
+		previous[tag&3] += unzigzag(zigzag)
+		cells[row] = newCell(int(tag&3), previous[tag&3])
 	}
+	r.taken[0], r.taken[1] = int(inLow), int(inHigh)
+	return inLow < uint(len(low)) && inHigh < uint(len(high))
 }
 
 // passOver takes the bytes of some cells off the planes.
@@ -136,7 +152,8 @@ func (r *blockReader) passOver(tags []byte) {
 
 // values returns some rows of every series, with VMs under the given names.
 func (r *blockReader) values(names vmNames, rows []int) (series.Block, error) {
-	out := series.Block{Columns: map[series.Name][]float64{}, Simulated: r.origin != ""}
+	out := series.Block{Columns: make(map[series.Name][]float64, r.width), Simulated: r.origin != ""}
+	out.Times = make([]time.Time, 0, len(rows))
 	for _, row := range rows {
 		out.Times = append(out.Times, time.UnixMilli(r.times[row]))
 	}
@@ -148,6 +165,7 @@ func (r *blockReader) values(names vmNames, rows []int) (series.Block, error) {
 		}
 		out.Columns[names.series(r.column)] = values
 	}
+	r.width = len(out.Columns)
 	return out, r.err
 }
 

@@ -111,6 +111,14 @@ func BenchmarkDay(b *testing.B) {
 	}
 }
 
+func BenchmarkWindow(b *testing.B) {
+	s := openStore(b, b.TempDir(), Limits{})
+	must(s.Import(all(noisyRun(0, 5*fullBlock, 3600)), 0))
+	for b.Loop() {
+		must(s.Window(b.Context(), at(600), at(630), 480))
+	}
+}
+
 func BenchmarkAppend(b *testing.B) {
 	s, samples := openStore(b, b.TempDir(), Limits{}), noisyRun(0, fullBlock, 3000)
 	for i := 0; b.Loop(); i++ {

@@ -43,6 +43,26 @@ func TestHistorySurvivesJoiningAndReopening(t *testing.T) {
 	}
 }
 
+func TestAWindowHasItsSpanAndTheIntervalsBeforeIt(t *testing.T) {
+	s := openStore(t, t.TempDir(), Limits{})
+	must(s.Import(all(slices.Concat(noisyRun(0, 200, 3), noisyRun(5000, 5400, 3))), 0))
+	for _, c := range []struct{ from, to, first, rows int }{{5010, 5300, 110, 391}, {20, 20, 0, 21}, {300, 400, 0, 0}} {
+		w := must(s.Window(t.Context(), at(c.from), at(c.to), 100))
+		if w.Len() != c.rows || c.rows > 0 && (!w.Time(0).Equal(at(c.first)) || !w.Time(c.rows-1).Equal(at(c.to)) || len(w.Names()) != 3) {
+			t.Errorf("%+v: got %d rows", c, w.Len())
+		}
+	}
+}
+
+func TestAWindowOfALongSpanIsThinnedEvenly(t *testing.T) {
+	s := openStore(t, t.TempDir(), Limits{})
+	must(s.Import(all(noisyRun(0, 1000, 700)), 0))
+	w := must(s.Window(t.Context(), at(10), at(999), 5))
+	if w.Len() > 900 || w.Len() < windowRows || !w.Time(0).Equal(at(5)) || !w.Time(w.Len()-1).Equal(at(999)) || w.Time(w.Len()/2).Sub(at(500)).Abs() > 10*step {
+		t.Errorf("%d rows, of which the middle one is at %v", w.Len(), w.Time(w.Len()/2).Sub(at(0))/step)
+	}
+}
+
 func TestStateIsReplacedWhole(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{MaxBytes: 1 << 20})
 	if got := must(s.State()); got.Parts != nil {

@@ -16,6 +16,7 @@ import (
 // Store is the part of a store.Store that the API reads.
 type Store interface {
 	history.Tracker
+	Window(ctx context.Context, from, to time.Time, earlier int) (*series.Window, error)
 	Range(ctx context.Context, from, to time.Time, each func(series.Block) error) error
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"qosd/internal/capacity"
 	"qosd/internal/incident"
-	"qosd/series"
 )
 
 // incidentsIn returns the incidents that overlap a span. The snapshot's are laid
@@ -80,39 +79,10 @@ func (s *Server) explain(q question) (incident.Explanation, error) {
 	if to.Before(from) {
 		return incident.Explanation{}, incident.ErrNoSamples
 	}
-	window, err := s.window(q, from, to)
+	window, err := s.options.Store.Window(q.ctx, from, to, incident.Baseline)
 	if err != nil {
 		return incident.Explanation{}, fmt.Errorf("%w: %w", errStore, err)
 	}
 	host := incident.Host{Window: window, VMs: q.Sample.VMs, Declared: q.Declared}
 	return incident.Explain(host, incident.Query{From: from, To: to, Service: q.Get("service")})
-}
-
-// window reads every series over a span and the baseline before it. Of a span
-// that would take too much memory, it reads intervals at even steps.
-func (s *Server) window(q question, from, to time.Time) (*series.Window, error) {
-	const (
-		mostValues = 2 << 20
-		leastRows  = 240
-		reach      = 2 // baselines back, in case the daemon was stopped or sampled less often
-	)
-	rows := min(max(mostValues/(len(q.Sample.Values)+1), leastRows), int(to.Sub(from)/time.Second)+1)
-	window, step := series.NewWindow(incident.Baseline+rows+1), to.Sub(from)/time.Duration(rows)
-	var last time.Time
-	err := s.options.Store.Range(q.ctx, from.Add(-reach*incident.Baseline*q.Interval), to, func(b series.Block) error {
-		begin := 0 // of the run of rows to keep
-		for row, t := range b.Times {
-			if last.Before(from) || t.Sub(last) >= step {
-				last = t
-				continue
-			}
-			if begin < row {
-				window.AppendBlock(b.Slice(begin, row))
-			}
-			begin = row + 1
-		}
-		window.AppendBlock(b.Slice(begin, b.Len()))
-		return nil
-	})
-	return window, err
 }
