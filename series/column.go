@@ -38,7 +38,7 @@ func (c *Column) pad(rows, more int) {
 
 func (c *Column) add(values []float64) {
 	if c.packed.codes != nil {
-		for len(values) > 0 && c.packed.add(narrow(values[0])) {
+		for len(values) > 0 && c.packed.add(Narrow(values[0])) {
 			values = values[1:]
 		}
 		if len(values) == 0 {
@@ -50,12 +50,13 @@ func (c *Column) add(values []float64) {
 	}
 	added := c.values[len(c.values):][:len(values)] // pad has made room
 	for i, v := range values {
-		added[i] = narrow(v)
+		added[i] = Narrow(v)
 	}
 	c.values = c.values[:len(c.values)+len(values)]
 }
 
-func narrow(v float64) float32 {
+// Narrow returns a value as a window holds it: missing if it is too large.
+func Narrow(v float64) float32 {
 	if math.Abs(v) > math.MaxFloat32 {
 		return float32(math.NaN())
 	}

@@ -36,6 +36,24 @@ func NewCompactWindow(capacity int) *Window {
 	return w
 }
 
+// WindowOf returns a full window. It keeps the columns, which have a value for each time, or NaN.
+func WindowOf(times []time.Time, columns map[Name][]float32) *Window {
+	w := NewWindow(len(times))
+	w.grow(times...)
+	for name, values := range columns {
+		seen := len(values)
+		for seen > 0 && math.IsNaN(float64(values[seen-1])) {
+			seen--
+		}
+		if seen > 0 {
+			w.columns[name] = &Column{Name: name, window: w, values: values, seen: seen}
+		}
+	}
+	w.changed()
+	w.finish()
+	return w
+}
+
 // Append adds a row. A series with no value left in the window is dropped.
 func (w *Window) Append(s Sample) {
 	w.grow(s.Time)

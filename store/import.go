@@ -99,7 +99,7 @@ func (m *merger) mergeBlock(r *records, c *contents, e entry, names vmNames) err
 		return err
 	}
 	if m.at < slices.Max(e.times)+m.within {
-		return r.values([]entry{e}, names, func(int64) bool { return true }, m.mergeSamples)
+		return r.values(partsOf([]entry{e}, always), names, m.mergeSamples)
 	}
 	if err := m.flush(); err != nil {
 		return err

@@ -20,9 +20,13 @@ import (
 func (s *Store) Recent(n int, each func(b series.Block, later int) error) (through uint32, err error) {
 	err = s.view(func(r *records, c *contents) error {
 		through = last(c.blocks).last
-		later := rows(c.blocks)
-		wanted := func(int64) bool { later--; return later < n }
-		return r.values(c.blocks, c.names(), wanted, func(b series.Block) error { return each(b, later) })
+		left := rows(c.blocks)
+		later := min(n, left)
+		parts := partsOf(c.blocks, func(int64) bool { left--; return left < n })
+		return r.values(parts, c.names(), func(b series.Block) error {
+			later -= b.Len()
+			return each(b, later)
+		})
 	})
 	return through, err
 }
@@ -43,7 +47,7 @@ func (s *Store) After(t time.Time) (n int) {
 // Range is like Recent for the intervals from one time to another, both included. A zero time is an open end.
 func (s *Store) Range(ctx context.Context, from, to time.Time, each func(series.Block) error) error {
 	return s.view(func(r *records, c *contents) error {
-		return r.values(c.blocks, c.names(), spanOf(from, to).has, func(b series.Block) error { return cmp.Or(each(b), ctx.Err()) })
+		return r.values(partsOf(c.blocks, spanOf(from, to).has), c.names(), func(b series.Block) error { return cmp.Or(each(b), ctx.Err()) })
 	})
 }
 
@@ -90,7 +94,7 @@ func (s *Store) Export(ctx context.Context, w io.Writer, from, to time.Time) err
 		}
 		recordings := countBySecond(blocks)
 		trace := series.NewTraceWriter(w, header)
-		err = r.values(blocks, names, func(int64) bool { return true }, func(b series.Block) error {
+		err = r.values(partsOf(blocks, always), names, func(b series.Block) error {
 			var rows []int
 			for row, t := range b.Times {
 				if recordings[t.Unix()]--; recordings[t.Unix()] == 0 && wanted.has(t.UnixMilli()) {
@@ -124,21 +128,34 @@ func (s *Store) Backup(w io.Writer) error {
 	})
 }
 
-// values passes each the rows of some blocks that are wanted, which it asks of each time in order.
-func (r *records) values(blocks []entry, names vmNames, wanted func(int64) bool, each func(series.Block) error) error {
-	var reader blockReader
-	var rows []int
+// part is some rows of a block.
+type part struct {
+	entry
+	rows []int
+}
+
+// partsOf returns the rows that are wanted, which it asks of each time in order.
+func partsOf(blocks []entry, wanted func(int64) bool) (parts []part) {
 	for _, e := range blocks {
-		rows = rows[:0]
+		var rows []int
 		for row, t := range e.times {
 			if wanted(t) {
 				rows = append(rows, row)
 			}
 		}
-		if len(rows) == 0 {
-			continue
+		if len(rows) > 0 {
+			parts = append(parts, part{e, rows})
 		}
-		b, err := r.open(&reader, e).values(names, rows)
+	}
+	return parts
+}
+
+func always(int64) bool { return true }
+
+func (r *records) values(parts []part, names vmNames, each func(series.Block) error) error {
+	var reader blockReader
+	for _, p := range parts {
+		b, err := r.open(&reader, p.entry).values(names, p.rows)
 		if err != nil {
 			return err
 		}

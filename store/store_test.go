@@ -55,11 +55,24 @@ func TestAWindowHasItsSpanAndTheIntervalsBeforeIt(t *testing.T) {
 }
 
 func TestAWindowOfALongSpanIsThinnedEvenly(t *testing.T) {
-	s := openStore(t, t.TempDir(), Limits{})
-	must(s.Import(all(noisyRun(0, 1000, 700)), 0))
-	w := must(s.Window(t.Context(), at(10), at(999), 5))
-	if w.Len() > 900 || w.Len() < windowRows || !w.Time(0).Equal(at(5)) || !w.Time(w.Len()-1).Equal(at(999)) || w.Time(w.Len()/2).Sub(at(500)).Abs() > 10*step {
-		t.Errorf("%d rows, of which the middle one is at %v", w.Len(), w.Time(w.Len()/2).Sub(at(0))/step)
+	blocks := make([]entry, 600)
+	for i := range blocks {
+		blocks[i] = entry{key: keyAfter(historyKind, uint32(i*fullBlock), fullBlock), chunks: 700}
+		for row := range fullBlock {
+			blocks[i].times = append(blocks[i].times, int64(i*fullBlock+row))
+		}
+	}
+	for _, end := range []int64{2000, 80_000} {
+		var times []int64
+		parts := windowParts(blocks, span{10, end}, 5)
+		for _, p := range parts {
+			for _, row := range p.rows {
+				times = append(times, p.times[row])
+			}
+		}
+		if n := len(times); n > 1000 || n < windowRows || len(parts) > 20 || times[0] != 5 || times[n-1] != end || times[n/2] < 4*end/10 || times[n/2] > 6*end/10 {
+			t.Errorf("up to %d: %d blocks with the times %v", end, len(parts), times)
+		}
 	}
 }
 
