@@ -33,6 +33,8 @@ func commands() []command {
 		{"whatif", "Predict a service at another load or with other limits.", whatIfCommand},
 		{"headroom", "Show how much more load each service can take.", headroomCommand},
 		{"recommend", "Find the fewest vCPUs and threads that meet the objectives.", recommendCommand},
+		{"placement", "Find the fewest moves that relieve the hosts that are short.", placementCommand},
+		{"report", "Write an HTML report on a period: incidents, SLOs, sizes and moves.", reportCommand},
 		{"check", "Validate the configuration and try every source.", checkCommand},
 		{"replay", "Run the daemon's loop over a trace and score the models.", replayCommand},
 		{"fit", "Compare the models on a table and predict new rows.", fitCommand},

@@ -136,6 +136,7 @@ func (s *dataSource) traceHost(c *config.Config, stderr io.Writer) (*fleet.Host,
 		return nil, err
 	}
 	host := fleet.FromTrace(trace, c)
+	host.Progress = func(total int) func(int) { return newProgress(stderr, total) }
 	if !s.asksAboutSpan {
 		host = host.Between(s.span.from.Time, s.span.to.Time)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,29 +12,33 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"qosd/internal/client"
+	"qosd/internal/fleet"
 	"qosd/internal/render"
-	"qosd/internal/replay"
-	"qosd/internal/snapshot"
 	"qosd/internal/web/api"
 	"qosd/series"
 )
 
+// fleetStatus is the API's status for any number of hosts. Those from Prometheus have names.
+type fleetStatus struct {
+	api.Host
+	Services  []hostService  `json:"services"`
+	Incidents []hostIncident `json:"incidents"`
+}
+
+type hostService struct {
+	Host string `json:"host,omitempty"`
+	api.Summary
+}
+
 func statusCommand(cmd *kingpin.CmdClause) action {
-	daemon := client.Flags(cmd)
+	source := declareSource(cmd)
 	format := render.FormatFlag(cmd)
-	metric := cmd.Flag("metric", "The QoS that the table shows. By default it is each service's first, which is response time.").PlaceHolder("NAME").String()
-	trace := cmd.Flag("trace", "Replay this trace and show its last interval, instead of asking the daemon.").PlaceHolder("TRACE.csv").String()
-	configFile := cmd.Flag("config.file", "With --trace, take objectives, dependencies and declared QoS from this file.").PlaceHolder("FILE").String()
-	return func(ctx context.Context, stdout, stderr io.Writer) (err error) {
-		var status api.Status
-		switch {
-		case *trace != "":
-			status, err = traceStatus(ctx, *trace, *configFile, stderr)
-		case *configFile != "":
-			err = errors.New("--config.file needs --trace; the daemon uses its own configuration")
-		default:
-			status, err = client.Get[api.Status](ctx, daemon, "status", nil)
+	metric := cmd.Flag("metric", "The QoS that the table shows. By default it is the one in trouble, or else response time.").PlaceHolder("NAME").String()
+	return func(ctx context.Context, stdout, stderr io.Writer) error {
+		if err := source.validate(); err != nil {
+			return err
 		}
+		status, err := findStatus(ctx, source, stderr)
 		if err != nil {
 			return err
 		}
@@ -46,45 +49,151 @@ func statusCommand(cmd *kingpin.CmdClause) action {
 	}
 }
 
-func traceStatus(ctx context.Context, path, configFile string, stderr io.Writer) (api.Status, error) {
-	config, err := traceConfig(configFile)
-	if err != nil {
-		return api.Status{}, err
+func findStatus(ctx context.Context, source *dataSource, stderr io.Writer) (fleetStatus, error) {
+	if !source.recorded() {
+		return client.Get[fleetStatus](ctx, source.daemon, "status", nil)
 	}
-	trace, err := readTrace(path, stderr)
-	if err != nil {
-		return api.Status{}, err
+	type named struct {
+		name string
+		api.Status
 	}
-	last, done, progress := &snapshot.Snapshot{}, 0, newProgress(stderr, trace.Len())
-	err = replay.Run(ctx, trace, replay.Options{Config: config}, func(s *snapshot.Snapshot) error {
-		last, done = s, done+1
-		progress(done)
-		return nil
+	hosts, err := eachHost(ctx, source, stderr, func(ctx context.Context, h *fleet.Host) (named, error) {
+		replayed, err := h.Replay(ctx)
+		if err != nil {
+			return named{}, err
+		}
+		return named{h.Name, api.NewStatus(replayed.Last)}, nil
 	})
-	return api.NewStatus(last), err
+	if err != nil {
+		return fleetStatus{}, err
+	}
+	latest := slices.MaxFunc(hosts, func(a, b named) int { return a.Time.Compare(b.Time) })
+	all := fleetStatus{api.Host{Time: latest.Time, Interval: latest.Interval}, []hostService{}, []hostIncident{}}
+	for _, h := range hosts {
+		const lateIntervals = 3
+		if latest.Time.Sub(h.Time).Seconds() > lateIntervals*h.Interval {
+			fmt.Fprintf(stderr, "%s is left out, since it has no metrics after %s.\n", render.Text(h.name), h.Time.Format(time.RFC3339))
+			continue
+		}
+		all.add(h.name, h.Status)
+	}
+	order := api.Conditions()
+	slices.SortStableFunc(all.Services, func(a, b hostService) int { return slices.Index(order, a.Condition) - slices.Index(order, b.Condition) })
+	return all, nil
 }
 
-func printStatus(w io.Writer, status api.Status, metric string) error {
-	table := render.NewTable("SERVICE", "CONDITION", "MEASURED", "EXPECTED", "FORECAST", "LOAD", "MODEL", "ERROR", "LAST-VALUE", "TOP DRIVERS")
-	rows := 0
-	for _, s := range status.Services {
-		if i := slices.IndexFunc(s.QoS, func(q api.Brief) bool { return metric == "" || q.Metric == metric }); i >= 0 {
-			table.Row(statusRow(s, s.QoS[i])...)
-			rows++
+func (s *fleetStatus) add(host string, one api.Status) {
+	s.VMs, s.Sources, s.SourcesDown = s.VMs+one.VMs, s.Sources+one.Sources, s.SourcesDown+one.SourcesDown
+	s.TrainingLag = max(s.TrainingLag, one.TrainingLag)
+	for _, service := range one.Services {
+		s.Services = append(s.Services, hostService{host, service})
+	}
+	for _, in := range one.Incidents {
+		s.Incidents = append(s.Incidents, hostIncident{host, in})
+	}
+}
+
+// serviceRow is a service with the QoS that the table shows of it.
+type serviceRow struct {
+	hostService
+	qos api.Brief
+}
+
+// statusColumn is a column of the table.
+type statusColumn struct {
+	title string
+	cell  func(serviceRow) string
+	right bool
+	// An optional column is left out while all its cells are the usual one.
+	optional bool
+	usual    string
+}
+
+func statusColumns(now time.Time) []statusColumn {
+	value := func(r serviceRow, n api.Number) string { return render.Value(r.qos.Metric, float64(n)) }
+	return []statusColumn{
+		{title: "HOST", optional: true, cell: func(r serviceRow) string { return r.Host }},
+		{title: "SERVICE", cell: func(r serviceRow) string { return r.ID }},
+		{title: "CONDITION", cell: func(r serviceRow) string { return strings.ReplaceAll(string(r.Condition), "_", " ") }},
+		{title: "SINCE", optional: true, cell: func(r serviceRow) string { return showSince(r.Since, now) }},
+		{title: "CAUSE", optional: true, cell: serviceRow.cause},
+		{title: "QOS", optional: true, usual: series.ResponseTime, cell: func(r serviceRow) string { return r.qos.Metric }},
+		{title: "MEASURED", right: true, cell: func(r serviceRow) string { return value(r, r.qos.Measured) }},
+		{title: "EXPECTED", right: true, cell: func(r serviceRow) string { return value(r, r.qos.Expected.Value) }},
+		{title: "FORECAST", right: true, cell: func(r serviceRow) string { return value(r, r.qos.Forecast.Value) }},
+		{title: "LOAD", right: true, cell: func(r serviceRow) string { return render.Value(series.Workload, float64(r.Workload)) }},
+		{title: "MODEL", cell: func(r serviceRow) string { return r.qos.Model }},
+		{title: "MODEL ERROR", right: true, cell: func(r serviceRow) string { return render.Percent(float64(r.qos.SMAPE)) }},
+		{title: "LAST-VALUE", right: true, cell: func(r serviceRow) string { return render.Percent(float64(r.qos.LastValueSMAPE)) }},
+		{title: "TOP DRIVERS", cell: serviceRow.drivers},
+	}
+}
+
+// showSince gives a time of day in UTC, with its date if that is not today's.
+func showSince(t, now time.Time) string {
+	switch t = t.UTC(); {
+	case t.IsZero():
+		return ""
+	case t.Format(time.DateOnly) == now.UTC().Format(time.DateOnly):
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("2006-01-02 15:04")
+}
+
+func (r serviceRow) cause() string {
+	if r.Cause == nil {
+		return ""
+	}
+	return r.Cause.VM + " (" + string(r.Cause.Kind) + ")"
+}
+
+func (r serviceRow) drivers() string {
+	names := make([]string, len(r.qos.Drivers))
+	for i, name := range r.qos.Drivers {
+		if names[i] = string(name); name.Owner() == r.ID {
+			names[i] = "own " + name.Metric()
 		}
 	}
-	if rows == 0 && len(status.Services) > 0 {
-		return fmt.Errorf("no service has a QoS named %q", metric)
-	}
-	printHost(w, status)
-	if rows == 0 {
-		_, err := fmt.Fprintln(w, "No service has had traffic yet. qosd check shows what can be read.")
-		return err
-	}
-	return table.AlignRight(2, 3, 4, 5, 7, 8).Write(w)
+	return strings.Join(names, ", ")
 }
 
-func printHost(w io.Writer, status api.Status) {
+func printStatus(w io.Writer, status fleetStatus, metric string) error {
+	var rows []serviceRow
+	for _, s := range status.Services {
+		if i := slices.IndexFunc(s.QoS, func(q api.Brief) bool { return q.Metric == cmp.Or(metric, s.Focus, q.Metric) }); i >= 0 {
+			rows = append(rows, serviceRow{s, s.QoS[i]})
+		}
+	}
+	if len(rows) == 0 && len(status.Services) > 0 {
+		return fmt.Errorf("no service has a QoS named %q", metric)
+	}
+	printOverview(w, status)
+	if len(rows) == 0 {
+		_, err := fmt.Fprintln(w, "No service has had traffic yet. qosd check shows what the daemon can read.")
+		return err
+	}
+	columns := slices.DeleteFunc(statusColumns(status.Time), func(c statusColumn) bool {
+		return c.optional && !slices.ContainsFunc(rows, func(r serviceRow) bool { return c.cell(r) != c.usual })
+	})
+	var titles []string
+	var right []int
+	for i, c := range columns {
+		if titles = append(titles, c.title); c.right {
+			right = append(right, i)
+		}
+	}
+	table := render.NewTable(titles...).AlignRight(right...)
+	for _, r := range rows {
+		cells := make([]string, len(columns))
+		for i, c := range columns {
+			cells[i] = cmp.Or(c.cell(r), render.Unknown)
+		}
+		table.Row(cells...)
+	}
+	return table.Write(w)
+}
+
+func printOverview(w io.Writer, status fleetStatus) {
 	fmt.Fprintf(w, "Services: %d, worst first. VMs: %d. Sampled at %s.\n", len(status.Services), status.VMs, status.Time.Format(time.RFC3339))
 	if status.Simulated {
 		fmt.Fprintln(w, "This host is simulated.")
@@ -98,21 +207,12 @@ func printHost(w io.Writer, status api.Status) {
 	if status.LeftOut > 0 {
 		fmt.Fprintf(w, "Services left out by a filter or the cap: %d.\n", status.LeftOut)
 	}
-	fmt.Fprintln(w)
-}
-
-func statusRow(s api.Summary, q api.Brief) []string {
-	value := func(n api.Number) string { return render.Value(q.Metric, float64(n)) }
-	drivers := make([]string, len(q.Drivers))
-	for i, name := range q.Drivers {
-		if drivers[i] = string(name); name.Owner() == s.ID {
-			drivers[i] = "own " + name.Metric()
+	for _, in := range status.Incidents {
+		where := ""
+		if in.Host != "" {
+			where = " on " + render.Text(in.Host)
 		}
+		fmt.Fprintf(w, "\nIncident%s since %s UTC: %s\n  %s\n", where, showSince(in.Start, status.Time), render.Text(in.Summary), render.Text(in.Cause().Text))
 	}
-	return []string{
-		s.ID, strings.ReplaceAll(string(s.Condition), "_", " "),
-		value(q.Measured), value(q.Expected.Value), value(q.Forecast.Value), render.Value(series.Workload, float64(s.Workload)),
-		cmp.Or(q.Model, render.Unknown), render.Percent(float64(q.SMAPE)), render.Percent(float64(q.LastValueSMAPE)),
-		cmp.Or(strings.Join(drivers, ", "), render.Unknown),
-	}
+	fmt.Fprintln(w)
 }

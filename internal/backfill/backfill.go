@@ -55,6 +55,7 @@ type Fleet struct {
 	server    *server
 	exporters []*exporter
 	names     map[string]bool // of the server's metrics
+	native    map[string]bool // those that are native histograms
 	grid      grid
 
 	hosts []*host // sorted by name
@@ -116,7 +117,7 @@ func Discover(ctx context.Context, o Options) (*Fleet, error) {
 		return nil, fmt.Errorf("the span is over the limit of %d intervals", maxRows)
 	}
 	o.VMLabel = cmp.Or(o.VMLabel, "instance")
-	f := &Fleet{options: o, server: s, exporters: exporters()}
+	f := &Fleet{options: o, server: s, exporters: exporters(), native: map[string]bool{}}
 	if len(o.Queries) > 0 {
 		f.grid = newGrid(o.From, o.To, o.Step)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -53,9 +54,10 @@ type program struct {
 
 // line is one result of a query, and where its values go.
 type line struct {
-	slot   *convention.Slot
-	values []float64
-	scale  float64
+	slot      *convention.Slot
+	values    []float64
+	scale     float64
+	low, high float64 // of a native histogram's bucket; NaN for any other line
 }
 
 func (r *reading) programs() (all []*program) {
@@ -141,7 +143,9 @@ func (r *reading) readPage(ctx context.Context, programs []*program, page grid) 
 		in := shared[0].plan.Inputs[shared[0].input]
 		b := r.builderFor(targets).keeping(r.guestLabels()...).keeping(in.By...)
 		expression, scale := b.mean(in.Metric), 1.0
-		if in.Counter {
+		if histogram, part, ok := r.nativePart(in.Metric); ok {
+			expression, scale = b.nativeRate(histogram, part), page.step.Seconds()
+		} else if in.Counter {
 			expression, scale = b.rate(in.Metric), page.step.Seconds()
 		}
 		streams, err := r.evaluate(ctx, gives(in.Metric, expression), page)
@@ -166,18 +170,30 @@ func (p *program) add(input int, s stream, scale float64) {
 		p.slots[key] = slot
 	}
 	if slot != nil {
-		p.lines = append(p.lines, line{slot, s.values, scale})
+		p.lines = append(p.lines, line{slot, s.values, scale, number(s.labels[bucketLow]), number(s.labels[bucketHigh])})
 	}
+}
+
+func number(text string) float64 {
+	if v, err := strconv.ParseFloat(text, 64); err == nil {
+		return v
+	}
+	return unknown()
 }
 
 // measure returns what one row of the page says, or nil if the program was not scraped then.
 func (p *program) measure(row int, step time.Duration) *source.Reading {
 	scraped := false
 	for _, l := range p.lines {
-		if v := l.values[row]; known(v) {
-			l.slot.Add(v * l.scale)
-			scraped = true
+		switch v := l.values[row] * l.scale; {
+		case !known(v):
+			continue
+		case known(l.high):
+			l.slot.AddBucket(l.low, l.high, v)
+		default:
+			l.slot.Add(v)
 		}
+		scraped = true
 	}
 	if !scraped {
 		return nil

@@ -11,7 +11,7 @@ import (
 // are not here: package convention knows those, for live reading too.
 type exporter struct {
 	name, title string
-	// anchors are metrics that each of its targets has. The first shows when and how often it was scraped.
+	// anchors are metrics of which each of its targets has one. That shows when and how often it was scraped.
 	anchors []string
 	// identities are metrics whose labels say who a VM or a machine is.
 	identities []string
@@ -55,11 +55,11 @@ func exporters() []*exporter {
 	return []*exporter{
 		{
 			name: ownMetrics, title: "qosd", seesVMs: true, ofVM: ownVM, ofHost: ownHost,
-			anchors: []string{"qosd_domain_info", "qosd_domain_cpu_cores", "qosd_workload_requests_per_second"},
+			anchors: []string{"qosd_domain_info", "qosd_domain_cpu_cores", "qosd_workload_requests_per_second", "qosd_host_cpu_limit_cores"},
 		},
 		{
 			name: libvirtMetrics, title: "a libvirt exporter", seesVMs: true, ofVM: libvirtVM, mend: mendLibvirt,
-			anchors:    []string{libvirtCPU},
+			anchors:    []string{libvirtCPU, "libvirt_up"},
 			identities: []string{"libvirt_domain_info_meta", "libvirt_domain_openstack_info", "libvirt_domain_interface_stats_info"},
 		},
 		{

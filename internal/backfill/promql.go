@@ -77,11 +77,15 @@ func (b builder) aggregate(operator, expression string) string {
 	if expression == "" {
 		return ""
 	}
+	return operator + " by (" + b.grouping() + ") (max without (" + replicaLabels + ") (" + expression + "))"
+}
+
+func (b builder) grouping() string {
 	var by []string
 	for _, label := range slices.Compact(slices.Sorted(slices.Values(b.by))) {
 		by = append(by, labelName(label))
 	}
-	return operator + " by (" + strings.Join(by, ", ") + ") (max without (" + replicaLabels + ") (" + expression + "))"
+	return strings.Join(by, ", ")
 }
 
 // scrapedOften reports whether a row has several values that come this often.

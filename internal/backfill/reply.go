@@ -153,8 +153,12 @@ func readLabels(it *jsoniter.Iterator) labels {
 	return l
 }
 
+// bucket is the bounds of one bucket of a native histogram. It is zero for a plain value.
+type bucket struct{ low, high string }
+
 // readResult reads a matrix. It passes each point to point, and then the labels of their series to done.
-func readResult(it *jsoniter.Iterator, point func(seconds, value float64), done func(labels)) {
+// A native histogram is a point for each of its buckets.
+func readResult(it *jsoniter.Iterator, point func(seconds, value float64, b bucket), done func(labels)) {
 	readPoint := func(it *jsoniter.Iterator) bool {
 		it.ReadArray()
 		seconds := it.ReadFloat64()
@@ -163,7 +167,19 @@ func readResult(it *jsoniter.Iterator, point func(seconds, value float64), done 
 		if it.ReadArray() || err != nil {
 			it.ReportError("read a point", "not a time and a number")
 		}
-		point(seconds, value)
+		point(seconds, value, bucket{})
+		return it.Error == nil
+	}
+	readHistogram := func(it *jsoniter.Iterator) bool {
+		var histogram struct{ Buckets [][4]json.Number } // which ends belong to it, both ends, and its count
+		it.ReadArray()
+		seconds := it.ReadFloat64()
+		it.ReadArray()
+		it.ReadVal(&histogram)
+		it.ReadArray()
+		for _, b := range histogram.Buckets {
+			point(seconds, number(b[3].String()), bucket{b[1].String(), b[2].String()})
+		}
 		return it.Error == nil
 	}
 	readOne := func() {
@@ -174,6 +190,8 @@ func readResult(it *jsoniter.Iterator, point func(seconds, value float64), done 
 				l = readLabels(it)
 			case "values":
 				it.ReadArrayCB(readPoint)
+			case "histograms":
+				it.ReadArrayCB(readHistogram)
 			default:
 				it.Skip()
 			}
@@ -197,8 +215,8 @@ func readResult(it *jsoniter.Iterator, point func(seconds, value float64), done 
 func readLongest(longest *[]float64) dataReader {
 	return func(it *jsoniter.Iterator) {
 		var times []float64
-		readResult(it, func(seconds, _ float64) { times = append(times, seconds) }, func(labels) {
-			if len(times) > len(*longest) {
+		readResult(it, func(seconds, _ float64, _ bucket) { times = append(times, seconds) }, func(labels) {
+			if times = slices.Compact(times); len(times) > len(*longest) {
 				*longest = times
 			}
 			times = nil
@@ -222,21 +240,45 @@ func newMatrix(g grid) *matrix { return &matrix{g, map[string]stream{}} }
 
 func (m *matrix) read(it *jsoniter.Iterator) {
 	start, step := float64(m.grid.start.UnixMilli())/1000, m.grid.step.Seconds()
-	values := m.grid.unknown()
-	readResult(it, func(seconds, value float64) {
+	plain, buckets := m.grid.unknown(), map[bucket][]float64{}
+	checkSize := func() {
+		if (len(m.streams)+len(buckets))*m.grid.rows > maxValues {
+			it.Error = errTooMuch
+		}
+	}
+	readResult(it, func(seconds, value float64, b bucket) {
+		values := plain
+		if b.high != "" && it.Error == nil {
+			if buckets[b] == nil {
+				buckets[b] = m.grid.unknown()
+				checkSize()
+			}
+			values = buckets[b]
+		}
 		if row := math.Round((seconds - start) / step); row >= 0 && row < float64(len(values)) && !math.IsInf(value, 0) {
 			values[int(row)] = value
 		}
 	}, func(l labels) {
-		if earlier, ok := m.streams[l.key()]; ok {
-			fillGaps(earlier.values, values)
-		} else {
-			m.streams[l.key()] = stream{l, values}
+		for b, values := range buckets {
+			ofBucket := labels{bucketLow: b.low, bucketHigh: b.high}
+			maps.Copy(ofBucket, l)
+			m.add(ofBucket, values)
 		}
-		if values = m.grid.unknown(); len(m.streams)*m.grid.rows > maxValues {
-			it.Error = errTooMuch
+		if len(buckets) == 0 {
+			m.add(l, plain)
 		}
+		plain = m.grid.unknown()
+		clear(buckets)
+		checkSize()
 	})
+}
+
+func (m *matrix) add(l labels, values []float64) {
+	if earlier, ok := m.streams[l.key()]; ok {
+		fillGaps(earlier.values, values)
+	} else {
+		m.streams[l.key()] = stream{l, values}
+	}
 }
 
 func (m *matrix) sorted() (all []stream) {

@@ -133,27 +133,7 @@ func (f *Fleet) findEndpoints(ctx context.Context) ([]*target, error) {
 		if !mayDescribeRequests(name) || isSum && f.names[stem+"_count"] {
 			continue
 		}
-		b := f.builder()
-		if strings.HasSuffix(name, "_bucket") {
-			b = b.with(`le="+Inf"`)
-		}
-		err := f.eachSeries(ctx, b.selector(name), func(l labels) {
-			key := l.keyOf(f.guestLabels())
-			if found[key] == nil {
-				found[key] = &target{catalog: convention.Catalog{}}
-			}
-			t := found[key]
-			t.add(l)
-			for label := range l {
-				if !slices.Contains(t.catalog[name], label) {
-					t.catalog[name] = append(t.catalog[name], label)
-				}
-			}
-			if stem, isCount := strings.CutSuffix(name, "_count"); isCount && f.names[stem+"_sum"] && len(t.catalog[stem+"_sum"]) < len(t.catalog[name]) {
-				t.catalog[stem+"_sum"] = slices.Clone(t.catalog[name])
-			}
-		})
-		if err != nil {
+		if err := f.addToCatalogs(ctx, found, name); err != nil {
 			return nil, err
 		}
 	}
@@ -164,9 +144,43 @@ func (f *Fleet) findEndpoints(ctx context.Context) ([]*target, error) {
 		inputs := f.plan(t).Inputs
 		if len(inputs) > 0 {
 			t.anchor = inputs[0].Metric
+			if histogram, _, ok := f.nativePart(t.anchor); ok {
+				t.anchor = histogram
+			}
 		}
 		return len(inputs) == 0
 	}), nil
+}
+
+// addToCatalogs lists a metric, with its labels, for each target that has it.
+func (f *Fleet) addToCatalogs(ctx context.Context, found map[string]*target, name string) (err error) {
+	if f.native[name], err = f.isNative(ctx, name); err != nil {
+		return fmt.Errorf("looking at %s: %w", name, err)
+	}
+	b, entries := f.builder(), []string{name}
+	switch stem, isCount := strings.CutSuffix(name, "_count"); {
+	case f.native[name]:
+		entries = []string{name + "_count", name + "_sum", name + "_bucket"}
+	case isCount && f.names[stem+"_sum"]:
+		entries = append(entries, stem+"_sum")
+	case strings.HasSuffix(name, "_bucket"):
+		b = b.with(`le="+Inf"`)
+	}
+	return f.eachSeries(ctx, b.selector(name), func(l labels) {
+		key := f.keyOf(l)
+		if found[key] == nil {
+			found[key] = &target{catalog: convention.Catalog{}}
+		}
+		t := found[key]
+		t.add(l)
+		for _, entry := range entries {
+			for label := range l {
+				if !slices.Contains(t.catalog[entry], label) {
+					t.catalog[entry] = append(t.catalog[entry], label)
+				}
+			}
+		}
+	})
 }
 
 // dropTargetLabels leaves in each catalog only the labels that the program itself

@@ -40,12 +40,15 @@ type VMLoad struct {
 	VCPUs, Memory float64 // that it is given
 	Resident      float64 // the most of the host's memory that it held
 	CPU, Steal    []float32
-	// Demand is the cores that it would have used. On a full host, that includes those that it waited for.
+	// Demand is the cores that it would have used. On a full host, that is an estimate.
 	Demand    []float32
 	Services  int
 	Pinned    bool
 	Incidents int // that it caused for its neighbours
 }
+
+// ShortOfCPU reports whether the VMs often want nearly all the cores, or more.
+func (h *HostLoad) ShortOfCPU() bool { return newHostPlan(h).shortOfCPU() }
 
 // Placement is the advice on which VMs to move.
 type Placement struct {
@@ -135,7 +138,7 @@ func newHostPlan(h *HostLoad) *hostPlan {
 		}
 	}
 	for i := range h.VMs {
-		p.add(&h.VMs[i], h.VMs[i].Resident)
+		p.add(&h.VMs[i])
 	}
 	p.peakBefore = p.peak(nil)
 	return p
@@ -148,15 +151,15 @@ func orZero(v float32) float64 {
 	return 0
 }
 
-func (p *hostPlan) add(vm *VMLoad, memory float64) {
-	p.vms, p.memory = append(p.vms, vm), p.memory+memory
+func (p *hostPlan) add(vm *VMLoad) {
+	p.vms, p.memory = append(p.vms, vm), p.memory+vm.Resident
 	for row, cores := range vm.Demand {
 		p.load[row] += orZero(cores)
 	}
 }
 
-func (p *hostPlan) remove(vm *VMLoad, memory float64) {
-	p.vms, p.memory = slices.DeleteFunc(p.vms, func(other *VMLoad) bool { return other == vm }), p.memory-memory
+func (p *hostPlan) remove(vm *VMLoad) {
+	p.vms, p.memory = slices.DeleteFunc(p.vms, func(other *VMLoad) bool { return other == vm }), p.memory-vm.Resident
 	for row, cores := range vm.Demand {
 		p.load[row] -= orZero(cores)
 	}
@@ -224,9 +227,9 @@ func (p *hostPlan) contended() []int {
 
 func (r *Relief) describe(p *hostPlan, moved []transfer) {
 	r.PeakAfter, r.Effects = p.peak(nil), []Effect{}
-	where := map[*VMLoad]*hostPlan{}
+	where := map[string]*hostPlan{}
 	for _, t := range moved {
-		r.Moves, where[t.vm] = append(r.Moves, Move{t.vm.Name, t.to.Name, t.to.peakBefore, t.to.peak(nil)}), t.to
+		r.Moves, where[t.vm.Name] = append(r.Moves, Move{t.vm.Name, t.to.Name, t.to.peakBefore, t.to.peak(nil)}), t.to
 		if t.vm.Pinned {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is pinned to CPUs. Pin it anew on %s.", t.vm.Name, t.to.Name))
 		}
@@ -237,21 +240,24 @@ func (r *Relief) describe(p *hostPlan, moved []transfer) {
 	if !r.Solved {
 		r.Notes = append(r.Notes, "The other hosts have too little room at the times that matter. Add a host, or shrink or cap VMs.")
 	}
+	if len(moved) > 1 && r.PeakBefore > 1 {
+		r.Notes = append(r.Notes, "A full host hides how much its VMs want, so this is on the safe side. If moves are costly, make the first half and look again in a week.")
+	}
 	if len(moved) == 0 {
 		return
 	}
 	const leastSteal = 0.05
 	for i := range p.VMs {
 		vm := &p.VMs[i]
-		if before := meanAt(vm.Steal, r.Rows); before >= leastSteal {
-			r.Effects = append(r.Effects, Effect{VM: vm.Name, StealBefore: before, StealAfter: cmp.Or(where[vm], p).predictSteal(vm, r.Rows)})
+		if before := MeanAt(vm.Steal, r.Rows); before >= leastSteal {
+			r.Effects = append(r.Effects, Effect{VM: vm.Name, StealBefore: before, StealAfter: cmp.Or(where[vm.Name], p).predictSteal(vm, r.Rows)})
 		}
 	}
 	slices.SortStableFunc(r.Effects, func(a, b Effect) int { return cmp.Compare(b.StealBefore, a.StealBefore) })
 }
 
-// meanAt returns the mean of the known values in some rows, or NaN.
-func meanAt(column []float32, rows []int) float64 {
+// MeanAt returns the mean of the known values in some rows, or NaN.
+func MeanAt(column []float32, rows []int) float64 {
 	var sum, n float64
 	for _, row := range rows {
 		if row < len(column) && !math.IsNaN(float64(column[row])) {

@@ -88,7 +88,10 @@ func (p *hostPlan) candidates(e excess, others []*hostPlan) (vms []*VMLoad) {
 		left[vm] = e.leftBy([]*VMLoad{vm})
 	}
 	for _, vm := range slices.SortedStableFunc(slices.Values(p.vms), func(a, b *VMLoad) int { return cmp.Compare(left[a], left[b]) }) {
-		if len(vms) < mostCandidates && left[vm] < 0.99*all && slices.ContainsFunc(others, func(to *hostPlan) bool { return to.hasRoom(vm) }) {
+		if len(vms) == mostCandidates || left[vm] >= 0.99*all {
+			break
+		}
+		if arriving := vm.atMost(); slices.ContainsFunc(others, func(to *hostPlan) bool { return to.hasRoom(arriving) }) {
 			vms = append(vms, vm)
 		}
 	}
@@ -135,6 +138,7 @@ func (p *hostPlan) moveSmallestSet(e excess, candidates []*VMLoad, others []*hos
 // move takes each VM to the host that is then least full. If one has no room anywhere, none is moved.
 func (p *hostPlan) move(vms []*VMLoad, others []*hostPlan) (moved []transfer) {
 	for _, vm := range vms {
+		vm = vm.atMost()
 		var best *hostPlan
 		lowest := math.Inf(1)
 		for _, to := range others {
@@ -144,25 +148,34 @@ func (p *hostPlan) move(vms []*VMLoad, others []*hostPlan) (moved []transfer) {
 		}
 		if best == nil {
 			for _, t := range moved {
-				t.to.remove(t.vm, t.vm.mayHold())
+				t.to.remove(t.vm)
 			}
 			return nil
 		}
-		best.add(vm, vm.mayHold())
+		best.add(vm)
 		moved = append(moved, transfer{vm, best})
 	}
 	for _, vm := range vms {
-		p.remove(vm, vm.Resident)
+		p.remove(vm)
 	}
 	return moved
 }
 
-// mayHold returns the memory to set aside for a VM on a new host.
-func (vm *VMLoad) mayHold() float64 { return max(vm.Memory, vm.Resident) }
+// atMost returns the VM as a new host must allow for it: with all its memory, and using every core that it waited for.
+func (vm *VMLoad) atMost() *VMLoad {
+	most := *vm
+	most.Resident, most.Demand = max(vm.Memory, vm.Resident), slices.Clone(vm.Demand)
+	for row, steal := range vm.Steal {
+		if wanted := vm.CPU[row] + steal; wanted > most.Demand[row] {
+			most.Demand[row] = wanted
+		}
+	}
+	return &most
+}
 
 // hasRoom needs the host's load to be known for most of the time in which the VM's is.
 func (p *hostPlan) hasRoom(vm *VMLoad) bool {
-	if vm.VCPUs > p.Cores || p.Memory > 0 && p.memory+vm.mayHold() > safeMemory*p.Memory ||
+	if vm.VCPUs > p.Cores || p.Memory > 0 && p.memory+vm.Resident > safeMemory*p.Memory ||
 		slices.ContainsFunc(p.vms, func(other *VMLoad) bool { return other.Name == vm.Name }) { // libvirt refuses a second of one name
 		return false
 	}

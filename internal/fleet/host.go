@@ -29,6 +29,9 @@ type Host struct {
 	// Left names the VMs that migrated to another host and stayed there, or that have long stopped running.
 	Left []string
 
+	// Progress, if it is set, is told how many intervals a replay has, and returns what to tell how many are done.
+	Progress func(total int) func(done int)
+
 	// Answered is 1 in each row in which all of a VM's endpoints could be read, and 0 if one could not. Its keys are VMs.
 	Answered map[series.Name][]float64
 }

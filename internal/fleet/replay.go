@@ -25,6 +25,10 @@ func (h *Host) Replay(ctx context.Context) (Replayed, error) {
 		return Replayed{}, err
 	}
 	var r Replayed
+	done, progress := 0, func(int) {}
+	if h.Progress != nil {
+		progress = h.Progress(h.History.Len())
+	}
 	for sample := range h.Samples() {
 		if err := ctx.Err(); err != nil {
 			return Replayed{}, err
@@ -34,6 +38,8 @@ func (h *Host) Replay(ctx context.Context) (Replayed, error) {
 		}
 		r.Last = m.Step(sample)
 		r.Incidents = incident.Update(r.Incidents, r.Last.Incidents...)
+		done++
+		progress(done)
 	}
 	return r, nil
 }

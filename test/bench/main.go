@@ -49,6 +49,7 @@ func parts() []part {
 		{"month", host{vms: 20, storedDays: 30, trainingDays: 1, interval: realInterval, intervals: 1}.bench},
 		{"scale", host{vms: 200, storedDays: 1, trainingDays: 1, interval: 5 * time.Second, intervals: 80}.bench},
 		{"window", host{vms: 20, storedDays: 10, trainingDays: 10, interval: time.Second, intervals: 80}.bench},
+		{"fleet", benchFleet},
 		{"demo", benchDemo},
 		{"replay", benchReplay},
 		{"learners", benchLearners},

@@ -73,9 +73,10 @@ type Outcome struct {
 }
 
 const (
-	requestCost = 0.02 // seconds of CPU
-	requestWait = 0.02 // seconds spent elsewhere
-	hostOwnCPU  = 0.2  // cores
+	requestCost   = 0.02 // seconds of CPU
+	requestWait   = 0.02 // seconds spent elsewhere
+	hostOwnCPU    = 0.2  // cores
+	hostOwnMemory = 2 * GiB
 )
 
 func (vm VM) random(purpose uint64) *rand.Rand {

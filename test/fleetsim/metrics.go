@@ -87,7 +87,7 @@ func (s scraper) node(h Host) {
 	}
 	s.gauge("node_memory_MemTotal_bytes", constant(h.Memory))
 	s.gauge("node_memory_MemAvailable_bytes", func(row int) float64 {
-		free := h.Memory - 2*GiB
+		free := h.Memory - hostOwnMemory
 		for _, vm := range s.VMs {
 			if vm.HostAt(row) == h.Name {
 				free -= vm.resident()

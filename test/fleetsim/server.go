@@ -41,7 +41,7 @@ func Start(ctx context.Context, dir, ready, program string, args ...string) (*Se
 		return nil, err
 	}
 	socket.Close()
-	log, err := os.CreateTemp(dir, program+"-*.log")
+	log, err := os.CreateTemp(dir, filepath.Base(program)+"-*.log")
 	if err != nil {
 		return nil, err
 	}
