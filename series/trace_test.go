@@ -89,7 +89,7 @@ func TestTraceRefusals(t *testing.T) {
 		"time,a/cpu\n1,2\n,3\n":            `line 3, column "time": "" is not a time; write Unix seconds or RFC 3339, such as 2024-01-31T09:30:00Z`,
 		"time,a/cpu\n1,high\n":             `line 2, column "a/cpu": "high" is not a number; write digits without a unit, or leave the cell empty`,
 		"time,a/cpu\n1,+Inf\n":             `line 2, column "a/cpu": "+Inf" is infinite; leave the cell empty if the value is unknown`,
-		"time,a/cpu\n1,2\n17":              "line 3: only 1 of the header's 2 cells; complete the row, or remove it if the file was cut short",
+		"time,a/cpu\n1,2\n17":              `line 3: the row that begins with "17" has only 1 of the header's 2 cells; complete it, or remove it if it is cut short or no data`,
 		"time;a/cpu\n1;1,234\n":            `line 2, column "a/cpu": "1,234" may be a fraction or thousands, and no other number settles it; write 1,2340 or 1234`,
 		"time,a/cpu\n1/2/2024,1\n":         `line 2, column "time": "1/2/2024" may have the day or the month first, and no other date settles it; write dates like 2024-01-31`,
 		"time,a/cpu\n60,1\n90,2\n60,3\n":   `lines 2 and 4 are both at 1970-01-01T00:01:00Z but differ in "a/cpu"; remove one, or give the times their seconds and zone`,

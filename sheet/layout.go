@@ -123,7 +123,7 @@ func (s shape) outranks(above shape, afterGap bool) bool {
 }
 
 func newCSV(r io.Reader, separator rune) *csv.Reader {
-	c := csv.NewReader(&unpadded{text: r})
+	c := csv.NewReader(r)
 	c.Comma, c.FieldsPerRecord, c.ReuseRecord = separator, -1, true
 	c.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
 	return c

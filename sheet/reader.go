@@ -97,7 +97,8 @@ func (r *Reader) Read() ([]string, error) {
 		return nil, err
 	}
 	if len(cells) < len(r.names) {
-		return nil, fmt.Errorf("line %d: only %d of the header's %d cells; complete the row, or remove it if the file was cut short", r.line, len(cells), len(r.names))
+		return nil, fmt.Errorf("line %d: the row that begins with %s has only %d of the header's %d cells; complete it, or remove it if it is cut short or no data",
+			r.line, Quote(cells[0]), len(cells), len(r.names))
 	}
 	row := cells[:0]
 	for i, cell := range cells {
@@ -129,7 +130,8 @@ func (r *Reader) next() ([]string, error) {
 			}
 			cells[i] = strings.TrimSpace(cell)
 		}
-		if n := width(cells); n > 0 && !r.isFiller(cells[:n]) {
+		// The header repeats where files were joined.
+		if n := width(cells); n > 0 && !slices.Equal(cells[:n], r.names) {
 			return cells, r.source.limits.check(r.line, 0, n)
 		}
 	}
@@ -140,15 +142,9 @@ func (r *Reader) explain(err error) error {
 		return io.EOF
 	}
 	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-		return fmt.Errorf(`line %d: a quote is out of place or never closed; put the whole cell in quotes and write "" for a quote within it`, r.skipped+bad.StartLine)
+		return fmt.Errorf(`line %d: a quote is out of place or never closed; put the whole cell in quotes, with no space after them, and write "" for a quote within it`, r.skipped+bad.StartLine)
 	}
 	return fmt.Errorf("after line %d: %w", r.line, err)
-}
-
-// isFiller reports whether a row repeats the header, as where files were
-// joined, or closes a block that was copied from Markdown.
-func (r *Reader) isFiller(cells []string) bool {
-	return slices.Equal(cells, r.names) || slices.Equal(cells, []string{"```"})
 }
 
 // width counts the cells up to the last that is not empty.

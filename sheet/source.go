@@ -124,27 +124,3 @@ func (s *source) unifyLineEnds(p []byte) int {
 	}
 	return n
 }
-
-// unpadded drops the spaces after a closing quote, which encoding/csv refuses.
-type unpadded struct {
-	text           io.Reader
-	quoted, closed bool
-}
-
-func (u *unpadded) Read(p []byte) (int, error) {
-	read, err := u.text.Read(p)
-	if !u.closed && bytes.IndexByte(p[:read], '"') < 0 {
-		return read, err
-	}
-	n := 0
-	for _, c := range p[:read] {
-		if u.closed && c == ' ' {
-			continue
-		}
-		u.closed = u.quoted && c == '"'
-		u.quoted = u.quoted != (c == '"')
-		p[n] = c
-		n++
-	}
-	return n, err
-}

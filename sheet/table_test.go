@@ -77,10 +77,9 @@ func savedForms() map[string]string {
 		"empty rows":           "\n\na,b\n\n1.5,2000\n   \n,\n-3,4\n,\n\n",
 		"empty columns":        "a,b,,\n1.5,2000,,\n-3,4\n",
 		"spaces":               " a , b \n 1.5 ,\u00a02000 \n-3, 4\n",
-		"spaces round quotes":  "\"a\" , \"b\" \n \"1.5\"  ,\"2000\"\n-3,4\n",
+		"spaces before quotes": "\"a\", \"b\"\n \"1.5\",\"2000\"\n-3,4\n",
 		"row numbers":          ",a,b\n0,1.5,2000\n1,-3,4\n",
 		"joined files":         "a,b\n1.5,2000\na,b\n-3,4\n",
-		"Markdown fence":       "```csv\na,b\n1.5,2000\n-3,4\n```\n",
 		"exponents":            "a,b\n15e-1,2E+03\n−3,+4\n",
 		"quoted commas":        "a,b\n\"1,5\",2000\n-3,4\n",
 		"thousands commas":     "a,b\n1.5,\"2,000\"\n-3,4\n",
@@ -121,13 +120,16 @@ func TestValues(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	const notNumber = " is not a number; write digits without a unit, or leave the cell empty"
-	const badQuote = `: a quote is out of place or never closed; put the whole cell in quotes and write "" for a quote within it`
+	const shortRow = " cells; complete it, or remove it if it is cut short or no data"
+	const badQuote = `: a quote is out of place or never closed; put the whole cell in quotes, with no space after them, and write "" for a quote within it`
 	for _, c := range []struct{ name, file, want string }{
 		{"empty", "\n \n", "the file is empty"},
 		{"header only", "a,b\n", "the file has a header but no rows"},
 		{"no header", "1,2\n3,4\n", "line 1: numbers where the names of the columns should be; add a header"},
 		{"duplicate", "Title\na,b, a\n1,2,3\n", `line 2: two columns are named "a"; rename or remove one`},
-		{"cut short", "a,b,c\n1,2,3\n4,5", "line 3: only 2 of the header's 3 cells; complete the row, or remove it if the file was cut short"},
+		{"cut short", "a,b,c\n1,2,3\n4,5", `line 3: the row that begins with "4" has only 2 of the header's 3` + shortRow},
+		{"Markdown fence", "```csv\na,b\n1,2\n```\n", "line 4: the row that begins with \"```\" has only 1 of the header's 2" + shortRow},
+		{"space after a quote", "a,b\n\"1\" ,2\n", "line 2" + badQuote},
 		{"long row", "a,b\n1,5,2\n", `line 2: "2" is in column 3, which has no name; name the column, or quote a cell that holds ','`},
 		{"unnamed column", "a;;b\n1;2;3\n", `line 2: "2" is in column 2, which has no name; name the column, or quote a cell that holds ';'`},
 		{"open quote", "Title\n\na,b\n1,\"2\n3,4\n", "line 4" + badQuote},

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -17,15 +18,12 @@ const lastSecond = 7258118400
 
 // Times parses the time column of one file into Unix seconds. Whether
 // 01/02/2024 is in January is settled by the other dates, which may come later.
-type Times struct {
-	order  convention
-	layout string // the last that fitted, of those that are never ambiguous
-}
+type Times struct{ order convention }
 
 // Parse stores a cell's time in *dst. A later call may correct *dst, so it
 // must stay in place until Finish. A time without a zone is UTC.
 func (t *Times) Parse(dst *float64, cell Cell) error {
-	readings := t.read(cell.Text)
+	readings := readTime(cell.Text)
 	if !readings[dayFirst].ok && !readings[monthFirst].ok {
 		return cell.Errorf("is not a time; write Unix seconds or RFC 3339, such as 2024-01-31T09:30:00Z")
 	}
@@ -46,29 +44,25 @@ func (t *Times) Finish() error {
 	return nil
 }
 
-func (t *Times) read(text string) [2]reading {
+func readTime(text string) [2]reading {
+	r := reading{}
 	if strings.HasPrefix(text, "20") && (len(text) == 12 || len(text) == 14) {
-		// As milliseconds, 202401310930 would be in 1976.
-		if r := readLayout("20060102150405"[:len(text)], text); r.ok {
-			return [2]reading{r, r}
-		}
+		r = readLayouts(text, "20060102150405"[:len(text)]) // as milliseconds, 202401310930 would be in 1976
 	}
-	if r := readEpoch(text); r.ok {
+	if r = cmp.Or(r, readEpoch(text)); r.ok {
 		return [2]reading{r, r}
 	}
-	text = tidyDate(text)
-	if r := readLayout(t.layout, text); r.ok {
+	date, clock := splitDate(text)
+	read := func(layouts ...string) reading {
+		if day := readLayouts(date, layouts...); day.ok && clock.ok {
+			return reading{day.value + clock.value, true}
+		}
+		return reading{}
+	}
+	if r = read("2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "Jan 2 2006", "2 January 2006", "January 2 2006"); r.ok {
 		return [2]reading{r, r}
 	}
-	for _, date := range []string{"2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "Jan 2 2006", "2 January 2006", "January 2 2006"} {
-		if r, layout := readDate(text, date); r.ok {
-			t.layout = layout
-			return [2]reading{r, r}
-		}
-	}
-	day, _ := readDate(text, "2/1/2006", "2-1-2006")
-	month, _ := readDate(text, "1/2/2006", "1-2-2006")
-	return [2]reading{day, month}
+	return [2]reading{read("2/1/2006", "2-1-2006"), read("1/2/2006", "1-2-2006")}
 }
 
 // readEpoch tells seconds from milli-, micro- and nanoseconds by their size.
@@ -84,46 +78,29 @@ func readEpoch(text string) reading {
 	return r
 }
 
-// tidyDate leaves one space between the parts of a date, and "Z" for UTC.
-func tidyDate(text string) string {
-	text = strings.Join(strings.Fields(strings.ReplaceAll(strings.ToUpper(text), ", ", " ")), " ")
-	if len(text) > 10 && text[10] == 'T' && allDigits(text[:4]) {
-		text = text[:10] + " " + text[11:]
-	}
-	for _, utc := range []string{" +0000 UTC", " UTC", " GMT"} {
-		if rest, ok := strings.CutSuffix(text, utc); ok {
-			return rest + "Z"
-		}
-	}
-	return text
-}
-
-// readDate tries each layout of a date with every layout of a clock and a zone.
-func readDate(text string, dates ...string) (reading, string) {
-	for _, date := range dates {
-		if r := readLayout(date, text); r.ok {
-			return r, date
-		}
-		// The clock begins at the last space before the first colon.
-		beforeColon, _, _ := strings.Cut(text, ":")
-		if !readLayout(date, text[:max(0, strings.LastIndexByte(beforeColon, ' '))]).ok {
-			continue
-		}
-		for _, clock := range []string{" 15:04:05", " 15:04", " 3:04:05 PM", " 3:04 PM"} {
-			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
-				if r := readLayout(date+clock+zone, text); r.ok {
-					return r, date + clock + zone
-				}
+// splitDate returns the text of a date, and the seconds from its midnight in UTC to the time that follows it.
+func splitDate(text string) (date string, clock reading) {
+	date, clock = strings.ToUpper(text), reading{0, true}
+	if beforeColon, _, found := strings.Cut(date, ":"); found {
+		at := strings.LastIndexAny(beforeColon, " T") + 1
+		rest := strings.TrimSuffix(strings.TrimSuffix(strings.Join(strings.Fields(date[at:]), ""), "UTC"), "GMT")
+		date, clock = date[:max(0, at-1)], reading{}
+		for _, layout := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"} {
+			layout = "2006 " + layout
+			if clock = readLayouts("1970 "+rest, layout, layout+"Z07:00", layout+"Z0700", layout+"Z07"); clock.ok {
+				break
 			}
 		}
 	}
-	return reading{}, ""
+	return strings.Join(strings.Fields(strings.ReplaceAll(date, ",", " ")), " "), clock
 }
 
-func readLayout(layout, text string) reading {
-	t, err := time.Parse(layout, text)
-	if err != nil || layout == "" {
-		return reading{}
+// readLayouts returns the Unix seconds by the first layout that fits.
+func readLayouts(text string, layouts ...string) reading {
+	for _, layout := range layouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return reading{float64(t.Unix()) + float64(t.Nanosecond())/1e9, true}
+		}
 	}
-	return reading{float64(t.Unix()) + float64(t.Nanosecond())/1e9, true}
+	return reading{}
 }
