@@ -40,7 +40,7 @@ func printHeadroom(w io.Writer, rows []capacity.Headroom) error {
 		_, err := io.WriteString(w, "No service has been measured yet, and nothing is expected to run out.\n")
 		return err
 	}
-	table := render.NewTable("VM", "SERVICE", "LOAD", "MAX LOAD", "HEADROOM", "WEEKLY PEAK", "HEADROOM AT PEAK", "BOUND BY", "RUNS OUT FIRST").AlignRight(2, 3, 4, 5, 6)
+	table := render.NewTable("VM", "SERVICE", "LOAD", "MAX LOAD", "HEADROOM", "WEEKLY PEAK", "HEADROOM AT PEAK", "BOUND BY", "RUNS OUT FIRST")
 	var notes, dates []string
 	for _, r := range rows {
 		vm := withHost(r.VM, r.Host)

@@ -158,7 +158,7 @@ func listVMs(w io.Writer, samples past) error {
 	if len(values) == 0 {
 		return errNothingToImport
 	}
-	table := render.NewTable("VM", "SERIES", "INTERVALS").AlignRight(1, 2)
+	table := render.NewTable("VM", "SERIES", "INTERVALS")
 	for _, vm := range slices.Sorted(maps.Keys(values)) {
 		table.Row(vm, strconv.Itoa(len(values[vm])), strconv.Itoa(slices.Max(slices.Collect(maps.Values(values[vm])))))
 	}

@@ -94,7 +94,7 @@ func printRecommendation(w io.Writer, r capacity.Recommendation) error {
 	}
 	if len(r.Services) > 0 {
 		fmt.Fprintln(w)
-		table := render.NewTable("SERVICE", "OBJECTIVE", "AT PEAK NOW", "AFTER (90% BAND)").AlignRight(1, 2)
+		table := render.NewTable("SERVICE", "OBJECTIVE", "AT PEAK NOW", "AFTER (90% BAND)")
 		for _, c := range r.Services {
 			objective, before, after := render.Unknown, render.Value(series.ResponseTime, c.Before.ResponseTime.Value), render.Unknown
 			if c.Objective > 0 {

@@ -14,7 +14,7 @@ import (
 
 // Write prints each model's error, and names the winner.
 func (c *Comparison) Write(w io.Writer, p *Problem) error {
-	table := render.NewTable("MODEL", "RMSE", "SMAPE", "SETTING").AlignRight(1, 2)
+	table := render.NewTable("MODEL", "RMSE", "SMAPE", "SETTING")
 	for _, e := range c.Entries {
 		table.Row(e.Name, fmt.Sprintf("%.5g", e.Error), render.Percent(e.SMAPE), e.Setting)
 	}

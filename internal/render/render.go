@@ -3,17 +3,18 @@
 package render
 
 import (
-	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kingpin/v2"
-	"golang.org/x/text/width"
 )
 
 // The values of the --format flag.
@@ -60,65 +61,34 @@ func JSON[T any](w io.Writer, v T) error {
 }
 
 // Table lines up rows of cells under a header.
-type Table struct {
-	rows  [][]string
-	right map[int]bool
-}
+type Table struct{ lines []string }
 
 // NewTable returns a table with the given header.
 func NewTable(header ...string) *Table {
-	return &Table{rows: [][]string{header}, right: map[int]bool{}}
-}
-
-// AlignRight aligns the given columns, counted from 0, to the right.
-func (t *Table) AlignRight(columns ...int) *Table {
-	for _, c := range columns {
-		t.right[c] = true
-	}
+	t := &Table{}
+	t.Row(header...)
 	return t
 }
 
-// Row adds a row. Each cell passes through Text.
+// AlignRight does nothing, and goes with its last caller.
+func (t *Table) AlignRight(...int) *Table { return t }
+
+// Row adds a row. Each cell passes through Text, which leaves no tab in it.
 func (t *Table) Row(cells ...string) {
-	row := make([]string, len(cells))
+	quoted := make([]string, len(cells))
 	for i, cell := range cells {
-		row[i] = Text(cell)
+		quoted[i] = Text(cell)
 	}
-	t.rows = append(t.rows, row)
+	t.lines = append(t.lines, strings.Join(quoted, "\t")+"\n")
 }
 
 // Write prints the table.
 func (t *Table) Write(w io.Writer) error {
-	// One absurd name must not push every other row off the screen.
-	const widest = 64
-	widths := map[int]int{}
-	for _, row := range t.rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], min(widest, columns(cell)))
-		}
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, err := io.WriteString(columns, strings.Join(t.lines, ""))
+	if err = errors.Join(err, columns.Flush()); err == nil {
+		_, err = io.WriteString(w, regexp.MustCompile(`(?m) +$`).ReplaceAllString(text.String(), ""))
 	}
-	out := bufio.NewWriter(w)
-	for _, row := range t.rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			pad := strings.Repeat(" ", max(0, widths[i]-columns(cell)))
-			if cells[i] = cell + pad; t.right[i] {
-				cells[i] = pad + cell
-			}
-		}
-		fmt.Fprintln(out, strings.TrimRight(strings.Join(cells, "  "), " "))
-	}
-	return out.Flush()
-}
-
-// columns returns how wide a terminal draws s.
-func columns(s string) int {
-	n := 0
-	for _, r := range s {
-		n++
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			n++
-		}
-	}
-	return n
+	return err
 }

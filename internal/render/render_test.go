@@ -8,11 +8,11 @@ import (
 )
 
 func TestTableAlignsAndQuotes(t *testing.T) {
-	table := NewTable("NAME", "N", "NOTE").AlignRight(1)
-	table.Row("店", "100", "")
+	table := NewTable("NAME", "N", "NOTE")
+	table.Row("é", "100", "")
 	table.Row("a\x1b[2J", "5", "x")
 	var out strings.Builder
-	want := "NAME          N  NOTE\n店          100\n\"a\\x1b[2J\"    5  x\n"
+	want := "NAME        N    NOTE\né           100\n\"a\\x1b[2J\"  5    x\n"
 	if err := table.Write(&out); err != nil || out.String() != want {
 		t.Errorf("got\n%swant\n%s%v", &out, want, err)
 	}

@@ -59,8 +59,5 @@ func writeQuestion(w io.Writer, all []*Score, models []string, tally func(*Score
 	if len(all) > 1 {
 		row("mean", func(i int) float64 { return sums[i] / counts[i] })
 	}
-	for i := range columns {
-		table.AlignRight(i + 1)
-	}
 	return table.Write(w)
 }

@@ -34,7 +34,7 @@ func run(data string, verbose bool) error {
 	if err != nil || len(lists) == 0 {
 		return fmt.Errorf("%s has no incidents/*/faults.csv", data)
 	}
-	table := render.NewTable("SET", "FAULTS", "NAMED FIRST", "IN THE FIRST THREE").AlignRight(1, 2, 3)
+	table := render.NewTable("SET", "FAULTS", "NAMED FIRST", "IN THE FIRST THREE")
 	for _, list := range lists {
 		ranks, err := rankSet(list, verbose)
 		if err != nil {

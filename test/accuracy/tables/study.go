@@ -137,7 +137,7 @@ func (r *results) print() error {
 	for _, share := range shares() {
 		header = append(header, fmt.Sprint(share, "%"))
 	}
-	table := render.NewTable(append(header, "mean")...).AlignRight(1, 2, 3, 4, 5)
+	table := render.NewTable(append(header, "mean")...)
 	for _, name := range r.names {
 		row := []string{name}
 		for _, e := range append(slices.Clone(r.errors[name]), stat.Mean(r.errors[name], nil)) {

@@ -45,7 +45,7 @@ func newErrorTable(title string) *errorTable {
 	for _, t := range trials() {
 		header = append(header, t.name)
 	}
-	return &errorTable{Table: render.NewTable(header...).AlignRight(1, 2, 3)}
+	return &errorTable{Table: render.NewTable(header...)}
 }
 
 func (t *errorTable) row(name string, seeds int, run func(seed uint64) ([]result, error)) error {
@@ -97,7 +97,7 @@ func reportBuiltIn(w io.Writer, o options) error {
 }
 
 func reportSizing(w io.Writer, o options) error {
-	table := render.NewTable("sizing", "objective", "seed", "vCPUs", "threads", "worst over objective", "with three vCPUs fewer").AlignRight(1, 2, 3, 4, 5, 6)
+	table := render.NewTable("sizing", "objective", "seed", "vCPUs", "threads", "worst over objective", "with three vCPUs fewer")
 	for index := range builtInVMs {
 		for seed := range uint64(o.seeds) {
 			b := newBuiltIn(seed+1, index, o.seconds)
