@@ -40,7 +40,7 @@ export function capacityView() {
     element: el("div", null, el("div.heading", null, heading("Capacity", subtitle), el("div.fields", null, fields)), el("div.stack", null, card("Running out", null, shortages), list)),
     async load(latest) {
       host = latest;
-      const [found] = await Promise.all([find("shortages"), advise()]);
+      const [found] = await Promise.all([get("shortages"), advise()]);
       fill(shortages, found.length > 0
         ? el("ol.events", null, found.map((s) => shortageItem(s, host)))
         : el("p", null, muted("No trend has been found that exhausts a VM or the host. Finding one takes a few weeks of history.")));
