@@ -96,7 +96,7 @@ func openReport(t *testing.T, snapshots []*snapshot.Snapshot, address string) ta
 	return b
 }
 
-// open starts a browser at an address such as "#/capacity".
+// open opens a tab at an address such as "#/capacity".
 func (h *host) open(t *testing.T, address string) tab {
 	b := newTab(t, false)
 	b.do(chromedp.Navigate(h.url + address))

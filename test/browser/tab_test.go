@@ -6,6 +6,7 @@ package browser
 import (
 	"context"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"slices"
@@ -17,7 +18,7 @@ import (
 )
 
 // patience is how long a step may take on a busy machine.
-const patience = 12 * time.Second
+const patience = 20 * time.Second
 
 // tab is a browser tab that fails its test at the first step that goes wrong.
 type tab struct {
@@ -25,13 +26,13 @@ type tab struct {
 	ctx context.Context
 }
 
-// newTab starts a browser. Any console message fails the test, unless
-// wantFailedRequests is set and it only reports a request that failed.
-func newTab(t testing.TB, wantFailedRequests bool) tab {
-	t.Helper()
+// browser is the one Chromium that all the tests share, since starting it takes longer than most of them.
+var browser context.Context
+
+func TestMain(m *testing.M) {
 	program, err := exec.LookPath("chromium")
 	if err != nil {
-		t.Fatalf("these tests need Chromium: %v", err)
+		log.Fatalf("these tests need Chromium: %v", err)
 	}
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1400, 1000), chromedp.WSURLReadTimeout(time.Minute),
@@ -39,8 +40,21 @@ func newTab(t testing.TB, wantFailedRequests bool) tab {
 	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
-	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	defer stop()
+	browser, stop = chromedp.NewContext(ctx)
+	defer stop()
+	if err := chromedp.Do(browser); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// newTab opens a tab. Any console message fails the test, unless
+// wantFailedRequests is set and it only reports a request that failed.
+func newTab(t testing.TB, wantFailedRequests bool) tab {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(browser)
 	messages := chromedp.Console(ctx)
 	var reading sync.WaitGroup
 	reading.Go(func() {
@@ -55,7 +69,6 @@ func newTab(t testing.TB, wantFailedRequests bool) tab {
 	})
 	t.Cleanup(func() {
 		closeTab()
-		stopBrowser()
 		reading.Wait()
 	})
 	return tab{t, ctx}
