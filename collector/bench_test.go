@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/tomcat/tomcattest"
-	"qosd/internal/config"
 )
 
 // BenchmarkTomcat measures one interval of one VM with 26 servlets: a reading
@@ -37,7 +37,7 @@ func BenchmarkTomcat(b *testing.B) {
 	defer server.Close()
 	for kind, path := range map[string]string{"jolokia": tomcattest.JolokiaPath, "jmxproxy": tomcattest.JMXProxyPath} {
 		b.Run(kind, func(b *testing.B) {
-			p := spec{kind: kind, tomcat: config.Tomcat{Endpoint: config.Endpoint{URL: config.URL(server.URL + path)}}}.open(time.Millisecond)
+			p := spec{kind: kind, tomcat: settings.Tomcat{Endpoint: settings.Endpoint{URL: settings.URL(server.URL + path)}}}.open(time.Millisecond)
 			defer p.Close()
 			b.ReportAllocs()
 			for b.Loop() {

@@ -10,18 +10,20 @@ import (
 	"time"
 
 	"qosd/collector/libvirt"
-	"qosd/internal/config"
+	"qosd/collector/settings"
+	"qosd/collector/source"
 	"qosd/series"
 )
 
 // Finding is the outcome of trying one source, or a doubt about the configuration.
 type Finding struct {
 	series.Source
-	Found string // what it has to offer, if it is up
+	Found string   // what it has to offer, if it is up
+	Notes []string // what it reads, and what it cannot tell
 }
 
 // Check tries every source once.
-func Check(ctx context.Context, c *config.Config) []Finding {
+func Check(ctx context.Context, c *settings.Host) []Finding {
 	s := &sources{interval: c.Interval}
 	defer s.close()
 	s.configure(c)
@@ -30,7 +32,7 @@ func Check(ctx context.Context, c *config.Config) []Finding {
 
 	var findings []Finding
 	for _, source := range sample.Sources {
-		findings = append(findings, Finding{source, s.describe(source, sample)})
+		findings = append(findings, s.describe(source, sample))
 	}
 	dependencies, _ := elsewhere(s.sorted())
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
@@ -41,31 +43,61 @@ func Check(ctx context.Context, c *config.Config) []Finding {
 		for _, vm := range r.vms {
 			names = append(names, vm.Name)
 		}
-		findings = append(findings, Finding{r.health, "has " + cmp.Or(strings.Join(names, ", "), "no dependency of a VM here")})
+		findings = append(findings, Finding{Source: r.health, Found: "has " + cmp.Or(strings.Join(names, ", "), "no dependency of a VM here")})
 		dependencies = slices.DeleteFunc(dependencies, func(name string) bool { return slices.Contains(names, name) })
 	}
 	return append(findings, s.doubts(dependencies)...)
 }
 
-func (s *sources) describe(source series.Source, sample series.Sample) string {
-	if source.Kind == "libvirt" && source.VM == "" {
+func (s *sources) describe(from series.Source, sample series.Sample) Finding {
+	f := Finding{Source: from}
+	switch {
+	case from.Kind == "libvirt" && from.VM == "":
 		running := 0
 		for _, d := range s.domains {
 			if d.State == libvirt.Running {
 				running++
 			}
 		}
-		return fmt.Sprintf("%d of %s running", running, count(len(s.domains), "VM"))
-	}
-	if source.Kind == "libvirt" {
-		return fmt.Sprintf("CPU limit %g, %.0f MiB", sample.Value(series.Join(source.VM, "", series.CPULimit)),
-			sample.Value(series.Join(source.VM, "", series.MemoryLimit))/(1<<20))
+		f.Found = fmt.Sprintf("%d of %s running", running, count(len(s.domains), "VM"))
+	case from.Kind == "libvirt":
+		f.Found = fmt.Sprintf("CPU limit %g, %.0f MiB", sample.Value(series.Join(from.VM, "", series.CPULimit)),
+			sample.Value(series.Join(from.VM, "", series.MemoryLimit))/(1<<20))
 	}
 	for _, g := range s.guests {
-		for _, w := range g.workers {
-			if g.domain.Name == source.VM && w.kind == source.Kind && w.endpoint.Name == source.Name {
-				return count(w.found, "service")
-			}
+		if r := g.latest[sourceID{from.Kind, from.Name}]; r != nil && g.domain.Name == from.VM {
+			f.Found, f.Notes = count(len(r.Services), "service"), notes(r)
+		}
+	}
+	return f
+}
+
+// notes says how an endpoint is read, and names some of its services.
+func notes(r *source.Reading) (lines []string) {
+	const shown = 6
+	if r.Describe != nil {
+		for _, line := range r.Describe() {
+			lines = append(lines, source.Excerpt(line))
+		}
+	}
+	names := slices.Sorted(maps.Keys(r.Services))
+	if len(names) > shown {
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	if len(names) > 0 {
+		lines = append(lines, "services: "+strings.Join(names, ", "))
+	}
+	return lines
+}
+
+// unmeasured returns a percentile with an objective that none of the VM's endpoints can tell, or "".
+func (g *guest) unmeasured() string {
+	if len(g.latest) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(g.latest)), func(r *source.Reading) bool { return r.Percentiles }) {
+		return ""
+	}
+	for _, o := range g.settings.VM.Objectives {
+		if series.Describe(o.Metric).Quantile > 0 {
+			return o.Metric
 		}
 	}
 	return ""
@@ -93,6 +125,13 @@ func (s *sources) doubts(missing []string) (findings []Finding) {
 				"Compare the name with `virsh list --all`. For a server that libvirt does not run, set external: true.")
 		} else if g.domain.State != libvirt.Running {
 			doubt(name, "not running, so its endpoints were not tried", "")
+		}
+	}
+	for _, g := range s.sorted() {
+		if metric := g.unmeasured(); metric != "" {
+			doubt(g.domain.Name, metric+" has an objective, but no endpoint has a histogram to tell it",
+				"For Tomcat, add OpenTelemetry's Java agent and read its Prometheus endpoint. "+
+					"In Spring Boot, set management.metrics.distribution.percentiles-histogram.http.server.requests=true.")
 		}
 	}
 	for _, name := range missing {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"qosd/internal/config"
+	"qosd/collector/settings"
 	"qosd/series"
 )
 
@@ -31,13 +31,13 @@ type Options struct {
 type Host struct {
 	options  Options
 	interval time.Duration
-	config   atomic.Pointer[config.Config]
+	config   atomic.Pointer[settings.Host]
 }
 
 var _ Sampler = (*Host)(nil)
 
 // New returns a sampler. It contacts nothing until Run.
-func New(c *config.Config, o Options) *Host {
+func New(c *settings.Host, o Options) *Host {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
@@ -51,7 +51,7 @@ func New(c *config.Config, o Options) *Host {
 
 // Reload takes effect at the end of the current interval. The interval itself
 // stays, and so do the counters of every source whose settings are the same.
-func (h *Host) Reload(c *config.Config) { h.config.Store(c) }
+func (h *Host) Reload(c *settings.Host) { h.config.Store(c) }
 
 // Run samples until ctx ends. Sources that fail show in the samples and are
 // tried again. Emit must return well within an interval.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/source/sourcetest"
 	"qosd/collector/tomcat/tomcattest"
 	"qosd/internal/config"
@@ -22,13 +24,13 @@ type values = map[series.Name]float64
 
 var unknown = math.NaN()
 
-func parse(t *testing.T, format string, args ...any) *config.Config {
+func parse(t *testing.T, format string, args ...any) *settings.Host {
 	t.Helper()
 	c, err := config.Parse(fmt.Appendf(nil, format, args...), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c
+	return c.Collector()
 }
 
 // start runs a sampler until the test ends, and returns what gives its next sample.
@@ -154,7 +156,7 @@ func TestReloadKeepsWhatDidNotChange(t *testing.T) {
 }
 
 func TestSeveralServersInOneVM(t *testing.T) {
-	serve := func() config.URL { return sourcetest.Serve(t, busyCart()) }
+	serve := func() settings.URL { return sourcetest.Serve(t, busyCart()) }
 	noJVM := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "lag 3") })
 	c := parse(t, `
 libvirt: {disabled: true}
@@ -174,7 +176,7 @@ vms:
 	})
 }
 
-func TestStoppedApplicationIsAnOutageAndARefusalIsUnknown(t *testing.T) {
+func TestStoppedApplicationIsAnOutageAndAnErrorIsUnknown(t *testing.T) {
 	var current atomic.Pointer[http.Handler]
 	serve := func(h http.Handler) { current.Store(&h) }
 	serve(busyCart())
@@ -185,8 +187,59 @@ func TestStoppedApplicationIsAnOutageAndARefusalIsUnknown(t *testing.T) {
 		serve(tomcattest.Handler(func() tomcattest.State { return tomcattest.State{Stopped: []string{"shop"}} }))
 		sourcetest.Want(t, next().Values, values{"web/shop/cart/availability": 0, "web/shop/cart/throughput": 0, "web/shop/cart/workload": unknown})
 		serve(http.NotFoundHandler())
-		if s := next(); len(s.Values) > 0 || sourceOf(s, "jolokia", "web").Up || sourceOf(s, "jolokia", "web").Advice == "" {
+		if s := next(); len(s.Values) > 0 || sourceOf(s, "jolokia", "web").Up || sourceOf(s, "jolokia", "web").Advice == "" ||
+			!slices.Equal(sourceOf(s, "jolokia", "web").Services, []string{"shop/cart"}) {
 			t.Errorf("%+v", s)
+		}
+	})
+}
+
+func TestRefusedConnectionIsAnOutage(t *testing.T) {
+	t.Parallel()
+	alone, doubled := httptest.NewServer(busyCart()), httptest.NewServer(busyCart())
+	next := start(t, New(parse(t, `
+interval: 1s
+libvirt: {disabled: true}
+vms:
+  web: {jolokia: '%s/jolokia'}
+  twice: {jolokia: '%s/jolokia', jmxproxy: '%s/manager/jmxproxy'}`, alone.URL, doubled.URL, sourcetest.Serve(t, busyCart())), Options{}))
+	until(t, next, "the service", has("web/shop/cart/availability", 1))
+	doubled.Close()
+	alone.Close()
+	s := until(t, next, "an outage", has("web/shop/cart/availability", 0))
+	sourcetest.Want(t, s.Values, values{"web/shop/cart/throughput": 0, "web/shop/idle/availability": unknown, "twice/shop/cart/availability": 1})
+	if got := sourceOf(s, "jolokia", "twice"); got.Up || got.Services != nil {
+		t.Errorf("another endpoint describes its services, but it is %+v", got)
+	}
+}
+
+func TestUnnamedEndpointsAndPercentileObjectives(t *testing.T) {
+	serve := func(route string) settings.URL {
+		var scrapes atomic.Int64
+		return sourcetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			n := 300 * scrapes.Add(1)
+			fmt.Fprintf(w, `request_seconds_bucket{route=%[1]q,le="0.1"} %[2]d
+request_seconds_bucket{route=%[1]q,le="0.2"} %[3]d
+request_seconds_bucket{route=%[1]q,le="+Inf"} %[3]d
+request_seconds_count{route=%[1]q} %[3]d
+request_seconds_sum{route=%[1]q} %[4]d
+`, route, n/2, n, n/10)
+		}))
+	}
+	c := parse(t, `
+libvirt: {disabled: true}
+vms:
+  web: {prometheus: ['%s', '%s'], percentiles: p50}
+  named: {prometheus: {url: '%s', name: app}, objectives: {app/c/response_time_p90: 100ms, other/c/response_time_p95: 1s}}`, serve("a"), serve("b"), serve("c"))
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t, New(c, Options{}))()
+		sourcetest.Want(t, s.Values, values{
+			"web/a/throughput": 10, "web/b/response_time_p50": 0.1, "web/b/response_time_p99": unknown,
+			"named/app/c/response_time_p90": 0.18, "named/app/c/slower_than_100ms": 0.5,
+			"named/app/c/response_time_p99": 0.198, "named/app/c/response_time_p95": unknown,
+		})
+		if s.Sources[1].Name == s.Sources[2].Name {
+			t.Errorf("two sources cannot be told apart: %+v", s.Sources)
 		}
 	})
 }

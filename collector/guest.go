@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,32 +11,36 @@ import (
 	"time"
 
 	"qosd/collector/libvirt"
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 	"qosd/series"
 )
 
 // guest is one VM of this host, with the workers that read inside it.
 type guest struct {
 	domain   libvirt.Domain
-	settings config.Guest
+	settings settings.Guest
 	refused  error // what was wrong with its metadata
 	workers  []*worker
 	roster   roster
+	// latest holds each source's last reading that had services, also from before the VM was restarted.
+	latest map[sourceID]*source.Reading
 
-	resolved *config.Config // what settings came from
+	resolved *settings.Host // what settings came from
 }
+
+type sourceID struct{ kind, label string }
 
 // configure takes in the latest word on the VM. It reports whether its workers
 // may have to change.
-func (g *guest) configure(c *config.Config, d libvirt.Domain) bool {
+func (g *guest) configure(c *settings.Host, d libvirt.Domain) bool {
 	old := g.domain
 	if g.domain = d; c == g.resolved && d.Metadata == old.Metadata && d.Name == old.Name {
 		return d.State != old.State
 	}
-	metadata, err := c.ParseMetadata(d.Metadata)
-	g.resolved, g.settings, g.refused = c, c.Guest(d.Name, d.UUID, metadata), nil
-	if err != nil {
+	var err error
+	g.resolved, g.refused = c, nil
+	if g.settings, err = c.Guest(d.Name, d.UUID, d.Metadata); err != nil {
 		g.refused = &source.Fault{
 			Problem: source.Excerpt(err.Error()),
 			Advice:  "Correct it with `virsh metadata`, or allow it in this host's configuration. The rest of the metadata is in use.",
@@ -49,6 +54,11 @@ func (g *guest) staff(ctx context.Context, interval time.Duration) (started []*w
 	var wanted []spec
 	if g.domain.State == libvirt.Running {
 		wanted = specs(g.resolved, g.settings)
+	}
+	if wanted != nil {
+		maps.DeleteFunc(g.latest, func(id sourceID, _ *source.Reading) bool {
+			return !slices.ContainsFunc(wanted, func(s spec) bool { return id == sourceID{s.kind, s.label} })
+		})
 	}
 	old := g.workers
 	g.workers = nil
@@ -92,24 +102,36 @@ func (g *guest) record(ctx context.Context, s *series.Sample, now time.Time) {
 	maps.Copy(all.VM, g.domain.Values) // the hypervisor's word counts for more than the guest's
 	put(s, name, "", all.VM)
 	g.roster.update(all.Services, g.settings.Services, now)
+	for i, w := range g.workers {
+		s.Sources = append(s.Sources, g.report(w, outcomes[i], all))
+	}
 	for service := range g.roster.active {
 		values, found := all.Services[service]
 		if !found && slices.ContainsFunc(all.Stopped, func(prefix string) bool { return strings.HasPrefix(service, prefix) }) {
-			values = source.Values{series.Availability: 0, series.Throughput: 0}
+			values = outage()
 		}
 		put(s, name, service, values)
 	}
-	for i, w := range g.workers {
-		s.Sources = append(s.Sources, g.report(w, outcomes[i]))
-	}
 }
 
-func (g *guest) report(w *worker, o outcome) series.Source {
-	s := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.endpoint.Name, Duration: o.took}
+func outage() source.Values { return source.Values{series.Availability: 0, series.Throughput: 0} }
+
+// report returns a source's health. If nothing listens at its address, its
+// server is not running, and that is added to all as an outage of its services.
+func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source {
+	s, id := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.label, Duration: o.took}, sourceID{w.kind, w.label}
 	if o.err != nil {
+		s.Services = g.undescribed(w, all)
+		if fault, ok := errors.AsType[*source.Fault](o.err); ok && fault.Refused {
+			for _, service := range s.Services {
+				all.Services[service] = outage()
+			}
+		}
 		return health(s, o.err, nil)
 	}
-	w.found = len(o.reading.Services)
+	if len(o.reading.Services) > 0 || g.latest[id] == nil {
+		g.latest[id] = o.reading
+	}
 	for service, values := range o.reading.Services {
 		if hasTraffic(values) && !g.roster.has(w.prefix()+service) {
 			s.LeftOut++
@@ -118,12 +140,17 @@ func (g *guest) report(w *worker, o outcome) series.Source {
 	return health(s, nil, o.reading.Warning)
 }
 
-// prefix is how the services of the worker's application server begin.
-func (w *worker) prefix() string {
-	if w.endpoint.Name == "" {
-		return ""
+// undescribed lists the modelled services that a worker last described, and that are not in all.
+func (g *guest) undescribed(w *worker, all *source.Reading) (services []string) {
+	if last := g.latest[sourceID{w.kind, w.label}]; last != nil {
+		for service := range last.Services {
+			if service = w.prefix() + service; g.roster.has(service) && all.Services[service] == nil {
+				services = append(services, service)
+			}
+		}
 	}
-	return w.endpoint.Name + "/"
+	slices.Sort(services)
+	return services
 }
 
 // combine joins the readings of a VM. Endpoints of one name describe one server,

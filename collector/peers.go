@@ -10,17 +10,17 @@ import (
 
 	"qosd/collector/libvirt"
 	"qosd/collector/peer"
-	"qosd/internal/config"
+	"qosd/collector/settings"
 	"qosd/series"
 )
 
 // peers are the agents of the other hosts.
 type peers struct {
-	list    []config.Peer
+	list    []settings.Peer
 	sources []*peer.Source
 }
 
-func newPeers(c *config.Config, interval time.Duration) peers {
+func newPeers(c *settings.Host, interval time.Duration) peers {
 	p := peers{list: c.Peers}
 	for _, one := range c.Peers {
 		p.sources = append(p.sources, peer.New(one, c.Credentials[one.Credentials], interval, min(c.Timeout, 2*time.Second)))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 	"qosd/series"
 )
 
@@ -37,7 +37,7 @@ func hasTraffic(v source.Values) bool {
 }
 
 // update gives places to the busiest of the new services with traffic.
-func (r *roster) update(services map[string]source.Values, rules config.Services, now time.Time) {
+func (r *roster) update(services map[string]source.Values, rules settings.Services, now time.Time) {
 	if r.active == nil {
 		r.active = map[string]time.Time{}
 	}

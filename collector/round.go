@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"qosd/collector/libvirt"
-	"qosd/internal/config"
+	"qosd/collector/settings"
+	"qosd/collector/source"
 	"qosd/series"
 )
 
@@ -19,7 +20,7 @@ const grace = 50 * time.Millisecond
 // sources are all that is read on a host. One goroutine owns them.
 type sources struct {
 	interval time.Duration
-	config   *config.Config
+	config   *settings.Host
 	libvirt  *libvirt.Source   // nil if disabled
 	domains  []libvirt.Domain  // as last listed, without values; nil until libvirt has answered
 	guests   map[string]*guest // by UUID, or by name if libvirt does not have them
@@ -27,7 +28,7 @@ type sources struct {
 }
 
 // configure keeps every source that the new configuration leaves as it was.
-func (s *sources) configure(c *config.Config) {
+func (s *sources) configure(c *settings.Host) {
 	old := s.config
 	if c == old {
 		return
@@ -128,14 +129,14 @@ func (s *sources) reconcile(ctx context.Context, domains []libvirt.Domain) (star
 		wanted[d.UUID], listed[d.Name], listed[d.UUID] = d, true, true
 	}
 	// A VM that libvirt does not list is on another host, whose agent reads it.
-	for name, vm := range s.config.VMs {
-		if !listed[name] && (vm.External || s.domains == nil && !isUUID(name)) {
+	for name, external := range s.config.VMs {
+		if !listed[name] && (external || s.domains == nil && !isUUID(name)) {
 			wanted[name] = libvirt.Domain{Name: name}
 		}
 	}
 	guests := make(map[string]*guest, len(wanted))
 	for key, d := range wanted {
-		g := cmp.Or(s.guests[key], &guest{})
+		g := cmp.Or(s.guests[key], &guest{latest: map[sourceID]*source.Reading{}})
 		if g.configure(s.config, d) {
 			started = append(started, g.staff(ctx, s.interval)...)
 		}

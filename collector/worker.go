@@ -2,12 +2,17 @@ package collector
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"qosd/collector/convention"
 	"qosd/collector/prometheus"
+	"qosd/collector/settings"
 	"qosd/collector/source"
 	"qosd/collector/tomcat"
-	"qosd/internal/config"
+	"qosd/series"
 )
 
 // minPollSpacing keeps short intervals from loading the guests with polls.
@@ -24,15 +29,17 @@ type probe interface {
 // do the worker and its counters.
 type spec struct {
 	kind        string
-	endpoint    config.Endpoint
-	tomcat      config.Tomcat
-	prometheus  config.Prometheus
-	credentials config.Credentials
+	label       string // tells it from the VM's other sources of its kind
+	endpoint    settings.Endpoint
+	tomcat      settings.Tomcat
+	prometheus  settings.Prometheus
+	wanted      convention.Wanted
+	credentials settings.Credentials
 	timeout     time.Duration
 	readings    int
 }
 
-func specs(c *config.Config, g config.Guest) []spec {
+func specs(c *settings.Host, g settings.Guest) []spec {
 	var all []spec
 	for _, t := range g.Jolokia {
 		all = append(all, spec{kind: "jolokia", endpoint: t.Endpoint, tomcat: t})
@@ -41,13 +48,38 @@ func specs(c *config.Config, g config.Guest) []spec {
 		all = append(all, spec{kind: "jmxproxy", endpoint: t.Endpoint, tomcat: t})
 	}
 	for _, p := range g.Prometheus {
-		all = append(all, spec{kind: "prometheus", endpoint: p.Endpoint, prometheus: p})
+		all = append(all, spec{kind: "prometheus", endpoint: p.Endpoint, prometheus: p, wanted: wanted(g, p.Name)})
 	}
 	for i, s := range all {
 		all[i].credentials, all[i].timeout, all[i].readings = c.Credentials[s.endpoint.Credentials], c.Timeout, c.GaugeReadings
+		all[i].label = s.endpoint.Name
+		if slices.ContainsFunc(all[:i], func(other spec) bool { return other.kind == s.kind && other.endpoint.Name == s.endpoint.Name }) {
+			all[i].label += "#" + strconv.Itoa(i+1)
+		}
 	}
 	return all
 }
+
+// wanted returns the percentiles of a server, and their objectives under the names that it knows its services by.
+func wanted(g settings.Guest, server string) convention.Wanted {
+	w := convention.Wanted{Percentiles: g.Percentiles}
+	for _, o := range g.VM.Objectives {
+		if service, own := strings.CutPrefix(o.Service, prefix(server)); series.Describe(o.Metric).Quantile > 0 && (own || service == "") {
+			w.Objectives = append(w.Objectives, series.Objective{Service: service, Metric: o.Metric, Threshold: o.Threshold})
+		}
+	}
+	return w
+}
+
+// prefix returns how the services of an application server begin.
+func prefix(server string) string {
+	if server == "" {
+		return ""
+	}
+	return server + "/"
+}
+
+func (s spec) prefix() string { return prefix(s.endpoint.Name) }
 
 func (s spec) open(interval time.Duration) probe {
 	switch s.kind {
@@ -56,7 +88,8 @@ func (s spec) open(interval time.Duration) probe {
 	case "jmxproxy":
 		return tomcat.NewJMXProxy(s.tomcat, s.credentials, interval)
 	}
-	return prometheus.New(s.prometheus, s.credentials, interval)
+	s.wanted.Interval = interval
+	return prometheus.New(s.prometheus, s.credentials, s.wanted)
 }
 
 // worker is the one goroutine that talks to an endpoint, so a guest never has
@@ -67,7 +100,6 @@ type worker struct {
 	stop   context.CancelFunc
 	done   chan struct{}
 	result chan outcome // of the order in progress, if any
-	found  int          // services in the latest reading
 }
 
 // order asks for a reading now, and then for polls until the next is due.

@@ -25,7 +25,7 @@ func checkCommand(cmd *kingpin.CmdClause) action {
 		if *offline {
 			return nil
 		}
-		findings := collector.Check(ctx, c)
+		findings := collector.Check(ctx, c.Collector())
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -53,6 +53,9 @@ func printFindings(w io.Writer, findings []collector.Finding) error {
 		fmt.Fprintf(w, "%-5s %s: %s\n", verdict, subject, cmp.Or(f.Problem, f.Found))
 		if f.Advice != "" {
 			fmt.Fprintf(w, "      %s\n", f.Advice)
+		}
+		for _, note := range f.Notes {
+			fmt.Fprintf(w, "      %s\n", note)
 		}
 	}
 	if failed > 0 {

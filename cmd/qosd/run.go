@@ -47,7 +47,7 @@ func runCommand(cmd *kingpin.CmdClause) action {
 			if err != nil {
 				return err
 			}
-			return a.Run(ctx, collector.New(o.Config, collector.Options{Logger: o.Logger, Local: a.Observe}), listeners)
+			return a.Run(ctx, collector.New(o.Config.Collector(), collector.Options{Logger: o.Logger, Local: a.Observe}), listeners)
 		})
 	}
 }

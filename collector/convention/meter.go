@@ -45,6 +45,12 @@ func (s *Slot) AddBucket(low, high, rise float64) {
 	}
 }
 
+// Take returns the sum and whether there was any line, and starts afresh.
+func (s *Slot) Take() (sum float64, found bool) {
+	taken := s.take()
+	return taken.sum, taken.lines > 0
+}
+
 // take returns what was added, and starts afresh.
 func (s *Slot) take() Slot {
 	taken := *s

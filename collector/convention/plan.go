@@ -164,6 +164,11 @@ func (p *Plan) ownPort() string {
 // HasRequests reports whether the plan reads any requests.
 func (p *Plan) HasRequests() bool { return len(p.families) > 0 || p.servlets != nil }
 
+// HasPercentiles reports whether it reads buckets or quantiles of their times.
+func (p *Plan) HasPercentiles() bool {
+	return slices.ContainsFunc(p.families, func(f *family) bool { return f.buckets != nil || f.quantiles != nil })
+}
+
 // Missing returns the metrics under Options.Requests that the endpoint does not have.
 func (p *Plan) Missing() []string { return p.missing }
 

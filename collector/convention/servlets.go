@@ -70,7 +70,12 @@ func (s *servlets) report(r *source.Reading, span float64, now servlet.Activity)
 			arrived, seconds = arrived+requests.sum, seconds+millis.sum/1000
 		}
 		totals := c.totals
-		totals.Errors, totals.Millis = totals.Errors+0*errors.value(), totals.Millis+0*millis.value() // NaN without a line
+		if errors.lines == 0 {
+			totals.Errors = math.NaN()
+		}
+		if millis.lines == 0 {
+			totals.Millis = math.NaN()
+		}
 		counters = append(counters, totals)
 	}
 	// The example rules match no connector with a third part in its name, such as https-jsse-nio-8443.

@@ -4,23 +4,22 @@ package endpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 )
 
-// MaxReply is the size in bytes of the largest reply that is read.
+// MaxReply is the size in bytes of the largest reply that is read by default.
 const MaxReply = 4 << 20
 
 // maxPause outlasts the five minutes for which Tomcat locks an account.
@@ -28,10 +27,11 @@ const maxPause = 6 * time.Minute
 
 // Options describe a server.
 type Options struct {
-	URL         config.URL
-	Credentials config.Credentials
+	URL         settings.URL
+	Credentials settings.Credentials
 	Header      http.Header
 	Interval    time.Duration // sets the first pause after a refusal
+	MaxReply    int64         // zero for the default
 	// Advice for HTTP statuses that mean something particular to this server.
 	Advice map[int]string
 }
@@ -42,6 +42,7 @@ type Client struct {
 	options   Options
 	url       *url.URL
 	transport *http.Transport
+	lastSize  int64    // of a reply, as a guess at the next
 	secrets   []string // as last sent, to keep out of messages
 
 	pause   time.Duration
@@ -50,7 +51,10 @@ type Client struct {
 }
 
 // New returns a client. It reads no file and opens no connection yet.
-func New(o Options) *Client { return &Client{options: o, url: o.URL.Parsed()} }
+func New(o Options) *Client {
+	o.MaxReply = cmp.Or(o.MaxReply, MaxReply)
+	return &Client{options: o, url: o.URL.Parsed()}
+}
 
 // Close drops the connection.
 func (c *Client) Close() {
@@ -63,12 +67,19 @@ func (c *Client) Close() {
 // Get returns the reply to a request for the URL with suffix added to its path
 // and query to its query. Errors are *source.Fault.
 func (c *Client) Get(ctx context.Context, suffix string, query url.Values) ([]byte, error) {
-	return c.do(ctx, http.MethodGet, c.resolve(suffix, query), nil)
+	reply, _, err := c.do(ctx, http.MethodGet, c.resolve(suffix, query), "", nil)
+	return reply, err
 }
 
 // Post is Get with a body.
 func (c *Client) Post(ctx context.Context, suffix string, query url.Values, body []byte) ([]byte, error) {
-	return c.do(ctx, http.MethodPost, c.resolve(suffix, query), body)
+	reply, _, err := c.do(ctx, http.MethodPost, c.resolve(suffix, query), "", body)
+	return reply, err
+}
+
+// Negotiate is Get for the URL itself, in a format that it accepts.
+func (c *Client) Negotiate(ctx context.Context, accept string) (reply []byte, contentType string, err error) {
+	return c.do(ctx, http.MethodGet, c.resolve("", nil), accept, nil)
 }
 
 func (c *Client) resolve(suffix string, query url.Values) string {
@@ -80,11 +91,24 @@ func (c *Client) resolve(suffix string, query url.Values) string {
 	return u.String()
 }
 
-func (c *Client) do(ctx context.Context, method, target string, body []byte) ([]byte, error) {
+func (c *Client) do(ctx context.Context, method, target, accept string, body []byte) (reply []byte, contentType string, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
-		return nil, c.networkFault(err)
+		return nil, "", c.networkFault(err)
 	}
+	if accept != "" {
+		request.Header.Set("Accept", accept)
+	}
+	response, err := c.send(request)
+	if err != nil {
+		return nil, "", err
+	}
+	defer response.Body.Close()
+	reply, err = c.read(response)
+	return reply, response.Header.Get("Content-Type"), err
+}
+
+func (c *Client) send(request *http.Request) (*http.Response, error) {
 	if err := c.prepare(request); err != nil {
 		return nil, err
 	}
@@ -96,28 +120,31 @@ func (c *Client) do(ctx context.Context, method, target string, body []byte) ([]
 		c.Close() // so that renewed certificates are read
 		return nil, c.networkFault(err)
 	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusUnauthorized {
-		return nil, c.backOff(c.statusFault(response))
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, c.statusFault(response)
-	}
-	return c.read(response)
+	return response, nil
 }
 
 func (c *Client) read(response *http.Response) ([]byte, error) {
-	if response.ContentLength > MaxReply {
-		return nil, c.backOff(tooLarge())
+	limit := c.options.MaxReply
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		return nil, c.backOff(c.statusFault(response))
+	case response.StatusCode != http.StatusOK:
+		return nil, c.statusFault(response)
+	case response.ContentLength > limit:
+		return nil, c.backOff(tooLarge(limit))
 	}
-	reply := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 8<<10)+bytes.MinRead))
-	if _, err := reply.ReadFrom(io.LimitReader(response.Body, MaxReply+1)); err != nil {
+	size := response.ContentLength
+	if size < 0 {
+		size = c.lastSize + c.lastSize/16
+	}
+	reply := bytes.NewBuffer(make([]byte, 0, max(size, 8<<10)+bytes.MinRead))
+	if _, err := reply.ReadFrom(io.LimitReader(response.Body, limit+1)); err != nil {
 		return nil, c.networkFault(err)
 	}
-	if reply.Len() > MaxReply {
-		return nil, c.backOff(tooLarge())
+	if int64(reply.Len()) > limit {
+		return nil, c.backOff(tooLarge(limit))
 	}
-	c.pause = 0
+	c.pause, c.lastSize = 0, int64(reply.Len())
 	return reply.Bytes(), nil
 }
 
@@ -146,19 +173,18 @@ func (c *Client) prepare(request *http.Request) error {
 	if file == "" {
 		return nil
 	}
-	text, err := os.ReadFile(file)
+	secret, err := promconfig.NewFileSecret(file).Fetch(request.Context())
 	if err != nil {
 		return unreadable(err)
 	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
-	scheme, token := "Bearer ", secret
-	if credentials.PasswordFile != "" {
-		scheme, token = "Basic ", base64.StdEncoding.EncodeToString([]byte(credentials.Username+":"+secret))
+	if secret = strings.TrimPrefix(secret, "\ufeff"); credentials.PasswordFile != "" {
+		request.SetBasicAuth(credentials.Username, secret)
+	} else {
+		request.Header.Set("Authorization", "Bearer "+secret)
 	}
-	if c.secrets == nil || c.secrets[0] != token {
+	if _, token, _ := strings.Cut(request.Header.Get("Authorization"), " "); c.secrets == nil || c.secrets[0] != token {
 		c.secrets, c.until = []string{token, secret}, time.Time{}
 	}
-	request.Header.Set("Authorization", scheme+token)
 	return nil
 }
 
@@ -192,9 +218,9 @@ func (c *Client) Excerpt(message string) string {
 	return source.Excerpt(message)
 }
 
-func tooLarge() error {
+func tooLarge(limit int64) error {
 	return &source.Fault{
-		Problem: fmt.Sprintf("the reply is larger than the limit of %d MiB", MaxReply>>20),
+		Problem: fmt.Sprintf("the reply is larger than the limit of %d MiB", limit>>20),
 		Advice:  "Check that the URL is the right one, and that the server does not list far more than it serves.",
 	}
 }

@@ -14,15 +14,15 @@ import (
 	"testing"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 )
 
-func serve(t *testing.T, credentials config.Credentials, h http.HandlerFunc) *Client {
+func serve(t *testing.T, credentials settings.Credentials, h http.HandlerFunc) *Client {
 	t.Helper()
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
-	c := New(Options{URL: config.URL(server.URL), Credentials: credentials, Interval: time.Minute})
+	c := New(Options{URL: settings.URL(server.URL), Credentials: credentials, Interval: time.Minute})
 	t.Cleanup(c.Close)
 	return c
 }
@@ -45,7 +45,7 @@ func wantFault(t *testing.T, err error, want string) {
 func TestWrongPasswordIsNotRepeatedUntilItChanges(t *testing.T) {
 	file := write(t, filepath.Join(t.TempDir(), "password"), "wrong\n")
 	var tries atomic.Int32
-	c := serve(t, config.Credentials{Username: "qosd", PasswordFile: file}, func(w http.ResponseWriter, r *http.Request) {
+	c := serve(t, settings.Credentials{Username: "qosd", PasswordFile: file}, func(w http.ResponseWriter, r *http.Request) {
 		tries.Add(1)
 		if user, password, _ := r.BasicAuth(); user != "qosd" || password != "right" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -68,7 +68,7 @@ func TestWrongPasswordIsNotRepeatedUntilItChanges(t *testing.T) {
 }
 
 func TestRedirectIsNotFollowed(t *testing.T) {
-	c := serve(t, config.Credentials{}, func(w http.ResponseWriter, r *http.Request) {
+	c := serve(t, settings.Credentials{}, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/elsewhere" {
 			t.Error("followed")
 		}
@@ -80,7 +80,7 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 
 func TestEndlessReplyIsCutAndNotAskedForAgain(t *testing.T) {
 	var tries atomic.Int32
-	c := serve(t, config.Credentials{}, func(w http.ResponseWriter, _ *http.Request) {
+	c := serve(t, settings.Credentials{}, func(w http.ResponseWriter, _ *http.Request) {
 		tries.Add(1)
 		for chunk := make([]byte, 64<<10); ; {
 			if _, err := w.Write(chunk); err != nil {
@@ -98,7 +98,7 @@ func TestEndlessReplyIsCutAndNotAskedForAgain(t *testing.T) {
 }
 
 func TestReplyThatStopsHalfWayMeetsTheDeadline(t *testing.T) {
-	c := serve(t, config.Credentials{}, func(w http.ResponseWriter, r *http.Request) {
+	c := serve(t, settings.Credentials{}, func(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	})
@@ -116,18 +116,18 @@ func TestTLS(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	dir := t.TempDir()
-	get := func(credentials config.Credentials) (string, error) {
-		c := New(Options{URL: config.URL(server.URL), Credentials: credentials})
+	get := func(credentials settings.Credentials) (string, error) {
+		c := New(Options{URL: settings.URL(server.URL), Credentials: credentials})
 		defer c.Close()
 		reply, err := c.Get(t.Context(), "", nil)
 		return string(reply), err
 	}
-	_, err := get(config.Credentials{})
+	_, err := get(settings.Credentials{})
 	wantFault(t, err, "unknown authority")
-	_, err = get(config.Credentials{BearerTokenFile: filepath.Join(dir, "missing")})
+	_, err = get(settings.Credentials{BearerTokenFile: filepath.Join(dir, "missing")})
 	wantFault(t, err, "cannot use the credentials")
 	ca := write(t, filepath.Join(dir, "ca"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	got, err := get(config.Credentials{BearerTokenFile: write(t, filepath.Join(dir, "token"), "t"), TLS: config.TLS{CAFile: ca}})
+	got, err := get(settings.Credentials{BearerTokenFile: write(t, filepath.Join(dir, "token"), "t"), TLS: settings.TLS{CAFile: ca}})
 	if err != nil || got != "Bearer t" {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -25,6 +25,7 @@ func (c *Client) networkFault(err error) error {
 		return &source.Fault{
 			Problem: c.url.Host + " refused the connection",
 			Advice:  "Check that the server is running, and listens on this address and not only on its loopback.",
+			Refused: true,
 		}
 	case untrusted:
 		return &source.Fault{

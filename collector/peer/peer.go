@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"qosd/collector/endpoint"
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 )
 
 // maxMetrics is the most series that are taken of one VM.
@@ -23,7 +23,7 @@ type Source struct {
 }
 
 // New returns a source whose requests may each take timeout.
-func New(p config.Peer, credentials config.Credentials, interval, timeout time.Duration) *Source {
+func New(p settings.Peer, credentials settings.Credentials, interval, timeout time.Duration) *Source {
 	return &Source{interval: interval, timeout: timeout, client: endpoint.New(endpoint.Options{
 		URL: p.URL, Credentials: credentials, Interval: interval,
 		Advice: map[int]string{
@@ -85,7 +85,7 @@ func parse(reply []byte, wanted []string) (Primitives, error) {
 	for i, vm := range p.VMs {
 		values := source.Values{}
 		for metric, v := range vm.Values {
-			if config.CheckMetricName(metric) == nil && isPrimitive(metric) {
+			if settings.CheckMetricName(metric) == nil && isPrimitive(metric) {
 				values.Set(metric, v)
 			}
 		}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"qosd/collector/settings"
 	"qosd/collector/source/sourcetest"
-	"qosd/internal/config"
 	"qosd/series"
 )
 
@@ -33,7 +33,7 @@ func read(t *testing.T, wanted []string, ages ...time.Duration) (vms []VM, err e
 		_ = json.NewEncoder(w).Encode(NewPrimitives(sample, sample.Time.Add(age)))
 	}))
 	synctest.Test(t, func(t *testing.T) {
-		s := New(config.Peer{URL: url}, config.Credentials{}, 30*time.Second, time.Second)
+		s := New(settings.Peer{URL: url}, settings.Credentials{}, 30*time.Second, time.Second)
 		defer s.Close()
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()

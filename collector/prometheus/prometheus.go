@@ -1,4 +1,4 @@
-// Package prometheus reads QoS and primitives from a page of Prometheus text.
+// Package prometheus reads QoS and primitives from an endpoint that serves Prometheus metrics.
 package prometheus
 
 import (
@@ -6,89 +6,83 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"qosd/collector/convention"
 	"qosd/collector/endpoint"
-	"qosd/collector/servlet"
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
-	"qosd/series"
 )
 
-// quick is the longest scrape that is worth repeating for the gauges. A page
-// cannot be had in part, and jmx_exporter can take seconds over one.
-const quick = 250 * time.Millisecond
+// A scrape is repeated for the gauges only if it is quick and small. Metrics
+// cannot be had in part, and jmx_exporter can take seconds over them.
+const (
+	quick = 250 * time.Millisecond
+	small = 128 << 10
+)
+
+const (
+	acceptText     = "text/plain;version=0.0.4"
+	acceptProtobuf = "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited," + acceptText + ";q=0.5"
+	startTime      = "process_start_time_seconds"
+	springAdvice   = "Spring Boot needs micrometer-registry-prometheus, and prometheus in management.endpoints.web.exposure.include."
+)
+
+var candidates = regexp.MustCompile("^(?:" + convention.Candidates + ")$")
 
 // Source reads one endpoint. It is not safe for concurrent use.
 type Source struct {
-	client         *endpoint.Client
-	ownPath        string
-	rules          []*rule
-	wanted, gauges map[string]bool
+	client  *endpoint.Client
+	options convention.Options
+	wanted  convention.Wanted
+	rules   []*rule
 
-	poll    bool
-	watch   source.Stopwatch
-	started string
-	totals  totals
-	ledger  *servlet.Ledger
+	accept string
+	lines  *lines
+	plan   *convention.Plan
+	meter  *convention.Meter
+	slots  int // lines bound to the meter, which keeps a slot for each
+	poll   bool
+	watch  source.Stopwatch
 }
 
 // New returns a source. It contacts nothing yet.
-func New(p config.Prometheus, credentials config.Credentials, interval time.Duration) *Source {
+func New(p settings.Prometheus, credentials settings.Credentials, wanted convention.Wanted) *Source {
+	wanted.StallAfter = time.Duration(p.StallAfter)
+	u := p.URL.Parsed()
 	s := &Source{
 		client: endpoint.New(endpoint.Options{
-			URL: p.URL, Credentials: credentials, Interval: interval,
-			Header: http.Header{"Accept": {"text/plain;version=0.0.4"}},
+			URL: p.URL, Credentials: credentials, Interval: wanted.Interval, MaxReply: maxReply,
 			Advice: map[int]string{http.StatusNotFound: "Check the URL's path. " + springAdvice},
 		}),
-		ownPath: p.URL.Parsed().Path, wanted: map[string]bool{startTime: true}, gauges: map[string]bool{},
-		watch:  source.Stopwatch{Interval: interval},
-		ledger: servlet.NewLedger(servlet.Options{Interval: interval, StallAfter: p.StallAfter}),
-	}
-	var names []string
-	if p.Preset != config.NoPreset {
-		s.rules = jvmRules()
-	}
-	if p.Preset == "" || p.Preset == config.Micrometer {
-		names = append(names, requestCount, requestSum)
-	}
-	if p.Preset == "" || p.Preset == config.JMXExporter {
-		names = slices.Concat(names, servletMetric("requestcount"), servletMetric("errorcount"), servletMetric("processingtime"))
+		options: convention.Options{Preset: strings.ToLower(p.Preset), Requests: p.Requests, Address: u.Host, Path: u.Path},
+		wanted:  wanted, accept: acceptText, watch: source.Stopwatch{Interval: wanted.Interval},
 	}
 	for _, m := range p.Metrics {
 		s.rules = append(s.rules, newRule(m))
 	}
-	for _, r := range s.rules {
-		names = append(names, r.Per)
-		for _, name := range r.from {
-			s.wanted[name], s.gauges[name] = true, s.gauges[name] || r.gauge()
-		}
-	}
-	for _, name := range names {
-		s.wanted[name] = name != ""
-	}
+	s.lines = newLines(s.follows)
 	return s
 }
 
-const springAdvice = "Spring Boot needs micrometer-registry-prometheus, and prometheus in management.endpoints.web.exposure.include."
+// follows reports whether the lines of a metric matter before a plan has chosen it.
+func (s *Source) follows(name string) bool {
+	named := func(r settings.Requests) bool {
+		return strings.HasPrefix(convention.Normal(name), strings.TrimSuffix(strings.TrimSuffix(convention.Normal(r.From.Metric), "_bucket"), "_sum"))
+	}
+	return name == startTime || !isPart(name) && candidates.MatchString(name) ||
+		slices.ContainsFunc(s.options.Requests, named) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.reads(name) })
+}
 
 // Close drops the connection.
 func (s *Source) Close() { s.client.Close() }
 
-func (s *Source) scrape(ctx context.Context, wanted map[string]bool) (page, error) {
-	text, err := s.client.Get(ctx, "", nil)
-	if err != nil {
-		return nil, err
-	}
-	p, err := parsePage(text, wanted)
-	if err != nil {
-		return nil, &source.Fault{
-			Problem: "cannot read the page: " + s.client.Excerpt(err.Error()),
-			Advice:  "Try it with `promtool check metrics`, and look for a label that takes ever new values.",
-		}
-	}
-	return p, nil
+func (s *Source) scrape(ctx context.Context) (r reply, err error) {
+	r.body, r.contentType, err = s.client.Negotiate(ctx, s.accept)
+	return r, err
 }
 
 // Poll reads the gauges between two calls of Read. A failure costs only that reading.
@@ -96,9 +90,25 @@ func (s *Source) Poll(ctx context.Context) {
 	if !s.poll {
 		return
 	}
-	if p, err := s.scrape(ctx, s.gauges); err == nil {
-		for _, r := range s.rules {
-			r.observe(p)
+	r, err := s.scrape(ctx)
+	if err != nil {
+		return
+	}
+	all, err := s.lines.parse(r, true)
+	if err != nil {
+		return
+	}
+	for _, f := range all {
+		for _, sink := range f.sinks {
+			if sink.polled {
+				sink.slot.Add(f.now)
+			}
+		}
+	}
+	s.meter.Observe()
+	for _, r := range s.rules {
+		if !r.counter {
+			r.observe()
 		}
 	}
 }
@@ -106,56 +116,105 @@ func (s *Source) Poll(ctx context.Context) {
 // Read ends an interval. The first reading, and the first after a failure, has no rates.
 func (s *Source) Read(ctx context.Context) (*source.Reading, error) {
 	start := time.Now()
-	p, err := s.scrape(ctx, s.wanted)
+	r, err := s.scrape(ctx)
+	at := time.Now()
+	var reading *source.Reading
+	if err == nil {
+		reading, err = s.interpret(r, at)
+	}
 	if err != nil {
-		s.poll = false
-		for _, r := range s.rules {
-			r.means = nil
+		if s.poll = false; s.plan != nil {
+			s.report(math.NaN(), math.NaN()) // drops the polls
 		}
 		return nil, err
 	}
-	s.poll = time.Since(start) < quick && slices.ContainsFunc(s.rules, func(r *rule) bool { return r.gauge() && p.first(r.from...) != nil })
-	return s.interpret(p, time.Now())
+	s.poll = s.poll && at.Sub(start) < quick && len(r.body) <= small
+	// In text, a native histogram shows as one with no bucket but +Inf.
+	if s.accept == acceptText && slices.ContainsFunc(s.plan.Inputs, func(in convention.Input) bool {
+		m := s.lines.metrics[in.Metric]
+		return m != nil && strings.HasSuffix(m.name, "_bucket") && !m.bounded
+	}) {
+		s.accept, s.lines, s.plan = acceptProtobuf, newLines(s.follows), nil
+		return s.Read(ctx)
+	}
+	return reading, nil
 }
 
-func (s *Source) interpret(p page, at time.Time) (*source.Reading, error) {
+func (s *Source) interpret(r reply, at time.Time) (*source.Reading, error) {
+	all, err := s.lines.parse(r, false)
+	for err == nil && s.replan(len(all)) { // the metrics that a plan adds may have labels that change it
+		all, err = s.lines.parse(r, false)
+	}
+	if err != nil {
+		return nil, &source.Fault{
+			Problem: "cannot read the metrics: " + s.client.Excerpt(err.Error()),
+			Advice:  "Check the URL's path, try the reply with `promtool check metrics`, and look for a label that takes ever new values.",
+		}
+	}
 	span, bridged := s.watch.Laps(at)
-	if lines := p[startTime]; lines != nil && fmt.Sprint(lines[0].value) != s.started {
-		s.started, span, bridged = fmt.Sprint(lines[0].value), math.NaN(), math.NaN()
-	}
-	s.totals = p.subtract(s.totals)
-	reading := source.NewReading()
-	now := servlet.Activity{Busy: math.NaN(), Limit: math.NaN()}
-	for _, r := range s.rules {
-		if r.builtIn && r.Metric.Metric == series.Threads {
-			now.Busy = r.level(p)[""]
+	restarted := false
+	s.poll = false
+	for _, f := range all {
+		if f.labels != nil {
+			s.bind(f)
 		}
-	}
-	micrometer(reading, p, bridged, s.ownPath)
-	s.ledger.Close(reading, bridged, jmxExporter(p), now, servlet.Polls{})
-	if math.IsNaN(span) {
-		reading.KeepAvailability()
-	}
-	if len(reading.Services) == 0 && !slices.ContainsFunc(s.rules, func(r *rule) bool { return !r.builtIn }) {
-		reading.Warning = &source.Fault{
-			Problem: "the page has no request metrics that a preset knows",
-			Advice:  "Micrometer's appear with the first request. For other exporters, list what to read under metrics.",
+		if f.metric.name == startTime && f.now != f.value && f.seen > 0 {
+			restarted, span, bridged = true, math.NaN(), math.NaN()
 		}
+		s.poll = s.poll || slices.ContainsFunc(f.sinks, func(k sink) bool { return k.polled })
 	}
-	for _, r := range s.rules { // after the presets, so that the operator's rules win
-		r.observe(p)
-		if !r.report(reading, p, span) && !r.builtIn {
-			reading.Warning = &source.Fault{
-				Problem: fmt.Sprintf("%s: the page has no matching line of %s", r.Metric.Metric, r.From),
-				Advice:  "Check from, per and labels against the page.",
-			}
-		}
-	}
+	s.lines.advance(all, restarted)
+	reading := s.report(span, bridged)
 	if len(reading.Services) > source.MaxServices {
 		return nil, &source.Fault{
-			Problem: fmt.Sprintf("the page has more than %d services", source.MaxServices),
-			Advice:  "Look for a label that takes ever new values, such as a URI with an ID in it.",
+			Problem: fmt.Sprintf("the metrics describe more than %d services", source.MaxServices),
+			Advice:  "Look for a label that takes ever new values, such as a URI with an ID in it. Under requests, another label can name the services.",
 		}
 	}
 	return reading, nil
+}
+
+// replan chooses anew what to read if the endpoint's metrics have changed, or if
+// the meter is mostly slots of lines that are gone. It reports whether the lines
+// must be parsed and bound again.
+func (s *Source) replan(lines int) bool {
+	crowded := s.slots > 2*lines+maxLines/10
+	if s.plan != nil && !s.lines.changed && !crowded {
+		return false
+	}
+	old := s.plan
+	s.plan, s.lines.changed = convention.Find(s.lines.catalog(), s.options), false
+	same := old != nil && old.Equal(s.plan)
+	for _, in := range s.plan.Inputs {
+		m := s.lines.metrics[in.Metric]
+		same, m.followed = same && m.followed, true
+	}
+	if same && !crowded {
+		return false
+	}
+	s.meter, s.slots = s.plan.NewMeter(s.wanted), 0
+	for _, r := range s.rules {
+		clear(r.services)
+	}
+	for _, l := range s.lines.byText {
+		l.sinks, l.bound = nil, false
+	}
+	return true
+}
+
+// bind finds where a line's numbers go.
+func (s *Source) bind(f found) {
+	f.sinks, f.bound = nil, true
+	s.slots++
+	for i, in := range s.plan.Inputs {
+		if in.Metric != f.metric.name {
+			continue
+		}
+		if slot := s.meter.Slot(i, f.labels.get); slot != nil {
+			f.sinks = append(f.sinks, sink{slot: slot, counter: in.Counter, polled: in.Polled})
+		}
+	}
+	for _, r := range s.rules {
+		f.sinks = append(f.sinks, r.sinks(f.metric, *f.labels)...)
+	}
 }

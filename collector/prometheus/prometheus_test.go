@@ -2,161 +2,192 @@ package prometheus
 
 import (
 	"fmt"
-	"io"
-	"math"
-	"net/http"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
 	"qosd/collector/source/sourcetest"
-	"qosd/internal/config"
 )
 
-var unknown = math.NaN()
-
-// scrape reads pages 10 s apart and returns the last reading. A page that starts
-// with "#poll" is polled instead.
-func scrape(t *testing.T, settings config.Prometheus, pages ...string) (r *source.Reading, err error) {
-	t.Helper()
-	var current atomic.Value
-	settings.URL = sourcetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, current.Load().(string))
-	})) + "/metrics"
-	synctest.Test(t, func(t *testing.T) {
-		s := New(settings, config.Credentials{}, 10*time.Second)
-		defer s.Close()
-		for _, page := range pages {
-			if current.Store(page); strings.HasPrefix(page, "#poll") {
-				s.Poll(t.Context())
-				continue
-			}
-			time.Sleep(10 * time.Second)
-			r, err = s.Read(t.Context())
-		}
-	})
-	return r, err
-}
-
-func requests(uri string, status int, count, seconds float64) string {
-	labels := fmt.Sprintf(`{method="GET",status="%d",uri="%s",}`, status, uri)
-	return fmt.Sprintf("%s%s %g\n%s%s %g\n", requestCount, labels, count, requestSum, labels, seconds)
-}
-
-const springJVM = `# TYPE jvm_memory_used_bytes gauge
-jvm_memory_used_bytes{area="heap",id="Eden"} 1.0E6
-jvm_memory_used_bytes{area="heap",id="Old"} 2.0E6
-jvm_memory_used_bytes{area="nonheap",id="Meta"} 9.0E6
-jvm_memory_max_bytes{area="heap",id="Eden"} -1.0
-jvm_memory_max_bytes{area="heap",id="Old"} 8.0E6
-tomcat_threads_busy_threads{name="http-nio-8080"} 3.0
-tomcat_threads_config_max_threads{name="http-nio-8080"} -1.0
-not even { valid
-`
-
-func TestMicrometer(t *testing.T) {
-	r, err := scrape(t, config.Prometheus{},
-		springJVM+requests("/cart/{id}", 200, 100, 5)+requests("/metrics", 200, 1, 1)+requests("/idle", 200, 7, 1),
-		"#poll\ntomcat_threads_busy_threads 7\n",
-		springJVM+requests("/cart/{id}", 200, 180, 13)+requests("/cart/{id}", 404, 10, 1)+requests("/cart/{id}", 503, 10, 11)+
-			requests("/metrics", 200, 2, 2)+requests("/idle", 200, 7, 1)+requests("/caf\xc3", 200, 10, 1))
-	if err != nil || r.Warning != nil || len(r.Services) != 3 {
-		t.Fatalf("%+v, %v", r, err)
-	}
-	sourcetest.Want(t, r.Services["cart/{id}"], source.Values{"workload": 10, "throughput": 10, "response_time": 0.2, "availability": 0.9})
-	sourcetest.Want(t, r.Services["caf%C3"], source.Values{"workload": 1})
-	sourcetest.Want(t, r.Services["idle"], source.Values{"throughput": 0, "response_time": unknown, "availability": unknown})
-	sourcetest.Want(t, r.VM, source.Values{"heap": 3e6, "heap_limit": 8e6, "threads": 4, "threads_limit": unknown})
-}
-
 func TestRestartDropsTheInterval(t *testing.T) {
-	for _, after := range []string{startTime + " 2\n" + requests("/", 200, 500, 50), startTime + " 1\n" + requests("/", 200, 5, 1)} {
-		r, _ := scrape(t, config.Prometheus{}, startTime+" 1\n"+requests("/", 200, 100, 5), after)
+	for _, after := range []string{gauge(startTime, 2) + requests("/", 200, 500, 50), gauge(startTime, 1) + requests("/", 200, 5, 1)} {
+		before := gauge(startTime, 1) + requests("/", 200, 100, 5)
+		r := read(t, "", before+requests("/", 500, 1, 1), before+requests("/", 500, 2, 2), after)
 		if values, ok := r.Services["ROOT"]; !ok || len(values) > 0 {
 			t.Errorf("got %v", r.Services)
 		}
+		r = read(t, "", before+requests("/", 500, 1, 1), before+requests("/", 500, 2, 2), after, after)
+		sourcetest.Want(t, r.Services["ROOT"], source.Values{"workload": 0})
 	}
 }
 
-func TestCountersThatComeBackDidNotRiseFromZero(t *testing.T) {
-	pages := []string{requests("/", 200, 50_000, 500), "<html>Back soon</html>", requests("/", 200, 50_200, 502), requests("/", 200, 50_300, 503)}
-	r, _ := scrape(t, config.Prometheus{}, pages[:3]...)
-	sourcetest.Want(t, r.Services["ROOT"], source.Values{"workload": unknown, "availability": unknown})
-	r, _ = scrape(t, config.Prometheus{}, pages...)
-	sourcetest.Want(t, r.Services["ROOT"], source.Values{"workload": 10})
-}
-
-func TestErrorsOfAMissedReadingAreReportedLate(t *testing.T) {
-	r, _ := scrape(t, config.Prometheus{}, requests("/", 200, 100, 1), requestCount+"{broken", requests("/", 200, 250, 2)+requests("/", 503, 50, 9))
-	sourcetest.Want(t, r.Services["ROOT"], source.Values{"availability": 0.75, "workload": unknown, "response_time": unknown})
-}
-
-func TestJMXExporter(t *testing.T) {
-	for name, format := range map[string]string{
-		"example rules": `tomcat_servlet_requestcount_total{module="localhost/shop",servlet="cart"} %d
-tomcat_servlet_errorcount_total{module="localhost/shop",servlet="cart"} 0
-tomcat_servlet_processingtime_total{module="localhost/shop",servlet="cart"} %d
-tomcat_threadpool_currentthreadsbusy{port="8080"} %d
-jvm_gc_collection_seconds_sum{gc="Copy"} %[2]de-4`,
-		"no rules": `Catalina_Servlet_requestCount{WebModule="//localhost/shop",name="cart"} %d
-Catalina_Servlet_errorCount{WebModule="//localhost/shop",name="cart"} 0
-Catalina_Servlet_processingTime{WebModule="//localhost/shop",name="cart"} %d
-Catalina_ThreadPool_currentThreadsBusy{name="\"http-nio-8080\""} %d
-jvm_gc_collection_seconds_sum{gc="Copy"} %[2]de-4`,
+func TestLinesThatComeAndGo(t *testing.T) {
+	good := func(n float64) string { return requests("/", 200, 50_000+20*n, 500+n) }
+	bad := func(n float64) string { return requests("/", 500, 20*n, n) }
+	for name, tc := range map[string]struct {
+		replies                []string
+		workload, availability float64
+	}{
+		"absent":                     {[]string{good(0) + bad(0), good(1) + bad(1), bad(2)}, unknown, unknown},
+		"back":                       {[]string{good(0) + bad(0), bad(1), bad(2), good(3) + bad(3)}, unknown, unknown},
+		"back for good":              {[]string{good(0) + bad(0), bad(1), good(2) + bad(2), good(3) + bad(3)}, 4, 0.5},
+		"back after an empty reply":  {[]string{good(0), "", good(2)}, unknown, unknown},
+		"absent from the first":      {[]string{bad(0), bad(1), good(2) + bad(2)}, unknown, unknown},
+		"the first failures":         {[]string{good(0), good(1) + bad(1)}, 4, 0.5},
+		"nothing but first failures": {[]string{good(0), good(100), good(100) + bad(100)}, 200, 0},
+		"expired while idle":         {[]string{good(0) + bad(1), good(1) + bad(1), good(2)}, 2, 1},
+		"given twice":                {[]string{good(0) + good(0), good(1) + good(1)}, 2, 1},
+		"labels in another order":    {[]string{good(0), strings.ReplaceAll(good(1), `method="GET",status="200"`, `status="200",method="GET"`)}, 2, 1},
+		"a missed reading":           {[]string{good(0), "{broken", good(3) + bad(1)}, unknown, 0.75},
 	} {
 		t.Run(name, func(t *testing.T) {
-			settings := config.Prometheus{Preset: config.JMXExporter}
-			pages := []string{fmt.Sprintf(format, 0, 0, 0), fmt.Sprintf(format, 100, 5000, 0), fmt.Sprintf(format, 150, 5000, 50)}
-			r, _ := scrape(t, settings, pages[:2]...)
-			sourcetest.Want(t, r.Services["shop/cart"], source.Values{"throughput": 10, "response_time": 0.05, "availability": 1})
-			sourcetest.Want(t, r.VM, source.Values{"gc_time": 0.05, "threads": 0})
-			r, _ = scrape(t, settings, pages...)
-			sourcetest.Want(t, r.Services["shop/cart"], source.Values{"workload": 5, "throughput": 0, "response_time": unknown, "availability": 0})
+			sourcetest.Want(t, read(t, "", tc.replies...).Services["ROOT"], source.Values{"workload": tc.workload, "availability": tc.availability})
 		})
 	}
 }
 
+func TestSpellingsOfOneReply(t *testing.T) {
+	for name, spell := range map[string]func(string) string{
+		"Windows":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"no last newline":   strings.TrimSpace,
+		"indented":          func(s string) string { return "  " + strings.ReplaceAll(s, "\n", "\n\t") },
+		"timestamps":        func(s string) string { return strings.ReplaceAll(s, "\n", " 1700000000000\n") },
+		"a type said twice": func(s string) string { return s + "# TYPE a gauge\na 1\n# TYPE a gauge\na{b=\"c\"} 1\n" },
+		"quoted names": strings.NewReplacer(
+			"http_server_requests_seconds_count{", `{"http.server.requests_seconds_count",`, "http_server_requests_seconds_sum{", `{"http.server.requests_seconds_sum",`).Replace,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := steady(t, "", func(n float64) string { return spell(requests("/a", 200, 100*n, 5*n)) })
+			sourcetest.Want(t, r.Services["a"], source.Values{"workload": 10, "response_time": 0.05})
+		})
+	}
+}
+
+func jobs(n float64) string {
+	return gauge(`jobs_total{queue="mail",result="done"}`, 15*n) + gauge(`jobs_total{queue="mail",result="lost"}`, 5*n) +
+		gauge(`jobs_total{queue="fax",result="lost"}`, 10*n) + gauge(`backlog{queue="mail"}`, 4) + gauge(`backlog{queue="fax"}`, 100) +
+		summary("job_millis", `queue="mail"`, 20*n, 4000*n) + summary("job_millis", `queue="fax"`, 10*n, 9000*n) +
+		"# TYPE keys_total gauge\nkeys_total 7\n# TYPE sent counter\n" + gauge("sent", 30*n)
+}
+
 func TestOperatorsMetrics(t *testing.T) {
-	const format = `jobs_total{queue="mail",ok="yes"} %d
-jobs_total{queue="mail",ok="no"} 0
-job_millis_total{queue="mail"} %d
-backlog{queue="mail"} 4
-backlog{queue="other"} 100
-`
-	r, _ := scrape(t, config.Prometheus{Preset: config.NoPreset, Metrics: []config.Metric{
-		{Extra: config.Extra{Metric: "throughput", Counter: true}, From: "jobs_total", ServiceLabel: "queue"},
-		{Extra: config.Extra{Metric: "response_time", Scale: 0.001}, From: "job_millis_total", Per: "jobs_total", ServiceLabel: "queue"},
-		{Extra: config.Extra{Metric: "backlog"}, From: "backlog", Labels: map[string]string{"queue": "mail"}},
-		{Extra: config.Extra{Metric: "absent"}, From: "typo"},
-	}}, fmt.Sprintf(format, 10, 100), fmt.Sprintf(format, 30, 4100)+springJVM)
-	sourcetest.Want(t, r.Services["mail"], source.Values{"throughput": 2, "response_time": 0.2})
-	sourcetest.Want(t, r.VM, source.Values{"backlog": 4, "heap": unknown})
+	r := steady(t, `
+preset: none
+metrics:
+- {metric: throughput, from: jobs_total, service_label: queue}
+- {metric: availability, from: jobs_total, labels: {result: done}, per: jobs_total, service_label: queue}
+- {metric: response_time, service: mail, from: job_millis_sum, labels: {queue: mail}, per: job_millis_count, scale: 0.001}
+- {metric: lost, from: 'jobs_total{result!="done",queue=~"m.*"}', per: 'jobs_total{queue!~"f.."}'}
+- {metric: backlog, from: backlog, labels: {queue: mail}}
+- {metric: keys, from: keys_total}
+- {metric: sent, from: sent}
+- {metric: sent_ever, from: sent, counter: false}
+- {metric: absent, from: typo}`, func(n float64) string { return jobs(n) + gauge(`jvm_memory_used_bytes{area="heap"}`, 5) })
+	sourcetest.Want(t, r.Services["mail"], source.Values{"throughput": 2, "response_time": 0.2, "availability": 0.75})
+	sourcetest.Want(t, r.Services["fax"], source.Values{"throughput": 1, "availability": 0})
+	sourcetest.Want(t, r.VM, source.Values{"lost": 0.25, "backlog": 4, "keys": 7, "sent": 3, "sent_ever": 60, "heap": unknown})
 	sourcetest.WantFault(t, r.Warning, "no matching line of typo")
 }
 
-func TestBadPages(t *testing.T) {
-	r, _ := scrape(t, config.Prometheus{}, "<html>")
-	sourcetest.WantFault(t, r.Warning, "no request metrics")
-	_, err := scrape(t, config.Prometheus{}, requestCount+"{uri=} 1\n")
-	sourcetest.WantFault(t, err, "cannot read the page")
-	_, err = scrape(t, config.Prometheus{}, strings.Repeat(requestCount+" 1\n", maxLines+1))
-	sourcetest.WantFault(t, err, "more than 20000 wanted lines")
+func TestOperatorsChoiceOfRequests(t *testing.T) {
+	reply := func(n float64) string {
+		line := func(labels string, count float64) string {
+			return buckets("work", labels, count*n, 150, 100, 0, 200, 1)
+		}
+		return requests("/a", 200, 100*n, n) + line(`queue="mail",end="done"`, 300) + line(`queue="mail",end="lost"`, 100) + line(`queue="test",end="done"`, 9)
+	}
+	r := steady(t, `requests: {from: 'work{queue!="test"}', service_label: queue, failed: 'end!="done"', scale: 0.001}`, reply)
+	sourcetest.Want(t, r.Services["mail"], source.Values{"throughput": 40, "availability": 0.75, "response_time": 0.15, p99: 0.199})
+	if len(r.Services) != 1 || !slices.Contains(r.Describe(), "not read: http_server_requests_seconds") {
+		t.Errorf("%v, %q", r.Services, r.Describe())
+	}
+	sourcetest.WantFault(t, steady(t, "requests: typo", reply).Warning, "no metric typo")
+
+	r = steady(t, "metrics: {metric: workload, service: all, from: http_server_requests_seconds_count, counter: true}", reply)
+	if sourcetest.Want(t, r.Services["all"], source.Values{"workload": 10}); len(r.Services) != 1 {
+		t.Errorf("requests are counted twice: %v", r.Services)
+	}
 }
 
-func FuzzPage(f *testing.F) {
-	f.Add([]byte(springJVM+requests("/a", 200, 1, 1)), []byte(requests("/a", 500, 5, 2)+`tomcat_servlet_requestcount_total{module="a/b",servlet="c"} 1`))
-	f.Add([]byte(startTime+`{"a"} 1`), []byte(startTime+`{"a"="b",} NaN 5`+"\n"+startTime+"{} 1"))
-	f.Fuzz(func(t *testing.T, first, second []byte) {
-		s := New(config.Prometheus{}, config.Credentials{}, time.Second)
-		for i, text := range [][]byte{first, second} {
-			if p, err := parsePage(text, s.wanted); err == nil {
-				if r, err := s.interpret(p, time.Unix(int64(i), 0)); err == nil {
-					sourcetest.WantSane(t, r)
-				}
+func TestBadReplies(t *testing.T) {
+	sourcetest.WantFault(t, read(t, "", "up 1\n").Warning, "no request metrics")
+	var routes, names strings.Builder
+	for i := range maxMetrics + 1 {
+		fmt.Fprintf(&routes, "http_requests_total{path=\"/%d\"} 1\n", i)
+		fmt.Fprintf(&names, "m%d 1\n", i)
+	}
+	for text, want := range map[string]string{
+		"<html>": "cannot read the metrics", routes.String(): "more than 5000 services", names.String(): "more than 20000 metrics",
+		strings.Repeat("requests_total 1\n", maxLines+1): "more than 100000 wanted lines",
+	} {
+		_, err := scrape(t, "", text)
+		sourcetest.WantFault(t, err, want)
+	}
+}
+
+func TestEverNewLinesDoNotPileUp(t *testing.T) {
+	s := New(settings.Prometheus{}, settings.Credentials{}, wanted)
+	for i := range 100 {
+		var text strings.Builder
+		for j := range 500 {
+			fmt.Fprintf(&text, "http_requests_total{path=\"/%d/%d\"} 0\n", i, j)
+		}
+		if _, err := s.interpret(reply{body: []byte(text.String())}, time.Unix(int64(10*i), 0)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(s.lines.byText) > maxLines/5 || s.slots > maxLines/5 {
+		t.Errorf("%d lines and %d slots are kept", len(s.lines.byText), s.slots)
+	}
+}
+
+func FuzzReply(f *testing.F) {
+	f.Add([]byte(pool("a", 1, 1)+requests("/a", 200, 1, 1)), []byte(requests("/a", 500, 5, 2)+fmt.Sprintf(exampleRules, 1, 2, 3)), false)
+	f.Add([]byte(buckets(duration, `route="slo"`, 1, 1, 1, 1)), []byte(buckets(duration, `route="slo"`, 200, 1, 1, 0.5)), false)
+	f.Add([]byte(startTime+`{"a"} 1`), []byte(startTime+`{"a"="b",} NaN 5`+"\n"+startTime+"{} 1"), false)
+	native := func(count byte) []byte { // request_seconds, with one bucket
+		return append([]byte("\x25\x0a\x0frequest_seconds\x18\x04\x22\x10\x3a\x0e\x08"), count, 0x28, 0, 0x62, 4, 8, 0, 0x10, 1, 0x6a, 2, 0x80|2*count, 0)
+	}
+	f.Add(native(1), native(50), true)
+	f.Fuzz(func(t *testing.T, first, second []byte, protobuf bool) {
+		s := New(settings.Prometheus{}, settings.Credentials{}, wanted)
+		for i, body := range [][]byte{first, second, first} {
+			text := reply{body: body}
+			if protobuf {
+				text.contentType = "application/vnd.google.protobuf"
+			}
+			if r, err := s.interpret(text, time.Unix(int64(10*i), 0)); err == nil {
+				sourcetest.WantSane(t, r)
 			}
 		}
 	})
+}
+
+// BenchmarkRead measures one reading of 26 services, each with three statuses.
+func BenchmarkRead(b *testing.B) {
+	for _, bounds := range []int{12, 70} { // as the Prometheus clients have, and Micrometer
+		var pairs []float64
+		for i := range bounds {
+			pairs = append(pairs, float64(i+1)/100, float64(i+1)/float64(bounds))
+		}
+		var replies [2]reply
+		for i := range 2 * 26 * 3 {
+			r := &replies[i%2]
+			labels := fmt.Sprintf(`error="none",exception="none",method="GET",outcome="SUCCESS",status="%d",uri="/api/route%d"`, 200+i/2%3, i/6)
+			r.body = append(r.body, buckets("http_server_requests_seconds", labels, float64(1000*(i%2)), 0.1, pairs...)...)
+		}
+		b.Run(fmt.Sprint(bounds, " buckets"), func(b *testing.B) {
+			s := New(settings.Prometheus{}, settings.Credentials{}, wanted)
+			b.SetBytes(int64(len(replies[0].body)))
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				if _, err := s.interpret(replies[i%2], time.Unix(int64(10*i), 0)); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -1,95 +1,116 @@
 package prometheus
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
+	"qosd/collector/convention"
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
-	"qosd/series"
 )
 
-// rule makes a series, or one for each value of a label, from a metric.
+// rule makes a series, or one for each value of a label, from a metric of the operator's choice.
 type rule struct {
-	config.Metric
-	from    []string // spellings, of which the first on the page is used
-	builtIn bool
-	means   map[string]*source.Mean // of a gauge, by service
+	settings.Metric
+	services map[string]*ruleSeries
+	counter  bool // From is read as one
 }
 
-func newRule(m config.Metric) *rule {
-	m.Per = strings.ToLower(m.Per)
-	return &rule{Metric: m, from: []string{strings.ToLower(m.From)}}
+type ruleSeries struct {
+	from, per convention.Slot
+	mean      source.Mean // of a gauge
 }
 
-func (r *rule) gauge() bool { return !r.Counter && r.Per == "" }
-
-// sums adds up a number of the matching lines, by service.
-func (r *rule) sums(lines []line, number func(line) float64) map[string]float64 {
-	least := math.Inf(-1)
-	if r.builtIn { // -1 stands for no limit, or no such pool
-		if least = 0; strings.HasSuffix(r.Metric.Metric, series.LimitSuffix) {
-			least = 1
-		}
+func newRule(m settings.Metric) *rule {
+	given := m.From.Matchers
+	m.From.Matchers = append(settings.Matchers{}, given...)
+	for label, value := range m.Labels {
+		m.From.Matchers = append(m.From.Matchers, settings.Matcher{Label: label, Operator: "=", Value: value})
 	}
-	sums := map[string]float64{}
-	for _, l := range lines {
-		if l.value < least || !l.has(r.Labels) {
-			continue
-		}
-		if r.ServiceLabel == "" {
-			sums[r.Service] += number(l)
-		} else if label := l.labels[strings.ToLower(r.ServiceLabel)]; label != "" {
-			sums[source.PathName(label)] += number(l)
-		}
+	// A mean is of one set of requests, so a timer's count has the lines of its sum.
+	if timer, ok := strings.CutSuffix(m.From.Metric, "_sum"); ok && m.Per.Metric == timer+"_count" && m.Per.Matchers == nil {
+		m.Per.Matchers = m.From.Matchers
 	}
-	return sums
+	return &rule{Metric: m, services: map[string]*ruleSeries{}}
 }
 
-// observe counts one reading of a gauge.
-func (r *rule) observe(p page) {
-	if !r.gauge() {
-		return
-	}
-	if r.means == nil {
-		r.means = map[string]*source.Mean{}
-	}
-	for service, v := range r.level(p) {
-		if r.means[service] == nil && len(r.means) < source.MaxServices {
-			r.means[service] = &source.Mean{}
-		}
-		if mean := r.means[service]; mean != nil {
-			mean.Add(v)
-		}
-	}
+func sameName(a, b string) bool { return convention.Normal(a) == convention.Normal(b) }
+
+func (r *rule) reads(name string) bool {
+	return sameName(name, r.From.Metric) || sameName(name, r.Per.Metric)
 }
 
-// level returns a gauge's present values, by service.
-func (r *rule) level(p page) map[string]float64 {
-	sums := r.sums(p.first(r.from...), func(l line) float64 { return l.value })
-	if busy, ok := sums[""]; ok && r.builtIn && r.from[0] == springThreads && p[springThreads] != nil {
-		sums[""] = max(0, busy-1)
+// sinks returns where the rule wants a line.
+func (r *rule) sinks(m *metric, l labelSet) (sinks []sink) {
+	if !r.reads(m.name) || r.ServiceLabel != "" && l.get(r.ServiceLabel) == "" {
+		return nil
 	}
-	return sums
+	series := func() *ruleSeries {
+		service := r.Service
+		if r.ServiceLabel != "" {
+			service = source.PathName(l.get(r.ServiceLabel))
+		}
+		r.services[service] = cmp.Or(r.services[service], &ruleSeries{})
+		return r.services[service]
+	}
+	if sameName(m.name, r.From.Metric) && r.From.Matchers.Match(l.get) {
+		r.counter = r.Per.Metric != "" || *cmp.Or(r.Counter, &m.counter)
+		sinks = append(sinks, sink{slot: &series().from, counter: r.counter, polled: !r.counter})
+	}
+	if sameName(m.name, r.Per.Metric) && r.Per.Matchers.Match(l.get) {
+		sinks = append(sinks, sink{slot: &series().per, counter: true})
+	}
+	return sinks
 }
 
-// report writes the interval's values, and says whether the page had the metric.
-func (r *rule) report(reading *source.Reading, p page, span float64) bool {
-	rise := func(l line) float64 { return l.rise }
-	values, per := r.sums(p.first(r.from...), rise), r.sums(p[r.Per], rise)
+// observe ends one reading of a gauge, and reports whether it had any line.
+func (r *rule) observe() (found bool) {
+	for _, s := range r.services {
+		if v, ok := s.from.Take(); ok {
+			s.mean.Add(v)
+			found = true
+		}
+	}
+	return found
+}
+
+// report writes the interval's values. It returns the selector that matched no line, if one did not.
+func (r *rule) report(reading *source.Reading, span float64) (unmatched string) {
+	hasFrom, hasPer := !r.counter && r.observe(), false
+	values := make(map[string]float64, len(r.services))
+	for service, s := range r.services {
+		from, matched := s.from.Take()
+		per, divided := s.per.Take()
+		switch mean := s.mean.Take(); {
+		case !math.IsNaN(mean):
+			values[service] = mean
+		case divided: // without a line of From, none of this service's requests is of that kind
+			values[service] = from / per * (span / span)
+		case matched && r.Per.Metric == "":
+			values[service] = from / span
+		}
+		hasFrom, hasPer = hasFrom || matched, hasPer || divided
+	}
+	switch {
+	case !hasFrom:
+		return r.From.String()
+	case !hasPer && r.Per.Metric != "":
+		return r.Per.String()
+	}
 	for service, v := range values {
-		switch mean := r.means[service]; {
-		case r.gauge() && mean != nil:
-			v = mean.Take()
-		case r.gauge() || math.IsNaN(span):
-			v = math.NaN()
-		case r.Per != "":
-			v /= per[service]
-		default:
-			v /= span
-		}
 		reading.Of(service).Set(r.Metric.Metric, r.Scaled(v))
 	}
-	r.means = nil
-	return len(values) > 0 && (r.Per == "" || len(per) > 0)
+	return ""
+}
+
+// describe says how the rule reads its metric.
+func (r *rule) describe() string {
+	how := "the mean of " + r.From.Metric
+	if r.Per.Metric != "" {
+		how = "the rise of " + r.From.Metric + " over that of " + r.Per.Metric
+	} else if r.counter {
+		how = "the rise a second of " + r.From.Metric
+	}
+	return r.Metric.Metric + ": " + how
 }

@@ -45,6 +45,9 @@ type Reading struct {
 	Services map[string]Values // every service found, also one with nothing to tell yet
 	Stopped  []string          // how the services of each stopped application begin
 	Warning  error             // what is missing although the endpoint answered
+
+	Percentiles bool            // the endpoint can tell them
+	Describe    func() []string // says what was chosen to be read, in words that have not been through Excerpt; may be nil
 }
 
 // NewReading returns a reading with nothing in it.
@@ -78,6 +81,7 @@ func (r *Reading) KeepAvailability() {
 type Fault struct {
 	Problem string
 	Advice  string
+	Refused bool // nothing listens at the address
 }
 
 func (f *Fault) Error() string { return f.Problem }

@@ -13,17 +13,17 @@ import (
 	"time"
 
 	"qosd/collector/servlet"
+	"qosd/collector/settings"
 	"qosd/collector/source"
 	"qosd/collector/source/sourcetest"
 	"qosd/collector/tomcat/tomcattest"
-	"qosd/internal/config"
 )
 
 func readJolokia(t *testing.T, origin string, h http.HandlerFunc) (*source.Reading, error) {
 	t.Helper()
-	settings := config.Tomcat{Origin: origin}
-	settings.URL = sourcetest.Serve(t, h) + tomcattest.JolokiaPath
-	s := NewJolokia(settings, config.Credentials{}, interval)
+	target := settings.Tomcat{Origin: origin}
+	target.URL = sourcetest.Serve(t, h) + tomcattest.JolokiaPath
+	s := NewJolokia(target, settings.Credentials{}, interval)
 	defer s.Close()
 	return s.Read(t.Context())
 }
@@ -115,7 +115,7 @@ func interpretJolokia(t *testing.T, s *Source, n int, values map[*query]string) 
 }
 
 func jolokiaAt(path string) *Source {
-	return NewJolokia(config.Tomcat{Endpoint: config.Endpoint{URL: config.URL("http://guest" + path)}}, config.Credentials{}, interval)
+	return NewJolokia(settings.Tomcat{Endpoint: settings.Endpoint{URL: settings.URL("http://guest" + path)}}, settings.Credentials{}, interval)
 }
 
 func TestWhichThreadsAreTheApplications(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"qosd/collector/endpoint"
 	"qosd/collector/servlet"
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 	"qosd/series"
 )
 
@@ -38,14 +38,14 @@ type Source struct {
 
 // extra is an attribute that the configuration adds.
 type extra struct {
-	config.Extra
+	settings.MBean
 	query   query
 	counter source.Counter
 	mean    source.Mean
 }
 
 // NewJolokia returns a source that asks a Jolokia agent.
-func NewJolokia(t config.Tomcat, credentials config.Credentials, interval time.Duration) *Source {
+func NewJolokia(t settings.Tomcat, credentials settings.Credentials, interval time.Duration) *Source {
 	header := http.Header{"Content-Type": {"application/json"}}
 	if t.Origin != "" {
 		header.Set("Origin", t.Origin)
@@ -59,7 +59,7 @@ func NewJolokia(t config.Tomcat, credentials config.Credentials, interval time.D
 }
 
 // NewJMXProxy returns a source that asks the manager application.
-func NewJMXProxy(t config.Tomcat, credentials config.Credentials, interval time.Duration) *Source {
+func NewJMXProxy(t settings.Tomcat, credentials settings.Credentials, interval time.Duration) *Source {
 	s := newSource(t, endpoint.Options{
 		URL: t.URL, Credentials: credentials, Interval: interval,
 		Advice: map[int]string{
@@ -71,11 +71,11 @@ func NewJMXProxy(t config.Tomcat, credentials config.Credentials, interval time.
 	return s
 }
 
-func newSource(t config.Tomcat, o endpoint.Options) *Source {
+func newSource(t settings.Tomcat, o endpoint.Options) *Source {
 	q := newQueries()
 	s := &Source{
 		client: endpoint.New(o), queries: q, watch: source.Stopwatch{Interval: o.Interval},
-		ledger:  servlet.NewLedger(servlet.Options{Interval: o.Interval, StallAfter: t.StallAfter, Paths: t.Paths}),
+		ledger:  servlet.NewLedger(servlet.Options{Interval: o.Interval, StallAfter: time.Duration(t.StallAfter), Paths: t.Paths}),
 		threads: threads{ownPath: strings.TrimRight(t.URL.Parsed().EscapedPath(), "/")},
 		// Requests begin and end between queries, even those of one bulk request,
 		// so they are listed on both sides of the counters.
@@ -85,7 +85,7 @@ func newSource(t config.Tomcat, o endpoint.Options) *Source {
 		},
 	}
 	for _, m := range t.MBeans {
-		e := &extra{Extra: m.Extra, query: query{name: m.MBean, attributes: []string{strings.TrimSuffix(m.Attribute+"."+m.Key, ".")}}}
+		e := &extra{MBean: m, query: query{name: m.MBean, attributes: []string{strings.TrimSuffix(m.Attribute+"."+m.Key, ".")}}}
 		s.extras, s.full = append(s.extras, e), append(s.full, &e.query)
 	}
 	return s
@@ -162,6 +162,9 @@ func (s *Source) interpret(a answers) *source.Reading {
 	r.Stopped = stopped(a.beans[&q.modules])
 	r.VM.Set(series.ThreadsLimit, l.Limit)
 	s.vmValues(r, a, span)
+	r.Describe = func() []string {
+		return []string{"requests: Tomcat's counters, by servlet; a mean but no percentiles, which need a histogram: see docs/services.md"}
+	}
 	r.Warning = s.warning(a, len(counters)+len(r.Stopped))
 	return r
 }

@@ -12,10 +12,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
 	"qosd/collector/source/sourcetest"
 	"qosd/collector/tomcat/tomcattest"
-	"qosd/internal/config"
 )
 
 const interval = 30 * time.Second
@@ -35,17 +35,17 @@ type fake struct {
 }
 
 // eachProtocol runs a test on a simulated clock, once for each protocol.
-func eachProtocol(t *testing.T, settings config.Tomcat, test func(f *fake)) {
-	for path, open := range map[string]func(config.Tomcat, config.Credentials, time.Duration) *Source{
+func eachProtocol(t *testing.T, target settings.Tomcat, test func(f *fake)) {
+	for path, open := range map[string]func(settings.Tomcat, settings.Credentials, time.Duration) *Source{
 		tomcattest.JolokiaPath: NewJolokia, tomcattest.JMXProxyPath: NewJMXProxy,
 	} {
 		t.Run(path[1:], func(t *testing.T) {
 			f := &fake{}
 			f.Servlets = []tomcattest.Servlet{{App: "shop", Name: "cart", Requests: 1000, Millis: 50_000}}
 			f.cart = &f.Servlets[0]
-			settings.URL = sourcetest.Serve(t, f) + config.URL(path)
+			target.URL = sourcetest.Serve(t, f) + settings.URL(path)
 			synctest.Test(t, func(t *testing.T) {
-				f.T, f.source = t, open(settings, config.Credentials{}, interval)
+				f.T, f.source = t, open(target, settings.Credentials{}, interval)
 				defer f.source.Close()
 				test(f)
 			})
@@ -101,7 +101,7 @@ var (
 )
 
 func TestAnInterval(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.Servlets = append(f.Servlets, tomcattest.Servlet{App: "jolokia", Name: "agent"}, tomcattest.Servlet{App: "manager", Name: "JMXProxy"})
 		f.cart, f.Heap, f.HeapMax, f.PoolSize, f.MaxThreads = &f.Servlets[0], 5e6, 9e6, 20, 50
 		f.wantCart(f.next(0), nothing)
@@ -129,7 +129,7 @@ func TestResetDropsOneInterval(t *testing.T) {
 		"JVM restarted":                  func(f *fake) { f.Started++ },
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachProtocol(t, config.Tomcat{}, func(f *fake) {
+			eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 				f.next(0)
 				reset(f)
 				f.wantCart(f.next(300), nothing)
@@ -140,7 +140,7 @@ func TestResetDropsOneInterval(t *testing.T) {
 }
 
 func TestErrorsOfMissedReadingsAreReportedLate(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.next(0)
 		miss := func(readings time.Duration) {
 			time.Sleep(readings * interval)
@@ -158,7 +158,7 @@ func TestErrorsOfMissedReadingsAreReportedLate(t *testing.T) {
 }
 
 func TestWrapIsNoReset(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.cart.Requests = math.MaxInt32 - 100
 		f.next(0)
 		f.wantCart(f.next(300), steady)
@@ -171,7 +171,7 @@ func TestWrapIsNoReset(t *testing.T) {
 
 func TestAnyDomainAndNone(t *testing.T) {
 	for domain, service := range map[string]string{"Tomcat": "shop/cart", "Tomcat-1": "Tomcat-1/shop/cart"} {
-		eachProtocol(t, config.Tomcat{}, func(f *fake) {
+		eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 			f.Domain = domain
 			f.next(0)
 			sourcetest.Want(f.T, f.next(300).Services[service], steady)
@@ -182,7 +182,7 @@ func TestAnyDomainAndNone(t *testing.T) {
 }
 
 func TestQuotedNames(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.cart.Name = `a:b,c="d"`
 		f.next(0)
 		sourcetest.Want(f.T, f.next(300).Services[`shop/a:b,c="d"`], steady)
@@ -190,7 +190,7 @@ func TestQuotedNames(t *testing.T) {
 }
 
 func TestMinusOneIsNoLimit(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.MaxThreads, f.HeapMax, f.PoolSize = -1, -1, -1
 		sourcetest.Want(f.T, f.next(0).VM, source.Values{
 			"threads": 0, "threads_limit": unknown, "heap_limit": unknown, "connections": 0, "connections_limit": unknown,
@@ -199,7 +199,7 @@ func TestMinusOneIsNoLimit(t *testing.T) {
 }
 
 func TestStoppedApplication(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.Servlets, f.Stopped = nil, []string{"shop"}
 		if r := f.next(0); !slices.Equal(r.Stopped, []string{"shop/"}) || r.Warning != nil {
 			f.Errorf("stopped %v, warning %v", r.Stopped, r.Warning)
@@ -208,7 +208,7 @@ func TestStoppedApplication(t *testing.T) {
 }
 
 func TestTomcat9TellsEachServletsThreads(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.Servlets = append(f.Servlets, tomcattest.Servlet{App: "shop", Name: "other", Requests: 1})
 		f.cart, f.Tomcat9 = &f.Servlets[0], true
 		f.next(0)
@@ -220,10 +220,10 @@ func TestTomcat9TellsEachServletsThreads(t *testing.T) {
 }
 
 func TestExtraAttributes(t *testing.T) {
-	eachProtocol(t, config.Tomcat{MBeans: []config.MBean{
-		{Extra: config.Extra{Metric: "evictions", Counter: true, Service: "shop/cart"}, MBean: "shop:type=Cache", Attribute: "Evictions"},
-		{Extra: config.Extra{Metric: "cache", Scale: 1024}, MBean: "shop:type=Cache", Attribute: "Usage", Key: "kib"},
-		{Extra: config.Extra{Metric: "absent"}, MBean: "shop:type=Cache", Attribute: "Nope"},
+	eachProtocol(t, settings.Tomcat{MBeans: []settings.MBean{
+		{Extra: settings.Extra{Metric: "evictions", Service: "shop/cart"}, Counter: true, MBean: "shop:type=Cache", Attribute: "Evictions"},
+		{Extra: settings.Extra{Metric: "cache", Scale: 1024}, MBean: "shop:type=Cache", Attribute: "Usage", Key: "kib"},
+		{Extra: settings.Extra{Metric: "absent"}, MBean: "shop:type=Cache", Attribute: "Nope"},
 	}}, func(f *fake) {
 		cache := func(evictions int) []tomcattest.Bean {
 			return []tomcattest.Bean{{Name: "shop:type=Cache", Attributes: map[string]any{"Evictions": evictions, "Usage": map[string]int64{"kib": 2}}}}
@@ -239,8 +239,8 @@ func TestExtraAttributes(t *testing.T) {
 }
 
 func TestJMXProxyDoesNotListAnOperatorsPattern(t *testing.T) {
-	pools := config.MBean{Extra: config.Extra{Metric: "active"}, MBean: dataSourcePattern, Attribute: "numActive"}
-	eachProtocol(t, config.Tomcat{MBeans: []config.MBean{pools}}, func(f *fake) {
+	pools := settings.MBean{Extra: settings.Extra{Metric: "active"}, MBean: dataSourcePattern, Attribute: "numActive"}
+	eachProtocol(t, settings.Tomcat{MBeans: []settings.MBean{pools}}, func(f *fake) {
 		f.PoolSize, f.Connections = 5, 2
 		if r := f.next(0); strings.Contains(f.Name(), "jolokia") {
 			sourcetest.Want(f.T, r.VM, source.Values{"active": 2})
@@ -251,7 +251,7 @@ func TestJMXProxyDoesNotListAnOperatorsPattern(t *testing.T) {
 }
 
 func TestAbsurdNumbersAreUnknown(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		f.next(0)
 		f.cart.Millis, f.Heap, f.Queue, f.MaxThreads = math.MaxInt64-1e6, math.MaxInt64, -5, 1e9
 		r := f.next(300)
@@ -261,7 +261,7 @@ func TestAbsurdNumbersAreUnknown(t *testing.T) {
 }
 
 func TestTooManyServlets(t *testing.T) {
-	eachProtocol(t, config.Tomcat{}, func(f *fake) {
+	eachProtocol(t, settings.Tomcat{}, func(f *fake) {
 		for i := range source.MaxServices {
 			f.Servlets = append(f.Servlets, tomcattest.Servlet{App: "shop", Name: fmt.Sprint(i)})
 		}

@@ -106,7 +106,7 @@ func (a *Agent) Observe(s series.Sample) { a.web.Observe(s) }
 
 // Run samples, stores, predicts and serves until ctx ends or the sampler or the
 // server fails. It then stores what is queued and saves the models. A sampler
-// that has a method Reload(*config.Config) is given each new configuration.
+// that has a method Reload(*settings.Host) is given each new configuration.
 func (a *Agent) Run(ctx context.Context, sampler collector.Sampler, listeners *Listeners) error {
 	a.sampler = sampler
 	a.pulse.begin()

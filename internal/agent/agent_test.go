@@ -126,10 +126,10 @@ func TestReloadAppliesAGoodFileAndNothingOfABadOne(t *testing.T) {
 		}
 		r.want("qosd_config_last_reload_successful", 0)
 	}
-	file.Store("training: {model: last-value}\nqos: {lag: higher_is_worse}")
+	file.Store("training: {model: last-value}\ngauge_readings: 2\nqos: {lag: higher_is_worse}")
 	hangups <- syscall.SIGHUP
 	r.want("qosd_config_last_reload_successful", 1)
-	if c := r.reloaded.Load(); c == nil || c.Training.Model != "last-value" {
+	if c := r.reloaded.Load(); c == nil || c.GaugeReadings != 2 {
 		t.Errorf("the sampler was given %+v", c)
 	}
 	samples[15].Values["web/cart/lag"] = 3

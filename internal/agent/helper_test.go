@@ -16,6 +16,7 @@ import (
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
+	"qosd/collector/settings"
 	"qosd/internal/config"
 	"qosd/series"
 	"qosd/store"
@@ -42,7 +43,7 @@ type rig struct {
 	store    *store.Store
 	url      string
 	samples  chan series.Sample
-	reloaded atomic.Pointer[config.Config]
+	reloaded atomic.Pointer[settings.Host]
 	stop     func()
 }
 
@@ -57,7 +58,7 @@ func (r *rig) Run(ctx context.Context, emit func(series.Sample)) error {
 	}
 }
 
-func (r *rig) Reload(c *config.Config) { r.reloaded.Store(c) }
+func (r *rig) Reload(c *settings.Host) { r.reloaded.Store(c) }
 
 func listen(webConfig string) (*Listeners, error) {
 	return Listen(&toolkit.FlagConfig{WebListenAddresses: &[]string{"127.0.0.1:0"}, WebConfigFile: &webConfig})

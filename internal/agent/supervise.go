@@ -8,6 +8,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"qosd/collector/settings"
 	"qosd/internal/config"
 	"qosd/store"
 )
@@ -62,8 +63,8 @@ func (a *Agent) reload() error {
 	}
 	a.config.Store(c)
 	a.options.Store.SetLimits(Limits(c))
-	if sampler, ok := a.sampler.(interface{ Reload(*config.Config) }); ok {
-		sampler.Reload(c)
+	if sampler, ok := a.sampler.(interface{ Reload(*settings.Host) }); ok {
+		sampler.Reload(c.Collector())
 	}
 	a.health.reloadSucceeded()
 	a.log.Info("Reloaded the configuration")

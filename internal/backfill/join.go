@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 )
 
 // joiner finds the VM or host that a guest's target describes.
@@ -78,7 +78,7 @@ func (f *Fleet) newJoiner(guests []*target) *joiner {
 // endpointAddresses returns where the configuration has the daemon read a VM's services.
 func (f *Fleet) endpointAddresses(v *vm) (addresses []string) {
 	g := f.options.Config.Guest(v.Name, v.UUID, nil)
-	add := func(e config.Endpoint) {
+	add := func(e settings.Endpoint) {
 		if u, err := url.Parse(string(e.URL)); err == nil {
 			addresses = append(addresses, u.Host, u.Hostname())
 		}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 )
 
 // Metrics that are read only to work out others. No configuration can use their names.
@@ -50,7 +50,7 @@ type guest struct {
 // roster holds the services of a VM that the configuration lets in. As in the
 // daemon, a service needs traffic to get a place, and then keeps it.
 type roster struct {
-	rules    config.Services
+	rules    settings.Services
 	admitted map[string]bool
 }
 
@@ -147,7 +147,7 @@ func (r *reading) run(ctx context.Context, queries []query, each func(metric str
 			return err
 		}
 		for _, s := range streams {
-			if named := s.labels[q.metricLabel]; q.metricLabel == "" || config.CheckMetricName(named) == nil {
+			if named := s.labels[q.metricLabel]; q.metricLabel == "" || settings.CheckMetricName(named) == nil {
 				each(q.metric+named, s)
 			}
 		}

@@ -9,55 +9,46 @@ import (
 	"path/filepath"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/series"
 )
 
 // Config is the whole configuration. Load and Parse fill in every default.
 type Config struct {
-	Interval      time.Duration          `yaml:"interval"`
-	Timeout       time.Duration          `yaml:"timeout"`        // for reading one source
-	GaugeReadings int                    `yaml:"gauge_readings"` // an interval
-	Storage       Storage                `yaml:"storage"`
-	Training      Training               `yaml:"training"`
-	Libvirt       Libvirt                `yaml:"libvirt"`
-	QoS           map[string]Direction   `yaml:"qos"`
-	Objectives    Objectives             `yaml:"objectives"` // of every VM that does not set its own
-	Services      Services               `yaml:"services"`
-	MBeans        []MBean                `yaml:"mbeans"` // read from every Tomcat
-	Credentials   map[string]Credentials `yaml:"credentials"`
-	Discovery     Discovery              `yaml:"discovery"`
-	VMs           map[string]VM          `yaml:"vms"` // by name or UUID
-	Peers         []Peer                 `yaml:"peers"`
+	Interval      time.Duration                 `yaml:"-"`
+	Timeout       time.Duration                 `yaml:"-"` // for reading one source
+	Storage       Storage                       `yaml:"-"`
+	Training      Training                      `yaml:"-"`
+	GaugeReadings int                           `yaml:"gauge_readings"` // an interval
+	Libvirt       settings.Libvirt              `yaml:"libvirt"`
+	QoS           map[string]Direction          `yaml:"qos"`
+	Objectives    Objectives                    `yaml:"objectives"` // of every VM that does not set its own
+	ErrorBudget   ErrorBudget                   `yaml:"error_budget"`
+	Percentiles   settings.List[Percentile]     `yaml:"percentiles"`
+	Services      settings.Services             `yaml:"services"`
+	MBeans        settings.List[settings.MBean] `yaml:"mbeans"` // read from every Tomcat
+	Credentials   map[string]Credentials        `yaml:"credentials"`
+	Discovery     Discovery                     `yaml:"discovery"`
+	VMs           map[string]VM                 `yaml:"vms"` // by name or UUID
+	Peers         settings.List[settings.Peer]  `yaml:"peers"`
 }
 
 // Storage bounds the history on disk.
 type Storage struct {
-	Retention time.Duration `yaml:"retention"`
-	MaxSize   Bytes         `yaml:"max_size"`
+	Retention time.Duration
+	MaxSize   Bytes
 }
 
 // Training holds the options of the engine.
 type Training struct {
-	Model   string        `yaml:"model"`
-	History time.Duration `yaml:"history"`
-	Budget  float64       `yaml:"budget"` // a multiple of the default
-}
-
-// Libvirt says how to reach the hypervisor.
-type Libvirt struct {
-	URI      string `yaml:"uri"` // empty for whichever local daemon answers
-	Disabled bool   `yaml:"disabled"`
+	Model   string
+	History time.Duration
+	Budget  float64 // a multiple of the default
 }
 
 // Discovery bounds what a VM's metadata can make qosd do.
 type Discovery struct {
 	Allow Addresses `yaml:"allow"` // where its endpoints may be
-}
-
-// Peer is the agent of another host.
-type Peer struct {
-	URL         URL    `yaml:"url,short"`
-	Credentials string `yaml:"credentials"`
 }
 
 const maxFileSize = 1 << 20
@@ -76,7 +67,8 @@ func unset() *Config {
 		GaugeReadings: 5,
 		Storage:       Storage{Retention: 30 * 24 * time.Hour, MaxSize: 1 << 30},
 		Training:      Training{Model: "auto", History: 24 * time.Hour, Budget: 1},
-		Services:      Services{Max: 100},
+		Services:      settings.Services{Max: 100},
+		Percentiles:   settings.List[Percentile]{series.ResponseTimeP99},
 	}
 }
 
@@ -117,8 +109,7 @@ func Parse(text []byte, dir string, models ...string) (*Config, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	c := unset()
-	at, err := decode(text, c)
+	c, at, err := decode(text)
 	if err != nil {
 		return nil, err
 	}

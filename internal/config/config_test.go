@@ -65,13 +65,24 @@ func TestDocumentedExamples(t *testing.T) {
 
 func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 	for _, tc := range [][2]string{
-		{"\nintervall: 5s", "line 2: intervall: unknown setting; here you can set interval, timeout,"},
-		{"vms:\n  web:\n    jolokia:\n      uri: x", "line 4: vms.web.jolokia.uri: unknown setting; here you can set url, name,"},
-		{"interval: 30", `line 1: interval: "30" is not a duration like 500ms, 30s, 24h or 30d`},
+		{"\nintervall: 5s", "line 2: intervall: unknown setting"},
+		{"vms:\n  web:\n    jolokia:\n      uri: x", "line 4: uri: unknown setting"},
+		{"vms:\n  web:\n    prometheus:\n    - metrics: [{form: x}]", "line 4: form: unknown setting"},
+		{"interval: 30", `line 1: "30" is not a duration like 500ms, 30s, 24h or 30d`},
 		{"interval: 10ms", "line 1: interval: 10ms is not between 1s and 1h0m0s"},
-		{"interval:", "line 1: interval: the value is missing"},
-		{"interval: [1s]", "line 1: interval: expected a single value"},
-		{"interval: 5s\ninterval: 6s", "line 2: interval: already set on line 1"},
+		{"objectives:\n  availability:", "line 2: objectives.availability: the threshold is missing"},
+		{"objectives:\n  response_time_p99: 99%", "line 2: objectives.response_time_p99: expected a duration"},
+		{"objectives:\n  response_time_p99: {threshold: 1s, share: 95%}", "already says what share"},
+		{"objectives:\n  response_time: {threshold: 1s, share: 99.5}", "share: expected a share below 100%"},
+		{"error_budget: {window: 30m}", "line 1: error_budget.window: the window must be between 1d and 365d"},
+		{"percentiles: [p99, p75]", `line 1: "p75" is not p50, p90, p95 or p99`},
+		{"gauge_readings: many", "line 1: expected a whole number"},
+		{"vms:\n  a:\n    prometheus: {url: 'http://a', preset: spring}", `line 3: vms.a.prometheus.preset: "spring" is not one of caddy,`},
+		{"vms:\n  a:\n    prometheus: {url: 'http://a', requests: 'rate(a[1m])'}", `line 3: "rate(a[1m])" is not a metric like`},
+		{"vms:\n  a:\n    prometheus: {url: 'http://a', requests: 'a{code=200}'}", `line 3: "code=200" is not a label matcher`},
+		{"vms:\n  a:\n    prometheus: {url: 'http://a', requests: 'a{code=~\"(\"}'}", `line 3: code: error parsing regexp`},
+		{"interval: [1s]", "line 1: expected a single value"},
+		{"interval: 5s\ninterval: 6s", `line 2: mapping key "interval" already defined at line 1`},
 		{"interval: 5s\n---\ntimeout: 1s", "line 3: a second document starts here"},
 		{"interval: 2s\ntimeout: 2s", "line 2: timeout: 2s is not between 10ms and 1.6s"},
 		{"interval:5s", `line 1: expected settings, each as "key: value"`},
@@ -80,9 +91,9 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		{"```yaml\nvms:\n```", "line 1: remove the Markdown fence"},
 		{"vms: {web: [", "not valid YAML: line 1"},
 		{"# caf\xe9\n", "save the file as UTF-8"},
-		{"storage:\n  max_size: 1,5GB", `line 2: storage.max_size: "1,5GB" is not a size like 500MB or 2GiB`},
+		{"storage:\n  max_size: 1,5GB", `line 2: "1,5GB" is not a size like 500MB or 2GiB`},
 		{"storage:\n  max_size: 500", "line 2: storage.max_size: must be at least 1MB"},
-		{"training: {budget: .nan}", `line 1: training.budget: ".nan" is not a number`},
+		{"training: {budget: .nan}", `line 1: training.budget: NaN is not between`},
 		{"libvirt:\n  uri: qemu+ssh://other/system", "line 2: libvirt.uri: qosd reads the libvirt of its own host"},
 		{"objectives:\n  availability: 99.9", "line 2: objectives.availability: expected a share like 0.999 or 99.9%"},
 		{"objectives:\n  response_time: 500", "line 2: objectives.response_time: write 500ms or 500s"},
@@ -91,8 +102,8 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		{"qos: {Lag: higher_is_worse}", `line 1: qos.Lag: "Lag" is not a metric name`},
 		{"vms:\n  a/b: {}", `line 2: vms.a/b: "a/b" is not a VM's name; write / as %2F`},
 		{"vms:\n  a:\n    depends_on: b, c", "line 3: vms.a.depends_on: write a list in brackets: [b, c]"},
-		{"vms:\n  a:\n    jolokia: 192.0.2.1:8778", "line 3: vms.a.jolokia: expected a URL like"},
-		{"vms:\n  a:\n    jolokia:\n    - http://a/jolokia\n    - http://b/jolokia", "line 5: vms.a.jolokia.2: give each jolokia endpoint of a VM a name"},
+		{"vms:\n  a:\n    jolokia: 192.0.2.1:8778", "line 3: expected a URL like"},
+		{"vms:\n  a:\n    jolokia:\n    - http://a/jolokia\n    - http://a/jolokia", "line 5: vms.a.jolokia.2: this endpoint is listed twice"},
 		{"vms:\n  a:\n    jmxproxy: {url: 'http://a', credentials: x}", `line 3: vms.a.jmxproxy: no credentials are named "x"`},
 		{"credentials: {x: {addresses: b}}\npeers: {url: 'http://a', credentials: x}", `line 2: peers: a is not among the addresses of credentials "x"`},
 		{"credentials: {x: {tls: {ca_file: c}}}\npeers: {url: 'http://a', credentials: x}", "line 2: peers: credentials \"x\" have tls settings, so the url must be https"},
@@ -100,7 +111,7 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		{"mbeans:\n- {metric: m, mbean: Memory, attribute: a}", "line 2: mbeans.mbean: an MBean name is one line, like domain:key=value"},
 		{"mbeans: {metric: throughput, mbean: 'a:b=c', attribute: a}", "line 1: mbeans: throughput is a QoS, so it needs a service"},
 		{"vms: &a {x: {<<: *a}}", "unknown setting"},
-		{"storage: &a {<<: *a}", "more than 200000 values or 16 levels"},
+		{"storage: &a {<<: *a}", "contains itself"},
 		{"#" + strings.Repeat("x", maxFileSize), "the file is larger than the limit of 1 MiB"},
 		{"vms: " + strings.Repeat("[", 100_000), "exceeded max depth"},
 	} {
@@ -115,13 +126,13 @@ func TestAliasesCannotMultiplyTheWork(t *testing.T) {
 	for i := range 1000 {
 		text += fmt.Sprintf("  v%d: *a\n", i)
 	}
-	if _, err := Parse([]byte(text), ""); err == nil || !strings.Contains(err.Error(), "more than 200000 values") {
+	if _, err := Parse([]byte(text), ""); err == nil || !strings.Contains(err.Error(), "excessive aliasing") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestErrorsHoldNoPassword(t *testing.T) {
-	for _, text := range []string{"peers: http://me:hunter2@a", "peers: 'http://me:hunter2@a b'", "credentials: {x: {password: hunter2}}"} {
+	for _, text := range []string{"peers: http://me:hunter2@a", "peers: 'http://me:hunter2@a b'", "credentials: {x: {password: hunter2}}", "credentials: {x: hunter2}"} {
 		if _, err := Parse([]byte(text), ""); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", text, err)
 		}
@@ -183,18 +194,22 @@ vms: {web: {depends_on: [db, web], objectives: {shop/cart/hit_rate: 80%, through
 	}
 }
 
-func TestGlob(t *testing.T) {
-	for _, tc := range []struct {
-		glob Glob
-		name string
-		want bool
-	}{
-		{"shop/*", "shop/a/b", true}, {"*/default", "shop/default", true}, {"a*b*c", "abbc", true}, {"*", "", true},
-		{"shop", "shop/a", false}, {"ab*bc", "abc", false}, {"a*x*c", "abc", false},
-	} {
-		if got := tc.glob.Match(tc.name); got != tc.want {
-			t.Errorf("%q on %q: %v", tc.glob, tc.name, got)
-		}
+func TestErrorBudgets(t *testing.T) {
+	c := mustParse(t, `
+error_budget: {window: 28d}
+objectives: {response_time_p99: 300ms, response_time: {threshold: 1.5s, share: 99.5%, window: 1w}}`)
+	metadata, err := c.ParseMetadata(`<objective metric="throughput" value="2" share="90%" window="1d"/>`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const day = 24 * time.Hour
+	want := []series.Objective{
+		{Metric: "response_time", Threshold: 1.5, Share: 0.995, Window: 7 * day},
+		{Metric: "response_time_p99", Threshold: 0.3, Window: 28 * day},
+		{Metric: "throughput", Threshold: 2, Share: 0.9, Window: day},
+	}
+	if d := cmp.Diff(want, c.Guest("web", "", metadata).VM.Objectives); d != "" {
+		t.Error(d)
 	}
 }
 

@@ -4,30 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"qosd/collector/settings"
 )
 
 // Credentials name the files that hold a secret, and say where it may be sent.
 type Credentials struct {
-	Username        string    `yaml:"username"`
-	PasswordFile    string    `yaml:"password_file"`
-	BearerTokenFile string    `yaml:"bearer_token_file"`
-	TLS             TLS       `yaml:"tls"`
-	Addresses       Addresses `yaml:"addresses"` // if empty, only where the file itself uses them
-}
-
-// TLS holds the client's side of an HTTPS connection.
-type TLS struct {
-	CAFile             string `yaml:"ca_file"`
-	CertFile           string `yaml:"cert_file"`
-	KeyFile            string `yaml:"key_file"`
-	ServerName         string `yaml:"server_name"`
-	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+	settings.Credentials `yaml:",inline"`
+	Addresses            Addresses `yaml:"addresses"` // if empty, only where the file itself uses them
 }
 
 func (c Credentials) within(dir string) Credentials {
@@ -52,7 +43,7 @@ func (c Credentials) validate() error {
 }
 
 // checkAccess says why the named credentials, if any, may not go to a URL.
-func (c *Config) checkAccess(u URL, name string) error {
+func (c *Config) checkAccess(u settings.URL, name string) error {
 	credentials, ok := c.Credentials[name]
 	switch {
 	case u == "":
@@ -63,35 +54,10 @@ func (c *Config) checkAccess(u URL, name string) error {
 		return fmt.Errorf("no credentials are named %q", name)
 	case len(credentials.Addresses) > 0 && !credentials.Addresses.Allow(u):
 		return fmt.Errorf("%s is not among the addresses of credentials %q", u.Parsed().Host, name)
-	case credentials.TLS != TLS{} && u.Parsed().Scheme != "https":
+	case credentials.TLS != settings.TLS{} && u.Parsed().Scheme != "https":
 		return fmt.Errorf("credentials %q have tls settings, so the url must be https", name)
 	}
 	return nil
-}
-
-// URL is an http or https URL that holds no password.
-type URL string
-
-// UnmarshalText checks the URL. Its errors never repeat it, as it may hold a secret.
-func (u *URL) UnmarshalText(text []byte) error {
-	parsed, err := url.Parse(string(text))
-	switch {
-	case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "":
-		return errors.New("expected a URL like http://192.0.2.10:8778/jolokia")
-	case parsed.User != nil:
-		return errors.New("a URL may not hold a user or password; name credentials instead")
-	}
-	*u = URL(text)
-	return nil
-}
-
-// Parsed returns the parts of the URL, which are empty if it is not valid.
-func (u URL) Parsed() *url.URL {
-	parsed, err := url.Parse(string(u))
-	if err != nil {
-		return &url.URL{}
-	}
-	return parsed
 }
 
 // Address is a network, an IP address or a host name, with or without a port.
@@ -128,14 +94,22 @@ func (a *Address) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// UnmarshalYAML reads the text.
+func (a *Address) UnmarshalYAML(n *yaml.Node) error { return settings.FromText(n, a) }
+
 // Addresses is a list of places that may be contacted.
 type Addresses []Address
+
+// UnmarshalYAML reads a list or one address.
+func (list *Addresses) UnmarshalYAML(decode func(any) error) error {
+	return decode((*settings.List[Address])(list))
+}
 
 // Allow reports whether a URL is on the list. Names are compared and never
 // resolved, so whoever controls a name cannot move it into an allowed network.
 // A network includes the host's own or link-local addresses only if it starts
 // among them, which 0.0.0.0/0 does not.
-func (list Addresses) Allow(u URL) bool {
+func (list Addresses) Allow(u settings.URL) bool {
 	parsed := u.Parsed()
 	host, port := strings.ToLower(parsed.Hostname()), parsed.Port()
 	if port == "" {

@@ -2,30 +2,63 @@ package config
 
 import (
 	"bytes"
-	"encoding"
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"qosd/collector/settings"
 )
 
-const (
-	maxDepth  = 16      // of merges; the types bound all other nesting
-	maxValues = 200_000 // with every alias expanded
-)
+// maxKeys bounds one group of settings, whose keys the decoder compares pair by pair.
+const maxKeys = 20_000
 
-// decoder fills a Config from YAML nodes. Unlike the library's own, it names
-// settings rather than Go types, and takes the short forms: a lone item for a
-// list, and a lone value for the field tagged "short".
-type decoder struct{ values int }
+// file is a Config as it is written. It points to those of the Config's fields
+// that are written as another type.
+type file struct {
+	Config   `yaml:",inline"`
+	Interval *settings.Duration `yaml:"interval"`
+	Timeout  *settings.Duration `yaml:"timeout"`
+	Storage  struct {
+		Retention *settings.Duration `yaml:"retention"`
+		MaxSize   *Bytes             `yaml:"max_size"`
+	} `yaml:"storage"`
+	Training struct {
+		Model   *string            `yaml:"model"`
+		History *settings.Duration `yaml:"history"`
+		Budget  *float64           `yaml:"budget"`
+	} `yaml:"training"`
+}
 
-func decode(text []byte, c *Config) (place, error) {
+// decode reads the text over the defaults, and returns where each setting is.
+func decode(text []byte) (*Config, place, error) {
+	top, err := locate(text)
+	if err != nil {
+		return nil, top, err
+	}
+	f := &file{Config: *unset()}
+	c := &f.Config
+	f.Interval, f.Timeout = (*settings.Duration)(&c.Interval), (*settings.Duration)(&c.Timeout)
+	f.Storage.Retention, f.Storage.MaxSize = (*settings.Duration)(&c.Storage.Retention), &c.Storage.MaxSize
+	f.Training.Model, f.Training.History, f.Training.Budget = &c.Training.Model, (*settings.Duration)(&c.Training.History), &c.Training.Budget
+
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	documents.KnownFields(true)
+	for err == nil { // all but one are empty
+		err = documents.Decode(f)
+	}
+	if errors.Is(err, io.EOF) {
+		return c, top, nil
+	}
+	return nil, top, plain(err)
+}
+
+// locate checks the syntax, and finds the line of every setting.
+func locate(text []byte) (place, error) {
 	top := place{line: 1, lines: map[string]int{}}
 	documents, found := yaml.NewDecoder(bytes.NewReader(text)), false
 	for {
@@ -43,10 +76,55 @@ func decode(text []byte, c *Config) (place, error) {
 			return top, top.errorf("a second document starts here; remove the --- above it")
 		}
 		found = true
-		if err := new(decoder).value(root, reflect.ValueOf(c).Elem(), top); err != nil {
+		if err := top.note(root, 0); err != nil {
 			return top, err
 		}
 	}
+}
+
+// note records the lines of the settings below a node, as deep as any lies.
+func (p place) note(n *yaml.Node, depth int) (err error) {
+	const deepest = 10
+	if len(n.Content) > 2*maxKeys {
+		return p.errorf("more than the limit of %d entries", maxKeys)
+	}
+	below := func(at place, line int, child *yaml.Node) {
+		if at.line = line; depth >= deepest || len(at.path) > 1024 {
+			at = p
+		}
+		p.lines[at.path], err = at.line, errors.Join(err, at.note(child, depth+1))
+	}
+	if n.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(n.Content, 2) {
+			below(p.in(pair[0].Value), pair[0].Line, pair[1])
+		}
+		return err
+	}
+	for i, item := range n.Content {
+		below(p.item(i, len(n.Content)), item.Line, item)
+	}
+	return err
+}
+
+var (
+	unknownKey = regexp.MustCompile(`(?s)field (.*) not found in type .*`)
+	wrongType  = regexp.MustCompile(`(?s)cannot unmarshal .* into (\S+).*`)
+)
+
+// plain words the decoder's first error without Go's types, and without a value, which may be a secret.
+func plain(err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
+		message = list.Errors[0]
+	}
+	if m := wrongType.FindStringSubmatch(message); m != nil {
+		expected, ok := map[string]string{"int": "a whole number", "float64": "a number", "bool": "true or false", "string": "a single value"}[m[1]]
+		if !ok {
+			expected = `settings, each as "key: value"`
+		}
+		message = strings.Replace(message, m[0], "expected "+expected, 1)
+	}
+	return errors.New(unknownKey.ReplaceAllString(message, "$1: unknown setting"))
 }
 
 // syntaxError names the causes that the library's messages hide most often.
@@ -66,159 +144,4 @@ func syntaxError(text []byte, err error) error {
 		return fmt.Errorf("%s; save the file as UTF-8", message)
 	}
 	return fmt.Errorf("not valid YAML: %s", message)
-}
-
-func (d *decoder) value(n *yaml.Node, v reflect.Value, at place) error {
-	if d.values++; d.values > maxValues {
-		return at.errorf("the file has more than %d values", maxValues)
-	}
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
-	}
-	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
-	isList := v.Kind() == reflect.Slice
-	isGroup := !isText && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map)
-	switch {
-	case n.Tag == "!!null" && (isList || isGroup):
-		return nil
-	case n.Tag == "!!null":
-		return at.errorf("the value is missing")
-	case isList:
-		return d.list(n, v, at)
-	case isGroup:
-		return d.group(n, v, at)
-	case n.Kind != yaml.ScalarNode:
-		return at.errorf("expected a single value")
-	}
-	return at.wrap(scalar(n, v))
-}
-
-func scalar(n *yaml.Node, v reflect.Value) (err error) {
-	text := strings.TrimSpace(n.Value)
-	switch target := v.Addr().Interface().(type) {
-	case encoding.TextUnmarshaler:
-		return target.UnmarshalText([]byte(text))
-	case *time.Duration:
-		*target, err = parseDuration(text)
-		return err
-	case *int:
-		if *target, err = strconv.Atoi(text); err != nil {
-			return fmt.Errorf("%q is not a whole number", text)
-		}
-	case *float64:
-		if *target, err = strconv.ParseFloat(text, 64); err != nil || *target-*target != 0 {
-			return fmt.Errorf("%q is not a number like 2 or 0.5", text)
-		}
-	case *bool:
-		if (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(target) != nil {
-			return fmt.Errorf("%q is neither true nor false", text)
-		}
-	default:
-		v.SetString(text)
-	}
-	return nil
-}
-
-func (d *decoder) list(n *yaml.Node, v reflect.Value, at place) error {
-	items := n.Content
-	if n.Kind != yaml.SequenceNode {
-		items = []*yaml.Node{n}
-	}
-	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-	for i, item := range items {
-		here := at.item(i, len(items))
-		if len(items) > 1 {
-			here.line, at.lines[here.path] = item.Line, item.Line
-		}
-		if err := d.value(item, v.Index(i), here); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// group fills a struct or a map.
-func (d *decoder) group(n *yaml.Node, v reflect.Value, at place) error {
-	if short, ok := shortField(v); ok && n.Kind == yaml.ScalarNode {
-		return d.value(n, short, at)
-	}
-	if v.Kind() == reflect.Map {
-		v.Set(reflect.MakeMap(v.Type()))
-	}
-	return d.pairs(n, v, at, map[string]bool{}, 0)
-}
-
-// pairs sets the keys of a mapping that are not yet done, and then those of
-// the mappings that it merges with <<.
-func (d *decoder) pairs(n *yaml.Node, v reflect.Value, at place, done map[string]bool, depth int) error {
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
-	}
-	if n.Kind != yaml.MappingNode {
-		return at.errorf("expected settings, each as \"key: value\"")
-	}
-	if d.values += 1 + len(n.Content)/2; depth > maxDepth || d.values > maxValues {
-		return at.errorf("the file has more than %d values or %d levels", maxValues, maxDepth)
-	}
-	var merged []*yaml.Node
-	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := pair[0], pair[1]
-		here := at.in(key.Value)
-		switch {
-		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
-			merged = append(merged, value.Content...)
-		case key.Tag == "!!merge":
-			merged = append(merged, value)
-		case done[key.Value] && depth == 0:
-			first := here.line
-			here.line = key.Line
-			return here.errorf("already set on line %d", first)
-		case !done[key.Value]:
-			done[key.Value], here.line, at.lines[here.path] = true, key.Line, key.Line
-			if err := d.set(key.Value, value, v, here); err != nil {
-				return err
-			}
-		}
-	}
-	for _, m := range merged {
-		if err := d.pairs(m, v, at, done, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *decoder) set(key string, n *yaml.Node, v reflect.Value, at place) error {
-	if v.Kind() == reflect.Map {
-		element := reflect.New(v.Type().Elem()).Elem()
-		if err := d.value(n, element, at); err != nil {
-			return err
-		}
-		if key == "" {
-			return at.errorf("a name is missing")
-		}
-		v.SetMapIndex(reflect.ValueOf(key), element)
-		return nil
-	}
-	var known []string
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" {
-			if name == key {
-				return d.value(n, v.FieldByIndex(field.Index), at)
-			}
-			known = append(known, name)
-		}
-	}
-	return at.errorf("unknown setting; here you can set %s", strings.Join(known, ", "))
-}
-
-func shortField(v reflect.Value) (reflect.Value, bool) {
-	if v.Kind() == reflect.Struct {
-		for _, field := range reflect.VisibleFields(v.Type()) {
-			if strings.HasSuffix(field.Tag.Get("yaml"), ",short") {
-				return v.FieldByIndex(field.Index), true
-			}
-		}
-	}
-	return v, false
 }

@@ -1,12 +1,15 @@
 package config
 
 import (
+	"encoding"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"qosd/collector/settings"
 )
 
 const maxMetadataSize = 64 << 10
@@ -30,7 +33,7 @@ var elements = map[string][]string{
 	"jmxproxy":   {"url", "credentials", "name"},
 	"prometheus": {"url", "credentials", "name"},
 	"depends_on": {"vm"},
-	"objective":  {"service", "metric", "value"},
+	"objective":  {"service", "metric", "value", "share", "window"},
 }
 
 // ParseMetadata reads the children of a domain's qosd element. Whoever can edit
@@ -93,19 +96,21 @@ func addDependency(vm *VM, name string) error {
 
 func (c *Config) addObjective(vm *VM, attrs attributes) error {
 	key := strings.TrimPrefix(attrs["service"]+"/"+attrs["metric"], "/")
-	var t Threshold
-	if err := t.UnmarshalText([]byte(attrs["value"])); err != nil {
+	var o Objective
+	for name, value := range map[string]encoding.TextUnmarshaler{"value": &o.Threshold, "share": &o.Share, "window": &o.Window} {
+		if text, ok := attrs[name]; ok && value.UnmarshalText([]byte(text)) != nil {
+			return fmt.Errorf("%s: %q is not a number, a duration like 500ms or a percentage like 99.9%%", name, text)
+		}
+	}
+	if err := c.checkObjective(key, o); err != nil {
 		return err
 	}
-	if err := c.checkObjective(key, t); err != nil {
-		return err
-	}
-	vm.Objectives[key] = t
+	vm.Objectives[key] = o
 	return nil
 }
 
 func (c *Config) addEndpoint(vm *VM, kind string, attrs attributes) error {
-	e := Endpoint{Name: attrs["name"], Credentials: attrs["credentials"]}
+	e := settings.Endpoint{Name: attrs["name"], Credentials: attrs["credentials"]}
 	if err := e.URL.UnmarshalText([]byte(attrs["url"])); err != nil {
 		return err
 	}
@@ -115,11 +120,11 @@ func (c *Config) addEndpoint(vm *VM, kind string, attrs attributes) error {
 	with := *vm
 	switch kind {
 	case "jolokia":
-		with.Jolokia = append(with.Jolokia, Tomcat{Endpoint: e})
+		with.Jolokia = append(with.Jolokia, settings.Tomcat{Endpoint: e})
 	case "jmxproxy":
-		with.JMXProxy = append(with.JMXProxy, Tomcat{Endpoint: e})
+		with.JMXProxy = append(with.JMXProxy, settings.Tomcat{Endpoint: e})
 	default:
-		with.Prometheus = append(with.Prometheus, Prometheus{Endpoint: e})
+		with.Prometheus = append(with.Prometheus, settings.Prometheus{Endpoint: e})
 	}
 	endpoints := VM{Jolokia: with.Jolokia, JMXProxy: with.JMXProxy, Prometheus: with.Prometheus}
 	if err := c.validateVM(place{}, "metadata", endpoints); err != nil {
@@ -130,7 +135,7 @@ func (c *Config) addEndpoint(vm *VM, kind string, attrs attributes) error {
 }
 
 // checkDiscovered applies the rules that endpoints in the file are spared.
-func (c *Config) checkDiscovered(kind string, e Endpoint) error {
+func (c *Config) checkDiscovered(kind string, e settings.Endpoint) error {
 	u := e.URL.Parsed()
 	path := metadataPath.FindStringSubmatch(u.EscapedPath())
 	credentials, named := c.Credentials[e.Credentials]

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"qosd/collector/settings"
 )
 
 const discovering = `
@@ -46,7 +48,7 @@ func TestMetadataEndpointsNeedTheHostsConsent(t *testing.T) {
 func TestAddresses(t *testing.T) {
 	for _, tc := range []struct {
 		address string
-		url     URL
+		url     settings.URL
 		want    bool
 	}{
 		{"0.0.0.0/0", "http://192.0.2.1", true},
@@ -75,7 +77,7 @@ func TestBadMetadata(t *testing.T) {
 		`<dependson vm="db"/>`:                           "<dependson>: unknown element",
 		`<depends_on vm="db" host="x"/>`:                 "<depends_on>: unknown attribute host",
 		`<objective metric="availability" value="99"/>`:  "<objective>: expected a share",
-		endpoint + endpoint:                              "<jolokia>: give each jolokia endpoint of a VM a name",
+		endpoint + endpoint:                              "<jolokia>: this endpoint is listed twice",
 		strings.Repeat(`<depends_on vm="db"/>`, 100):     "more than the limit of 32",
 		strings.Repeat(`<depends_on vm="db"/>`, 100_000): "larger than the limit of 64 KiB",
 	} {

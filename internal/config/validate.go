@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"qosd/collector/convention"
+	"qosd/collector/settings"
 	"qosd/collector/tomcat/mbean"
 	"qosd/series"
 )
@@ -26,10 +28,7 @@ const (
 
 const maxPeers = 256
 
-var (
-	metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-	serverName = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,64}$`)
-)
+var serverName = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,64}$`)
 
 func (c *Config) validate(at place, models []string) error {
 	return cmp.Or(
@@ -45,6 +44,7 @@ func (c *Config) validate(at place, models []string) error {
 		at.in("libvirt").in("uri").wrap(checkLibvirtURI(c.Libvirt.URI)),
 		entries(at.in("qos"), c.QoS, func(at place, metric string, _ Direction) error { return at.wrap(checkDeclared(metric)) }),
 		c.validateObjectives(at.in("objectives"), c.Objectives),
+		at.in("error_budget").in("window").wrap(checkWindow(c.ErrorBudget.Window)),
 		items(at.in("mbeans"), c.MBeans, maxExtras, c.validateMBean),
 		entries(at.in("credentials"), c.Credentials, func(at place, _ string, c Credentials) error { return at.wrap(c.validate()) }),
 		entries(at.in("vms"), c.VMs, c.validateVM),
@@ -53,7 +53,7 @@ func (c *Config) validate(at place, models []string) error {
 }
 
 func between[T cmp.Ordered](at place, v, low, high T) error {
-	if v < low || v > high {
+	if !(v >= low && v <= high) {
 		return at.errorf("%v is not between %v and %v", v, low, high)
 	}
 	return nil
@@ -109,18 +109,13 @@ func checkLibvirtURI(uri string) error {
 }
 
 // CheckMetricName says why a name cannot be the last part of a series.
-func CheckMetricName(metric string) error {
-	if !metricName.MatchString(metric) {
-		return fmt.Errorf("%q is not a metric name: lower-case letters, digits and _, starting with a letter", metric)
-	}
-	return nil
-}
+func CheckMetricName(metric string) error { return settings.CheckMetricName(metric) }
 
 func checkDeclared(metric string) error {
 	if series.Declared(nil).Role(metric) != series.Control {
 		return fmt.Errorf("%s already has a meaning; choose another name", metric)
 	}
-	return CheckMetricName(metric)
+	return settings.CheckMetricName(metric)
 }
 
 func checkVMName(name string) error {
@@ -130,51 +125,23 @@ func checkVMName(name string) error {
 	return nil
 }
 
-func (c *Config) isQoS(metric string) bool {
-	_, declared := c.QoS[metric]
-	return declared || series.Declared(nil).Role(metric) == series.QoS
-}
-
-func (c *Config) validateObjectives(at place, objectives Objectives) error {
-	if len(objectives) > maxObjectives {
-		return at.errorf("more than the limit of %d", maxObjectives)
-	}
-	return entries(at, objectives, func(at place, key string, t Threshold) error { return at.wrap(c.checkObjective(key, t)) })
-}
-
-func (c *Config) checkObjective(key string, t Threshold) error {
-	switch _, metric := splitObjective(key); {
-	case !c.isQoS(metric):
-		return fmt.Errorf("%q is not response_time, throughput, availability or a metric listed under qos", metric)
-	case metric == series.Availability && (t.Value <= 0 || t.Value > 1 || t.unit == "duration"):
-		return errors.New("expected a share like 0.999 or 99.9%")
-	case metric == series.ResponseTime && (t.Value <= 0 || t.unit == "percentage"):
-		return errors.New("expected a duration like 500ms")
-	case metric == series.ResponseTime && t.Value >= 30 && t.unit == "":
-		return fmt.Errorf("write %gms or %gs", t.Value, t.Value)
-	case metric == series.Throughput && (t.Value <= 0 || t.unit != ""):
-		return errors.New("expected a number of requests a second")
-	}
-	return nil
-}
-
 func (c *Config) validateVM(at place, name string, vm VM) error {
 	if vm.endpoints() > maxEndpoints {
 		return at.errorf("more than the limit of %d endpoints", maxEndpoints)
 	}
-	seen := map[[2]string]bool{}
-	endpoint := func(at place, kind string, e Endpoint) error {
-		if seen[[2]string{kind, e.Name}] {
-			return at.errorf("give each %s endpoint of a VM a name of its own", kind)
+	seen := map[[3]string]bool{}
+	endpoint := func(at place, kind string, e settings.Endpoint) error {
+		if seen[[3]string{kind, e.Name, string(e.URL)}] {
+			return at.errorf("this endpoint is listed twice")
 		}
-		seen[[2]string{kind, e.Name}] = true
+		seen[[3]string{kind, e.Name, string(e.URL)}] = true
 		if !serverName.MatchString(e.Name) {
 			return at.in("name").errorf("expected at most 64 letters, digits, _, . or -")
 		}
 		return at.wrap(c.checkAccess(e.URL, e.Credentials))
 	}
-	tomcats := func(kind string, list []Tomcat) error {
-		return items(at.in(kind), list, maxEndpoints, func(at place, t Tomcat) error {
+	tomcats := func(kind string, list []settings.Tomcat) error {
+		return items(at.in(kind), list, maxEndpoints, func(at place, t settings.Tomcat) error {
 			return cmp.Or(endpoint(at, kind, t.Endpoint), items(at.in("mbeans"), t.MBeans, maxExtras, c.validateMBean))
 		})
 	}
@@ -182,8 +149,13 @@ func (c *Config) validateVM(at place, name string, vm VM) error {
 		at.wrap(checkVMName(name)),
 		tomcats("jolokia", vm.Jolokia),
 		tomcats("jmxproxy", vm.JMXProxy),
-		items(at.in("prometheus"), vm.Prometheus, maxEndpoints, func(at place, p Prometheus) error {
-			return cmp.Or(endpoint(at, "prometheus", p.Endpoint), items(at.in("metrics"), p.Metrics, maxExtras, c.validateMetric))
+		items(at.in("prometheus"), vm.Prometheus, maxEndpoints, func(at place, p settings.Prometheus) error {
+			return cmp.Or(
+				endpoint(at, "prometheus", p.Endpoint),
+				at.in("preset").wrap(checkPreset(p.Preset)),
+				items(at.in("requests"), p.Requests, maxExtras, validateRequests),
+				items(at.in("metrics"), p.Metrics, maxExtras, c.validateMetric),
+			)
 		}),
 		items(at.in("depends_on"), vm.DependsOn, maxDependencies, func(at place, name string) error {
 			if strings.Contains(name, ", ") {
@@ -196,14 +168,14 @@ func (c *Config) validateVM(at place, name string, vm VM) error {
 	)
 }
 
-func (c *Config) validateExtra(at place, e Extra, hasService bool) error {
-	if !hasService && c.isQoS(e.Metric) {
+func (c *Config) validateExtra(at place, e settings.Extra, hasService bool) error {
+	if !hasService && c.Declared().Role(e.Metric) == series.QoS {
 		return at.errorf("%s is a QoS, so it needs a service", e.Metric)
 	}
-	return at.in("metric").wrap(CheckMetricName(e.Metric))
+	return at.in("metric").wrap(settings.CheckMetricName(e.Metric))
 }
 
-func (c *Config) validateMBean(at place, m MBean) error {
+func (c *Config) validateMBean(at place, m settings.MBean) error {
 	if _, err := mbean.Parse(m.MBean); err != nil {
 		return at.in("mbean").wrap(err)
 	}
@@ -213,21 +185,34 @@ func (c *Config) validateMBean(at place, m MBean) error {
 	return c.validateExtra(at, m.Extra, m.Service != "")
 }
 
-func (c *Config) validateMetric(at place, m Metric) error {
-	switch {
-	case m.From == "":
-		return at.errorf("from is missing")
-	case strings.ContainsAny(m.From+m.Per, "{( "):
-		return at.errorf("from and per take a bare metric name; select lines with labels")
-	case m.Service != "" && m.ServiceLabel != "":
-		return at.errorf("give service or service_label, not both")
+func checkPreset(preset string) error {
+	if all := convention.Presets(); preset != "" && !slices.Contains(all, strings.ToLower(preset)) {
+		return fmt.Errorf("%q is not one of %s", preset, strings.Join(all, ", "))
 	}
-	return c.validateExtra(at, m.Extra, m.Service != "" || m.ServiceLabel != "")
+	return nil
+}
+
+func checkSelection(from settings.Selector, service, serviceLabel string) error {
+	switch {
+	case from.Metric == "":
+		return errors.New("from is missing")
+	case service != "" && serviceLabel != "":
+		return errors.New("give service or service_label, not both")
+	}
+	return nil
+}
+
+func validateRequests(at place, r settings.Requests) error {
+	return cmp.Or(at.wrap(checkSelection(r.From, r.Service, r.ServiceLabel)), between(at.in("scale"), r.Scale, 0, 86400))
+}
+
+func (c *Config) validateMetric(at place, m settings.Metric) error {
+	return cmp.Or(at.wrap(checkSelection(m.From, m.Service, m.ServiceLabel)), c.validateExtra(at, m.Extra, m.Service != "" || m.ServiceLabel != ""))
 }
 
 func (c *Config) validatePeers(at place) error {
-	seen := map[URL]bool{}
-	return items(at, c.Peers, maxPeers, func(at place, p Peer) error {
+	seen := map[settings.URL]bool{}
+	return items(at, c.Peers, maxPeers, func(at place, p settings.Peer) error {
 		if seen[p.URL] {
 			return at.errorf("this peer is listed twice")
 		}

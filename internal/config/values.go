@@ -8,22 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
 
+	"qosd/collector/settings"
 	"qosd/series"
 )
-
-// parseDuration takes Go's durations (1.5s) and Prometheus's (30d).
-func parseDuration(text string) (time.Duration, error) {
-	compact := strings.ReplaceAll(text, " ", "")
-	if d, err := time.ParseDuration(compact); err == nil && d >= 0 {
-		return d, nil
-	}
-	if d, err := model.ParseDuration(compact); err == nil {
-		return time.Duration(d), nil
-	}
-	return 0, fmt.Errorf("%q is not a duration like 500ms, 30s, 24h or 30d", text)
-}
 
 // Bytes is a size, written like 500MB or 2GiB.
 type Bytes int64
@@ -49,20 +38,25 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 // Threshold is a number, a duration in seconds or a percentage as a share.
 type Threshold struct {
 	Value float64
-	unit  string // "duration", "percentage" or empty
+	unit  unit // empty if it was not given
 }
+
+type unit string
+
+const number, duration, percentage unit = "number", "duration", "percentage"
 
 // UnmarshalText reads 0.5, 500ms or 99.9%.
 func (t *Threshold) UnmarshalText(text []byte) error {
-	number, unit := string(text), ""
-	if percent, ok := strings.CutSuffix(number, "%"); ok {
+	digits, unit := string(text), number
+	if percent, ok := strings.CutSuffix(digits, "%"); ok {
 		// Shifting the exponent gives 0.999 exactly, which 99.9/100 does not.
-		number, unit = strings.TrimSpace(percent)+"e-2", "percentage"
+		digits, unit = strings.TrimSpace(percent)+"e-2", percentage
 	}
-	if v, err := strconv.ParseFloat(number, 64); err == nil && !math.IsNaN(v) && !math.IsInf(v, 0) {
+	var d settings.Duration
+	if v, err := strconv.ParseFloat(digits, 64); err == nil && !math.IsNaN(v) && !math.IsInf(v, 0) {
 		*t = Threshold{v, unit}
-	} else if d, err := parseDuration(number); err == nil {
-		*t = Threshold{d.Seconds(), "duration"}
+	} else if d.UnmarshalText(text) == nil {
+		*t = Threshold{time.Duration(d).Seconds(), duration}
 	} else {
 		return fmt.Errorf("%q is not a number, a duration like 500ms or a percentage like 99.9%%", text)
 	}
@@ -85,41 +79,28 @@ func (d *Direction) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Preset names a set of well-known Prometheus metrics. The empty preset takes
-// whichever set the endpoint has.
-type Preset string
+// Percentile is the name of a percentile's series. It is written like p99.
+type Percentile string
 
-// The presets.
-const (
-	Micrometer  Preset = "micrometer"
-	JMXExporter Preset = "jmx_exporter"
-	NoPreset    Preset = "none"
-)
-
-// UnmarshalText reads the name of a preset.
-func (p *Preset) UnmarshalText(text []byte) error {
-	switch *p = Preset(strings.ToLower(string(text))); *p {
-	case Micrometer, JMXExporter, NoPreset:
-		return nil
+// UnmarshalText reads p99 or response_time_p99.
+func (p *Percentile) UnmarshalText(text []byte) error {
+	const prefix = series.ResponseTime + "_"
+	name := prefix + strings.TrimPrefix(strings.ToLower(string(text)), prefix)
+	if series.Describe(name).Quantile == 0 {
+		return fmt.Errorf("%q is not p50, p90, p95 or p99", text)
 	}
-	return fmt.Errorf("%q is not micrometer, jmx_exporter or none", text)
+	*p = Percentile(name)
+	return nil
 }
 
-// Glob matches service names. A * stands for any text, slashes included.
-type Glob string
+// UnmarshalYAML reads the text.
+func (b *Bytes) UnmarshalYAML(n *yaml.Node) error { return settings.FromText(n, b) }
 
-// Match reports whether the whole of name fits.
-func (g Glob) Match(name string) bool {
-	part, pattern, wild := strings.Cut(string(g), "*")
-	name, ok := strings.CutPrefix(name, part)
-	if !wild {
-		return ok && name == ""
-	}
-	for ok {
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
-			return strings.HasSuffix(name, part)
-		}
-		_, name, ok = strings.Cut(name, part)
-	}
-	return false
-}
+// UnmarshalYAML reads the text.
+func (t *Threshold) UnmarshalYAML(n *yaml.Node) error { return settings.FromText(n, t) }
+
+// UnmarshalYAML reads the text.
+func (d *Direction) UnmarshalYAML(n *yaml.Node) error { return settings.FromText(n, d) }
+
+// UnmarshalYAML reads the text.
+func (p *Percentile) UnmarshalYAML(n *yaml.Node) error { return settings.FromText(n, p) }

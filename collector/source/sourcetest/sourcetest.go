@@ -8,19 +8,19 @@ import (
 	"strings"
 	"testing"
 
+	"qosd/collector/settings"
 	"qosd/collector/source"
-	"qosd/internal/config"
 )
 
 // Serve starts a server on loopback. It keeps no connection open, so a client
 // can run on synctest's clock, provided that Serve is called outside the bubble.
-func Serve(t *testing.T, h http.Handler) config.URL {
+func Serve(t *testing.T, h http.Handler) settings.URL {
 	t.Helper()
 	server := httptest.NewUnstartedServer(h)
 	server.Config.SetKeepAlivesEnabled(false)
 	server.Start()
 	t.Cleanup(server.Close)
-	return config.URL(server.URL)
+	return settings.URL(server.URL)
 }
 
 // Want checks some of the values to within 1%. NaN stands for an absent one.
