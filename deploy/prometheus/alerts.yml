@@ -85,6 +85,19 @@ groups:
           description: '{{ $labels.domain }} misses an objective or saturates at {{ $value | printf "%.2f" }} times its recent load.'
           runbook: docs/alerts.md#qosdlowheadroom
 
+      - alert: QosdCapacityRunsOut
+        expr: ((qosd_domain_exhaustion_timestamp_seconds or qosd_host_exhaustion_timestamp_seconds) - time()) / 86400 < 14
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: Growth will exhaust a VM or a host within two weeks.
+          description: >-
+            {{ or $labels.domain $labels.instance }}
+            {{ if eq $labels.resource "objective" }}misses an objective{{ else }}runs out of {{ $labels.resource }}{{ end }}
+            {{ if lt $value 1.5 }}by tomorrow{{ else }}in {{ $value | printf "%.0f" }} days{{ end }}.
+          runbook: docs/alerts.md#qosdcapacityrunsout
+
   - name: qosd-agent
     rules:
       - alert: QosdSourceDown

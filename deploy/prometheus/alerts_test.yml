@@ -177,6 +177,31 @@ tests:
               description: app misses an objective or saturates at 1.10 times its recent load.
               runbook: docs/alerts.md#qosdlowheadroom
 
+  - name: a date within two weeks fires, for a VM or the host; a later one does not
+    interval: 1m
+    input_series:
+      - series: 'qosd_domain_exhaustion_timestamp_seconds{instance="hv1", domain="app", resource="objective"}'
+        values: 864000x70
+      - series: 'qosd_domain_exhaustion_timestamp_seconds{instance="hv1", domain="app", resource="cpu"}'
+        values: 2592000x70
+      - series: 'qosd_host_exhaustion_timestamp_seconds{instance="hv1", resource="memory"}'
+        values: 60000x70
+    alert_rule_test:
+      - {alertname: QosdCapacityRunsOut, eval_time: 50m, exp_alerts: []}
+      - alertname: QosdCapacityRunsOut
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: hv1, domain: app, resource: objective}
+            exp_annotations:
+              summary: Growth will exhaust a VM or a host within two weeks.
+              description: app misses an objective in 10 days.
+              runbook: docs/alerts.md#qosdcapacityrunsout
+          - exp_labels: {severity: warning, instance: hv1, resource: memory}
+            exp_annotations:
+              summary: Growth will exhaust a VM or a host within two weeks.
+              description: hv1 runs out of memory by tomorrow.
+              runbook: docs/alerts.md#qosdcapacityrunsout
+
   - name: a source that stays down fires; one that restarts does not
     interval: 1m
     input_series:

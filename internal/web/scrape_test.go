@@ -3,8 +3,10 @@ package web
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,6 +24,7 @@ import (
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
 
+	"qosd/internal/capacity"
 	"qosd/internal/incident"
 	"qosd/internal/slo"
 	"qosd/internal/snapshot"
@@ -47,6 +50,42 @@ func everything() *snapshot.Snapshot {
 		"vm0/throttled": 0.5, "vm0/disk_latency": 0.004, "vm0/swap_in": 1e6, "@host/cpu_pressure": 0.1,
 	})
 	return s
+}
+
+// growing returns a snapshot whose advice rests on six weeks of steady growth.
+func growing() *snapshot.Snapshot {
+	const step = 30 * time.Minute
+	s, random := webtest.Snapshot(1, 1, 0), rand.New(rand.NewPCG(1, 2))
+	var history []series.Sample
+	for age := 42 * 24 * time.Hour; age >= 0; age -= step {
+		load := (1 - age.Hours()/2000) * (0.7 + 0.3*math.Sin(age.Hours()*math.Pi/12)) * (1 + 0.01*random.NormFloat64())
+		history = append(history, series.Sample{Time: s.Sample.Time.Add(-age), Values: map[series.Name]float64{
+			"vm0/service0/workload": 100 * load, "vm0/service0/throughput": 100 * load, "vm0/service0/response_time": 0.008 / (1 - 0.8*load),
+			"vm0/cpu": 0.8 * load, "vm0/cpu_limit": 1, "vm0/threads": 0.8 * load / (1 - 0.8*load), "vm0/threads_limit": 200,
+			"vm0/memory": 2 << 30, "vm0/memory_limit": 8 << 30, "@host/cpu": 12 * load, "@host/cpu_limit": 16,
+		}})
+	}
+	s.Advice = capacity.Assess(series.BlockOf(history...), step, s.Sample.VMs, nil)
+	return s
+}
+
+func TestSizesAndDatesAreExportedAsAdvised(t *testing.T) {
+	s := growing()
+	sizes, shortages := s.Advice.Sizes(), s.Advice.Shortages()
+	if len(sizes) != 1 || len(shortages) < 2 {
+		t.Fatalf("got %+v and %+v", sizes, shortages)
+	}
+	want := []string{fmt.Sprint(`domain_advised_cpu_cores{domain="vm0"} `, sizes[0].Recommended.VCPUs)}
+	for _, short := range shortages {
+		name := map[string]string{"vm0": `domain_exhaustion_timestamp_seconds{domain="vm0",`, series.Host: "host_exhaustion_timestamp_seconds{"}[short.VM]
+		want = append(want, fmt.Sprintf("%sresource=%q} %g", name, short.What, float64(short.Date.Unix())))
+	}
+	text := scrape(t, s, metrics.Standard)
+	for _, line := range want {
+		if !strings.Contains(text, "\nqosd_"+line+"\n") {
+			t.Errorf("no line is qosd_%s", line)
+		}
+	}
 }
 
 func addPercentile(s *snapshot.Snapshot, service, metric string) {
@@ -248,7 +287,10 @@ func TestAStaleSampleIsNotExported(t *testing.T) {
 // exported returns the names of all the families at a level of detail.
 func exported(t *testing.T, detail metrics.Detail) map[string]bool {
 	names := map[string]bool{}
-	for _, s := range []*snapshot.Snapshot{everything(), webtest.Advised(nil)} {
+	for _, m := range metrics.Measured() {
+		names[m.Family] = true
+	}
+	for _, s := range []*snapshot.Snapshot{everything(), webtest.Advised(nil), growing()} {
 		for _, f := range parse(t, scrape(t, s, detail)) {
 			names[f.GetName()] = true
 		}
@@ -259,11 +301,7 @@ func exported(t *testing.T, detail metrics.Detail) map[string]bool {
 func TestEveryMetricIsDocumented(t *testing.T) {
 	manual := read(t, "../../docs/metrics.md")
 	ofQoS := regexp.MustCompile(`^qosd_(?:response_time(?:_p\d+)?|throughput|availability|declared_qos)(_expected|_forecast|_objective|_at_least)?(_low|_high)?.*`)
-	names := exported(t, metrics.Full)
-	for _, m := range metrics.Measured() {
-		names[m.Family] = true
-	}
-	for name := range names {
+	for name := range exported(t, metrics.Full) {
 		if name = ofQoS.ReplaceAllString(name, "qosd_QOS$1${2}_UNIT"); strings.HasPrefix(name, "qosd_") && !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("docs/metrics.md lacks %s", name)
 		}

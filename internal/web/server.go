@@ -53,7 +53,7 @@ type Options struct {
 // Flags declares the flags that set the options an operator chooses.
 func (o *Options) Flags(cmd *kingpin.CmdClause) {
 	cmd.Flag("web.telemetry-path", "Path under which to serve metrics.").Default("/metrics").StringVar(&o.MetricsPath)
-	cmd.Flag("web.metrics-detail", "Series for each service: standard (at most 40) or full.").
+	cmd.Flag("web.metrics-detail", "Series for each service: standard (at most 50) or full.").
 		Default(string(metrics.Standard)).EnumVar(&o.Detail, string(metrics.Standard), string(metrics.Full))
 	cmd.Flag("web.allowed-host", "Another host name to accept on loopback, as a reverse proxy may send. Repeatable.").
 		PlaceHolder("NAME").StringsVar(&o.AllowedHosts)

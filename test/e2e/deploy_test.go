@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -34,7 +36,7 @@ func (w *world) testRules(t *testing.T) {
 			selectors = append(selectors, pattern.FindAllString(rule.Expr, -1)...)
 		}
 	}
-	w.awaitData(t, selectors...)
+	w.runQueries(t, selectors)
 }
 
 // testDashboards runs the query of every panel and variable of the packaged dashboards.
@@ -42,15 +44,27 @@ func (w *world) testDashboards(t *testing.T) {
 	t.Parallel()
 	paths, err := filepath.Glob(filepath.Join(w.installed, "usr/share/qosd/grafana/dashboards/*.json"))
 	check(t, err)
-	choose := strings.NewReplacer("$host", w.jolokia.Name, "$vm", w.web.Name, "$service", "shop/orders", "$__rate_interval", "30s")
+	choose := strings.NewReplacer("$host", w.jolokia.Name, "$vm", w.web.Name, "$service", "shop/orders", "$__rate_interval", "30s", "$__interval", "30s")
 	var queries []string
 	for _, path := range paths {
 		for _, query := range dashboardQueries(t, path) {
 			queries = append(queries, choose.Replace(query))
 		}
 	}
-	w.awaitData(t, queries...)
-	t.Logf("%d queries of %d dashboards return data", len(queries), len(paths))
+	w.runQueries(t, queries)
+	t.Logf("ran %d queries of %d dashboards", len(queries), len(paths))
+}
+
+// runQueries wants data from each query, but for those of what this VM need
+// not have: an incident, days of history, a histogram, a disk, a balloon or a cgroup.
+// Prometheus must still accept those, and internal/web tests that their metrics exist.
+func (w *world) runQueries(t *testing.T, queries []string) {
+	occasional := regexp.MustCompile(`qosd_incident_|_exhaustion_|_advised_|_p\d+_|_disk_latency_|qosd_domain_memory_bytes|_throttled_`)
+	for _, query := range queries {
+		_, err := w.prometheus.Query(w.ctx, query, time.Now())
+		check(t, err)
+	}
+	w.awaitData(t, slices.DeleteFunc(queries, occasional.MatchString)...)
 }
 
 func dashboardQueries(t *testing.T, path string) (queries []string) {
@@ -61,7 +75,8 @@ func dashboardQueries(t *testing.T, path string) (queries []string) {
 			Title, Type string
 			Targets     []struct{ Expr string }
 		}
-		Templating struct {
+		Annotations struct{ List []struct{ Expr string } }
+		Templating  struct {
 			List []struct{ Type, Query string }
 		}
 	}
@@ -74,6 +89,9 @@ func dashboardQueries(t *testing.T, path string) (queries []string) {
 		for _, target := range panel.Targets {
 			queries = append(queries, target.Expr)
 		}
+	}
+	for _, annotation := range dashboard.Annotations.List {
+		queries = append(queries, annotation.Expr)
 	}
 	labelValues := regexp.MustCompile(`^label_values\((.*), *(\w+)\)$`)
 	for _, variable := range dashboard.Templating.List {

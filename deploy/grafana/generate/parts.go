@@ -67,6 +67,14 @@ func several(v *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuilder 
 	return v.Multi(true).IncludeAll(true).AllValue(".*").Current(all)
 }
 
+// incidents marks on every chart the open incidents that pass a filter, with their likeliest cause.
+// The range is that of a step, so that a short incident still shows on a long chart.
+func incidents(filter string) *dashboard.AnnotationQueryBuilder {
+	return dashboard.NewAnnotationQueryBuilder().Name("Incidents").Datasource(dataSource()).IconColor("red").Step("1m").
+		Expr("last_over_time(qosd_incident_info{" + onHost + "}[$__interval]) and on (instance, id) last_over_time(" + filter + "[$__interval])").
+		TitleFormat("{{services}}: {{reason}}").TextFormat("Likely cause: {{cause_domain}}, shown by {{cause_series}}. {{next_step}}").TagKeys("cause_kind,instance")
+}
+
 // line is a query and the name of what it draws.
 type line struct{ legend, expr string }
 
@@ -116,6 +124,12 @@ func property[T any](id string, value T) dashboard.DynamicConfigValue {
 
 func colour(name string) dashboard.DynamicConfigValue {
 	return property("color", dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: &name})
+}
+
+func dashed(tint string) []dashboard.DynamicConfigValue {
+	return []dashboard.DynamicConfigValue{
+		colour(tint), property("custom.lineStyle", common.LineStyle{Fill: new(common.LineStyleFillDash), Dash: []float64{10, 10}}),
+	}
 }
 
 // banded paints the lines named "low" and "high" as a band around another.

@@ -45,7 +45,9 @@ func Text(s *snapshot.Snapshot, detail Detail) ([]byte, error) {
 		b.service(service)
 	}
 	b.incidents()
-	b.capacity()
+	b.headroom()
+	b.sizes()
+	b.shortages()
 	b.primitives()
 	b.guests()
 	b.sources()
