@@ -1,29 +1,6 @@
 #!/bin/sh
 # Runs in a guest under systemd: installs, configures, reloads, upgrades, removes and purges the package.
-set -eu
-trap '[ $? = 0 ] || journalctl --no-pager --lines 15 --unit qosd' EXIT
-
-step() { echo "== $(cut -d. -f1 /proc/uptime) s: $*"; }
-
-fail() {
-	echo "FAILED: $*"
-	exit 1
-}
-
-# expect PROPERTY VALUE
-expect() {
-	got=$(systemctl show --value --property "$1" qosd)
-	[ "$got" = "$2" ] || fail "$1 is $got, want $2"
-}
-
-# await PATTERN waits for a line of the metrics.
-await() {
-	for _ in $(seq 120); do
-		if busybox wget -qO- http://127.0.0.1:19477/metrics | grep -E "$1" >/dev/null; then return; fi
-		sleep 1
-	done
-	fail "no metric matches $1"
-}
+. ./helpers.sh
 
 step install
 dpkg --install qosd.deb
@@ -51,6 +28,7 @@ pid=$(systemctl show --value --property MainPID qosd | grep -vx "$pid") || fail 
 sleep 25
 await '^qosd_response_time_forecast_seconds\{.*"shop/browse"'
 expect MainPID "$pid"
+qosd export | head -1 | grep -q @host/cpu_pressure || fail "the sandbox hides the pressure figures"
 [ "$(qosd export | sed -n '2s/,.*//p')" = "${first:?}" ] || fail "the upgrade lost history"
 
 step remove

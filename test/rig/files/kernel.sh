@@ -27,6 +27,7 @@ collect() {
 }
 
 collect modules virtio_pci virtio_net virtio_blk virtio_balloon 9pnet_virtio 9p overlay
-collect xen-modules xenfs xen-evtchn xen-gntdev xen-gntalloc xen-blkback xen-netback loop
+collect xen-modules xenfs xen-evtchn xen-gntdev xen-gntalloc xen-blkback loop
+collect xen-guest-modules xen-blkfront
 mv boot/vmlinuz-* kernel/vmlinuz
 mv -T kernel "$1"
