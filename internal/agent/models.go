@@ -59,7 +59,7 @@ func checkTraining(c *config.Config) error {
 
 func newModels(c *config.Config, st *store.Store, vms []series.VM, log *slog.Logger) (_ *models, err error) {
 	m := &models{config: c, store: st, vms: vms, log: log, record: recorder{store: st, log: log}}
-	m.monitor, err = monitor.New(monitor.Options{Engine: engineOptions(c), Describe: m.describe})
+	m.monitor, err = monitor.New(monitor.Options{Engine: engineOptions(c), Describe: m.describe, Retention: c.Storage.Retention})
 	return m, err
 }
 
@@ -128,11 +128,11 @@ func (m *models) restoreParts(state store.State) error {
 		return errors.New("an earlier version saved it")
 	}
 	changed := m.reconfigure(s.Configured)
-	if s.Interval != m.config.Interval {
-		return fmt.Errorf("the interval was %v", s.Interval)
-	}
 	if err := m.monitor.Restore(state.Parts); err != nil {
 		return err
+	}
+	if s.Interval != m.config.Interval {
+		return fmt.Errorf("the interval was %v", s.Interval)
 	}
 	m.through = state.Through
 	return changed

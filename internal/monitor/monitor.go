@@ -120,14 +120,16 @@ func (m *Monitor) State() (state State, err error) {
 
 // Restore takes up a State, before any history is loaded. A part that the state
 // lacks or that cannot be read starts afresh, and the others are still restored.
-// The error names each that could not be read.
+// The error names each that starts afresh.
 func (m *Monitor) Restore(state State) error {
 	err := errors.New("the saved state has no models of this version")
 	if data := state[engineName]; len(data) > 0 {
 		err = m.engine.Restore(data)
 	}
 	for _, p := range m.parts {
-		if data := state[p.name]; len(data) > 0 {
+		if data, saved := state[p.name]; !saved {
+			err = errors.Join(err, fmt.Errorf("the saved state has no %s", p.name))
+		} else if len(data) > 0 {
 			if failed := p.Restore(data); failed != nil {
 				err = errors.Join(err, fmt.Errorf("decoding the %s: %w", p.name, failed))
 			}
