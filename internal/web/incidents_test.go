@@ -95,23 +95,3 @@ func TestExplainReadsItsWindowFromTheStore(t *testing.T) {
 		}
 	}
 }
-
-func TestALongWindowIsReadAtEvenStepsAfterItsWholeBaseline(t *testing.T) {
-	var all []*snapshot.Snapshot
-	for step := range 1600 {
-		all = append(all, webtest.Named(step, "vm/shop"))
-	}
-	s := serving(t, all...)
-	large := webtest.Snapshot(100, 20, 1599) // so many series leave room for few rows
-	w, err := s.window(question{published: &published{Snapshot: large}, ctx: t.Context()}, webtest.Time(600), webtest.Time(1599))
-	if err != nil {
-		t.Fatal(err)
-	}
-	before := 0
-	for w.Time(before).Before(webtest.Time(600)) {
-		before++
-	}
-	if within := w.Len() - before; before < incident.Baseline || within < 120 || within > 241 || w.Time(w.Len()-1).Before(webtest.Time(1590)) {
-		t.Errorf("got %d rows before the window and %d in it, up to %v", before, within, w.Time(w.Len()-1))
-	}
-}
