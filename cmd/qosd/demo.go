@@ -127,6 +127,7 @@ func (d *demo) catchUp(ctx context.Context, st *store.Store) (*sim.Host, error) 
 	interval := d.host.Interval
 	end := time.Now().Truncate(time.Second).Add(-interval)
 	d.host.Start = end.Add(-time.Duration(d.history) * interval)
+	d.host.Faults = end.Add(-sim.FaultLasts / 3) // so that there is an incident to look at
 	if newest := st.Stats().Newest; newest.After(d.host.Start) {
 		d.host.Start = newest
 	}

@@ -46,19 +46,26 @@ func (h *Host) workload(a *app) float64 {
 	// The week's low is at midnight between Saturday and Sunday; 1970 began on a Thursday.
 	weekend := math.Pow(math.Cos(math.Pi*(float64(h.now.Unix()%604800)/86400-3)/7), 8)
 	rate := a.peak * daily * (1 - 0.3*weekend) * (1 + 0.12*h.wander(streamDrift, a.index, 600))
-	if !h.options.Calm && h.chance(streamBurst, a.index, h.now.Unix()/300) < 0.008 {
+	if !h.options.Calm && h.options.Faults.IsZero() && h.chance(streamBurst, a.index, h.now.Unix()/300) < 0.008 {
 		rate *= 1.9
 	}
 	return rate
 }
 
-// drawMix lets the services' shares wander, and sums their rates for drawing from.
+// drawMix lets the services' shares wander.
 func (h *Host) drawMix(a *app) {
-	var sum float64
 	for i := range a.services {
 		if a.held < 0 {
 			a.services[i].rate *= 1 + 0.2*h.wander(streamMix, a.index<<20|i, 900)
 		}
+	}
+	a.sumRates()
+}
+
+// sumRates prepares the services' rates for drawing from.
+func (a *app) sumRates() {
+	var sum float64
+	for i := range a.services {
 		sum += a.services[i].rate
 		a.cumulative[i] = sum
 	}
@@ -70,7 +77,11 @@ func (h *Host) neighbourLoad() float64 {
 	if h.options.Calm || h.chance(streamNeighbour, 0, slot) > 0.2 {
 		return 0
 	}
-	return 0.6 + 0.4*h.chance(streamNeighbour, 1, slot)
+	load := 0.6 + 0.4*h.chance(streamNeighbour, 1, slot)
+	if !h.options.Faults.IsZero() {
+		load /= 5 // enough to be felt, and no incident
+	}
+	return load
 }
 
 // deployed reports whether the costlier release is running.

@@ -19,14 +19,17 @@ type usage struct {
 }
 
 // measure reports the interval as the collector would.
-func (h *Host) measure(neighbour float64) map[series.Name]float64 {
+func (h *Host) measure() map[series.Name]float64 {
 	values := make(map[series.Name]float64, h.width)
-	database, batch := 0.03*h.jitter(0.1), (0.01+0.98*neighbour)*neighbourCores*h.jitter(0.003)
+	database, batch := 0.03*h.jitter(0.1), (0.01+0.98*h.neighbour)*neighbourCores*h.jitter(0.003)
 	var guests, cores float64
 	for _, g := range h.groups {
 		for _, a := range g.apps {
 			u := h.measureServices(values, g, a)
 			h.measureApp(values, a, u)
+			if a == h.stopped {
+				a.refuse(values)
+			}
 			database += u.database
 			guests += u.cpu
 			cores += a.cpu.cores

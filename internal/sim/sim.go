@@ -32,6 +32,9 @@ type Options struct {
 
 	// Calm leaves out deployments, the neighbour's work and bursts of load.
 	Calm bool
+	// Faults, unless it is zero, is a time at which a noisy neighbour starts. Before and
+	// after it, faults of several kinds take turns, and the host is otherwise untroubled.
+	Faults time.Time
 
 	// Requests bounds the requests simulated for each VM and interval; 150. The
 	// rest are counted, and are delayed as much as the simulated ones were.
@@ -66,6 +69,11 @@ type Host struct {
 	groups  []*group // the first holds the database
 	vms     []series.VM
 	width   int // values in the last sample
+
+	// In the present interval:
+	neighbour float64 // how hard the batch VM works, from 0 to 1
+	stopped   *app    // by a fault
+	undo      func()  // restores a limit that a fault changed
 }
 
 // New returns a host at its start time. Load, the neighbour and deployments
@@ -95,16 +103,21 @@ func (h *Host) VMs() []series.VM { return slices.Clone(h.vms) }
 // Step simulates the next interval, without reading a clock.
 func (h *Host) Step() series.Sample {
 	h.now = h.now.Add(h.options.Interval)
-	neighbour := h.neighbourLoad()
+	h.neighbour, h.stopped, h.undo = h.neighbourLoad(), nil, func() {}
 	for _, a := range h.apps {
-		a.prepare(h.workload(a), h.deployed(), neighbour)
+		a.prepare(h.workload(a), h.deployed(), h.neighbour)
 		h.drawMix(a)
 	}
+	if f, ok := h.Fault(h.now); ok {
+		f.apply(h, f.app)
+		f.app.sumRates()
+	}
+	defer h.undo()
 	for _, g := range h.groups {
 		g.run(h.random, h.options.Interval.Seconds(), h.options.Requests)
 	}
 	return series.Sample{
-		Time: h.now, Values: h.measure(neighbour), VMs: h.vms, Simulated: true,
+		Time: h.now, Values: h.measure(), VMs: h.vms, Simulated: true,
 		Sources: []series.Source{{Kind: "simulator", Up: true}},
 	}
 }

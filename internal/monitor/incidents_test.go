@@ -1,0 +1,86 @@
+package monitor
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"qosd/internal/incident"
+	"qosd/internal/sim"
+	"qosd/series"
+)
+
+func newMonitor(t *testing.T, host *sim.Host) *Monitor {
+	t.Helper()
+	vms := host.VMs()
+	m, err := New(Options{Describe: func(name string) series.VM {
+		if i := slices.IndexFunc(vms, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
+			return vms[i]
+		}
+		return series.VM{Name: name}
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func simulate(host *sim.Host, intervals int) (samples []series.Sample) {
+	for range intervals {
+		samples = append(samples, host.Step())
+	}
+	return samples
+}
+
+func TestLoadedHistoryHasEachStagedFault(t *testing.T) {
+	start := time.Date(2024, 1, 1, 3, 0, 0, 0, time.UTC)
+	const faults = 14
+	host := sim.New(sim.Options{Start: start, Faults: start.Add(time.Hour)})
+	m := newMonitor(t, host)
+	var found []incident.Incident
+	for range faults {
+		found = incident.Update(found, m.Load(series.BlockOf(simulate(host, int(sim.FaultEvery/(30*time.Second)))...))...)
+	}
+	for _, in := range found {
+		t.Log(in.Start, in.Last, in.Summary)
+		fault, staged := host.Fault(in.Start)
+		if cause := in.Cause(); !staged || cause.VM != fault.VM || string(cause.Kind) != fault.Kind || in.Open() {
+			t.Errorf("at %v, want %s, %s: %s %s", in.Start, fault.VM, fault.Kind, in.Summary, cause.Text)
+		}
+	}
+	if len(found) != faults {
+		t.Errorf("%d incidents for %d faults", len(found), faults)
+	}
+}
+
+func TestAnOpenIncidentOutlivesARestartAndARenaming(t *testing.T) {
+	start := time.Date(2024, 1, 1, 12, 0, 0, 0, time.UTC)
+	host := sim.New(sim.Options{VMs: 1, Services: 2, Start: start, Faults: start.Add(15 * time.Minute)})
+	history, before := simulate(host, 35), newMonitor(t, host)
+	var open []incident.Incident
+	for _, s := range history {
+		open = before.Step(s).Incidents
+	}
+	state, err := before.State()
+	if err != nil || len(open) != 1 {
+		t.Fatalf("%+v, %v", open, err)
+	}
+	after := newMonitor(t, host)
+	if err := after.Restore(state); err != nil {
+		t.Fatal(err)
+	}
+	after.Load(series.BlockOf(history...))
+	after.RenameVM("shop", "store")
+	next := host.Step()
+	renamed := series.Sample{Time: next.Time, Values: map[series.Name]float64{}}
+	for name, v := range next.Values {
+		if name.VM() == "shop" {
+			name = name.WithVM("store")
+		}
+		renamed.Values[name] = v
+	}
+	got := after.Step(renamed).Incidents
+	if len(got) != 1 || got[0].ID != open[0].ID || !got[0].Last.Equal(next.Time) || !got[0].Affects("store/browse") || got[0].Affects("shop/browse") {
+		t.Errorf("before: %+v\nafter: %+v", open, got)
+	}
+}
