@@ -171,7 +171,7 @@ func (w *watch) judge(h Host, row int, value, requests float64, short bool, live
 		return graver(Anomaly, reason), max(weight, proof/3, w.surprise(value, verdict.Expected, requests))
 	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
 	case short && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not
-		return graver(Starved, reason), max(weight, w.surprise(value, w.baseline.usual, requests))
+		return graver(Starved, reason), max(weight, proof/3, w.surprise(value, w.baseline.usual, requests))
 	case verdict.Learning && w.exceeds(h, row, value, 3):
 		return graver(Anomaly, reason), max(weight, min(proof/2, w.surprise(value, w.baseline.usual, requests)))
 	}

@@ -62,13 +62,17 @@ func (a *analysis) guest(name string) *guest {
 	}
 	g.measureLoad()
 	p := a.presenceOf(name)
-	runs := func(row int) bool { return p.cpu.At(row) > 0 || p.answers(row) }
 	g.silent = p.answered(a.usual) && 2*count(a.during, p.silent) >= a.during.len()
-	g.stopped = count(a.usual, runs) == a.usual.len() && 2*count(a.during, runs) < a.during.len()
+	g.stopped = 5*count(a.usual, p.runs) >= 4*a.usual.len() && 2*count(a.during, p.runs) < a.during.len() && (p.cpu == nil || a.hypervisorAnswers())
 	if g.silent {
 		g.trouble = max(g.trouble, silenceSize)
 	}
 	return g
+}
+
+// hypervisorAnswers reports whether any CPU was measured. If none was, no VM is known to have stopped.
+func (a *analysis) hypervisorAnswers() bool {
+	return slices.ContainsFunc(append([]string{series.Host}, a.vms...), func(vm string) bool { return a.change(series.Join(vm, "", series.CPU)).measured() })
 }
 
 // addService takes in the QoS of one service.

@@ -51,6 +51,17 @@ func (v values) with(changes ...values) values {
 	return out
 }
 
+// without makes some of the calm host's series missing.
+func without(gone func(series.Name) bool) values {
+	out := values{}
+	for name := range calm() {
+		if gone(name) {
+			out[name] = math.NaN()
+		}
+	}
+	return out
+}
+
 // slowShop is what users see when shop takes so many times as long.
 func slowShop(times float64) values {
 	return values{"shop/cart/response_time": 0.06 * times, "shop/cart/response_time_p99": 0.2 * times, "shop/home/response_time": 0.03 * times, "shop/threads": min(50, 1.5*times)}
@@ -114,19 +125,13 @@ func faults() []fault {
 	hog := values{"batch/cpu": 3.1, "shop/steal": 0.5, "@host/cpu": 5.2}
 	timedDB := values{"db/sql/workload": 60, "db/sql/response_time": 0.008, "db/sql/availability": 1}
 	slowBoth := slowShop(5).with(values{"blog/post/response_time": 0.28})
-	silent := values{}
-	for name := range calm() {
-		if name.VM() == "shop" && (name.Service() != "" || series.Describe(name.Metric()).Resource == series.PoolResource) {
-			silent[name] = missing
-		}
-	}
+	silent := without(func(name series.Name) bool {
+		return name.VM() == "shop" && (name.Service() != "" || series.Describe(name.Metric()).Resource == series.PoolResource)
+	})
 	tripled := values{"shop/cart/workload": 62, "shop/cart/throughput": 62, "shop/home/workload": 31, "shop/home/throughput": 31}
-	stopped := values{}
-	for name := range calm() {
-		if name.VM() == "db" {
-			stopped[name] = missing
-		}
-	}
+	stopped := without(func(name series.Name) bool { return name.VM() == "db" })
+	paused := without(func(name series.Name) bool { return name.VM() == "shop" })
+	blind := without(func(name series.Name) bool { return name.Service() == "" })
 	return []fault{
 		{"a burst of load", nil, slowShop(8).with(tripled, values{"shop/cpu": 1.85, "db/cpu": 1.1}), callers(), "shop", Load, "The load on shop rose"},
 		{"a burst on a costly service", values{"shop/report/workload": 0.5, "shop/report/response_time": 0.8}, slowShop(6).with(values{"shop/report/workload": 4, "shop/report/response_time": 4, "shop/cpu": 1.9}), nil, "shop", Load, ""},
@@ -162,9 +167,11 @@ func faults() []fault {
 		{"connections held by a callee", nil, slowShop(5).with(values{"shop/connections": 6.2}), callers()[:1], "db", Dependency, "connections"},
 		{"a busy callee without a timer", nil, slowBoth.with(values{"db/cpu": 1.97}), callers(), "db", CPU, "passed that on to"},
 		{"a busy callee on another host", nil, slowShop(5).with(values{"db/cpu": 1.97}), []series.VM{callers()[0], {Name: "db", Remote: true}}, "db", CPU, ""},
-		{"a stopped application", nil, values{"shop/cart/workload": missing, "shop/cart/response_time": missing, "shop/cart/response_time_p99": missing, "shop/cart/availability": 0, "shop/cart/throughput": 0}, callers(), "shop", Outage, "served no request"},
+		{"a stopped application", nil, values{"shop/cart/workload": missing, "shop/cart/response_time": missing, "shop/cart/response_time_p99": missing, "shop/cart/availability": 0, "shop/cart/throughput": 0}, callers(), "shop", Outage, "failed every request"},
 		{"a silent endpoint", nil, silent, callers(), "shop", Outage, "did not answer"},
 		{"a stopped database", nil, stopped.with(values{"shop/cart/availability": 0, "blog/post/availability": 0.2}), callers(), "db", Outage, "stopped running"},
+		{"a paused VM", nil, paused.with(values{"shop/cart/availability": 0, "shop/cart/throughput": 0}), callers(), "shop", Outage, "stopped running"},
+		{"a slower release while libvirt is down", nil, blind.with(slowShop(4)), callers(), "shop", Service, ""},
 		{"a slower release", nil, slowShop(4), callers(), "shop", Service, "inside the service or behind it"},
 		{"a slower tail", nil, values{"shop/cart/response_time_p99": 2}, nil, "shop", Service, "at p99"},
 		{"errors", nil, values{"shop/home/availability": 0.6}, callers(), "shop", Service, "failed 40%"},

@@ -160,6 +160,15 @@ func (p presence) answers(row int) bool {
 	return slices.ContainsFunc(p.services, func(c *series.Column) bool { return !math.IsNaN(c.At(row)) })
 }
 
+// runs reports whether anything shows that the VM ran in an interval. The services
+// of a stopped VM have values too, but only zeros.
+func (p presence) runs(row int) bool {
+	if p.cpu == nil {
+		return p.answers(row)
+	}
+	return p.cpu.At(row) > 0 || slices.ContainsFunc(p.services, func(c *series.Column) bool { return c.At(row) > 0 })
+}
+
 // silent reports whether the VM ran in an interval and none of its services has a value.
 func (p presence) silent(row int) bool { return p.cpu.At(row) > 0 && !p.answers(row) }
 

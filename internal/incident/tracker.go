@@ -10,7 +10,7 @@ import (
 
 const (
 	// An incident ends after this many good intervals, or a tenth of its length, so that a fault that flickers stays one.
-	leastQuiet, mostQuiet = 4, 10
+	leastQuiet, mostQuiet = 6, 10
 	// longestUnmeasured is how many intervals it stays open while none of its symptoms has a value.
 	longestUnmeasured = 20
 	// longestGap is how long sampling may stop with an incident still being the same one.
@@ -111,7 +111,7 @@ func (t *Tracker) over(h Host, row int, in Incident) bool {
 		w := t.detector.watches[s.Series]
 		return w != nil && count(quiet, func(row int) bool {
 			return !math.IsNaN(w.at(row)) || s.Reason == Silent && !math.IsNaN(w.arrivals.At(row))
-		}) >= leastQuiet/2
+		}) >= leastRows
 	})
 }
 

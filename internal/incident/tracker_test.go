@@ -150,12 +150,7 @@ func TestANearlyIdleServiceStaysInOneIncident(t *testing.T) {
 }
 
 func TestSilenceNeedsASourceThatIsDown(t *testing.T) {
-	gone := values{}
-	for name := range calm() {
-		if name.Owner() == "blog/post" {
-			gone[name] = math.NaN()
-		}
-	}
+	gone := without(func(name series.Name) bool { return name.Owner() == "blog/post" })
 	b := record(1, 50, except(calm(), gone, 30, 50))
 	// Without a source that is down, the endpoint was taken out of the configuration.
 	for _, up := range []bool{true, false} {

@@ -73,7 +73,7 @@ func (c change) sentence() string {
 	case c.metric.Wait && c.metric.Unit == series.Cores:
 		return fmt.Sprintf("%s waited %s for the CPU", owner, c)
 	case c.metric.Basis == series.ShareOfRequests && c.value == 0:
-		return owner + " served no request"
+		return owner + " failed every request"
 	case c.metric.Basis == series.ShareOfRequests:
 		c.value, c.usual = 1-c.value, 1-c.usual
 		return fmt.Sprintf("%s failed %s of its requests%s", owner, render.Percent(c.value), c.usually())
@@ -84,6 +84,8 @@ func (c change) sentence() string {
 // complaint says what the VM's users met with.
 func (g *guest) complaint() string {
 	switch {
+	case g.stopped && g.Remote:
+		return g.Name + " stopped running, or its host stopped answering"
 	case g.stopped:
 		return g.Name + " stopped running"
 	case g.silent:
@@ -119,7 +121,7 @@ func (g *guest) inside() finding {
 	f := finding{vm: g.Name, kind: Outage, evidence: []change{g.shown()}, says: g.complaint()}
 	switch {
 	case g.stopped:
-		f.next = "Start it, and see the host's log for why it stopped."
+		f.next = "See whether it is shut off, paused or crashed, and start it."
 	case g.silent:
 		f.next = "Check that its server runs and can be reached; qosd check says what the endpoint does."
 	case g.down():

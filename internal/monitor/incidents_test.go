@@ -42,7 +42,6 @@ func TestLoadedHistoryHasEachStagedFault(t *testing.T) {
 		found = incident.Update(found, m.Load(series.BlockOf(simulate(host, int(sim.FaultEvery/(30*time.Second)))...))...)
 	}
 	for _, in := range found {
-		t.Log(in.Start, in.Last, in.Summary)
 		fault, staged := host.Fault(in.Start)
 		if cause := in.Cause(); !staged || cause.VM != fault.VM || string(cause.Kind) != fault.Kind || in.Open() {
 			t.Errorf("at %v, want %s, %s: %s %s", in.Start, fault.VM, fault.Kind, in.Summary, cause.Text)

@@ -9,7 +9,7 @@ import (
 
 const (
 	// FaultEvery is the time from the start of one staged fault to the next.
-	FaultEvery = 90 * time.Minute
+	FaultEvery = 100 * time.Minute
 	// FaultLasts is how long each goes on.
 	FaultLasts = 10 * time.Minute
 )
