@@ -27,7 +27,7 @@ func TestThePageOpensOnWhatIsWrongSinceWhenAndWhy(t *testing.T) {
 	b := h.open(t, "")
 	since := evaluate[string](b, fmt.Sprintf("new Date(%d).toTimeString().slice(0, 8)", webtest.Time(188).UnixMilli()))
 	b.has("h1", "1 incident now")
-	b.has(".alarm", since, "for 6 min", "vm/shop took 347 ms", "Noisy neighbour: noisy", "noisy used 3.1 cores", "Move or cap noisy.")
+	b.has(".alarm", since, "for 6 min", "vm/shop took 347 ms", "Noisy neighbour: noisy", "noisy used 3.1 cores", "Move or cap noisy.", "CPU of noisy")
 	b.has(".pair .events", "for 5 min", "1,200 requests affected")
 	b.has("tbody tr", "shop", "since", since)
 
@@ -47,6 +47,18 @@ func TestThePageOpensOnWhatIsWrongSinceWhenAndWhy(t *testing.T) {
 	b.has("h1", "Nothing is wrong now")
 	b.do(chromedp.Click("[data-page=incidents]"))
 	b.until(`document.querySelectorAll(".events li").length === 2`)
+}
+
+func TestAnyWindowOfAChartIsExplained(t *testing.T) {
+	all := story(200, []string{shop}, func(_ int, s *snapshot.Snapshot) {
+		webtest.Starve(s, shop, 150, 159)
+		s.Incidents = nil
+	})
+	b := serve(t, all...).open(t, fmt.Sprintf("%s?from=%d&to=%d", shopAddress, webtest.Time(145).Unix(), webtest.Time(165).Unix()))
+	b.press("explain")
+	b.has(".explanation", "347 ms", "Noisy neighbour: noisy")
+	b.press("reset zoom")
+	b.lacks(".explanation", "Noisy")
 }
 
 func TestAServiceOpensOnTheQoSInTrouble(t *testing.T) {
@@ -73,6 +85,7 @@ func silence(s *snapshot.Snapshot, since int) {
 	s.Sample.Sources[1].Up = false
 	s.Incidents = []incident.Incident{{
 		ID: "outage", Start: webtest.Time(since), Last: s.Sample.Time, Services: []string{shop}, Summary: "vm/shop does not answer.",
+		Causes: []incident.Cause{},
 		Symptoms: []incident.Symptom{{Series: shop + "/availability", Reason: incident.Silent, Since: webtest.Time(since), Last: s.Sample.Time}},
 	}}
 }

@@ -143,7 +143,7 @@ func TestADeclaredQoSIsShownByItsDescriptor(t *testing.T) {
 	s.Declared, s.Targets = series.Declared{"cache_hits": series.LowerIsWorse}, append(s.Targets, hits)
 	webtest.Measure(s, hits.Name, 0.8)
 	b := serve(t, s).open(t, shopAddress)
-	b.has(".tile", "Cache hits", "0.8", "objective: at least 0.9")
+	b.has(".tile", "Cache hits", "0.8", "objective ≥ 0.9")
 }
 
 func TestStates(t *testing.T) {

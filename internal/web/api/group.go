@@ -70,19 +70,17 @@ func (g Group) sort(order []string) {
 const NotModelled snapshot.State = "not_modelled"
 
 // Services returns the groups with all that an operator expects to see: also the
-// QoS that are only measured, and the services that an open incident has silenced.
+// QoS that are only measured, and the services in trouble that the models have let go of.
 func Services(s *snapshot.Snapshot) []Group {
 	groups, order := Groups(s), QoSMetrics(s.Declared)
 	listed := make(map[string]bool, len(groups))
 	for _, g := range groups {
 		listed[g.ID()] = true
 	}
-	for _, in := range s.Incidents {
-		for _, id := range in.Services {
-			if name := series.Name(id + "/" + series.ResponseTime); in.Open() && name.Service() != "" && !listed[id] {
-				listed[id] = true
-				groups = append(groups, Group{VM: name.VM(), Service: name.Service(), Targets: []*snapshot.Target{unmodelled(s, name, snapshot.Idle)}})
-			}
+	for _, id := range silenced(s) {
+		if name := series.Name(id + "/" + series.ResponseTime); name.Service() != "" && !listed[id] {
+			listed[id] = true
+			groups = append(groups, Group{VM: name.VM(), Service: name.Service(), Targets: []*snapshot.Target{unmodelled(s, name, snapshot.Idle)}})
 		}
 	}
 	for i := range groups {
@@ -95,6 +93,23 @@ func Services(s *snapshot.Snapshot) []Group {
 		g.sort(order)
 	}
 	return groups
+}
+
+// silenced returns the services of the sources that are down, and those of the open incidents.
+func silenced(s *snapshot.Snapshot) (ids []string) {
+	for _, source := range s.Sample.Sources {
+		for _, service := range source.Services {
+			if !source.Up {
+				ids = append(ids, source.VM+"/"+service)
+			}
+		}
+	}
+	for _, in := range s.Incidents {
+		if in.Open() {
+			ids = append(ids, in.Services...)
+		}
+	}
+	return ids
 }
 
 func unmodelled(s *snapshot.Snapshot, name series.Name, state snapshot.State) *snapshot.Target {

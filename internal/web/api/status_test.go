@@ -45,6 +45,14 @@ func TestServicesAreOrderedWorstFirst(t *testing.T) {
 	}
 }
 
+func TestTheServicesOfASourceThatIsDownStayListed(t *testing.T) {
+	s := webtest.Named(0)
+	s.Sample.Sources = []series.Source{{VM: "vm", Services: []string{"shop/cart"}}}
+	if got := NewStatus(s).Services; len(got) != 1 || got[0].ID != "vm/shop/cart" || got[0].Condition != NoData {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestUnknownNumbersAreNull(t *testing.T) {
 	text, err := json.Marshal([]Number{0, 1.0 / 3, Number(math.NaN()), Number(math.Inf(1))})
 	if err != nil || string(text) != "[0,0.3333333,null,null]" {

@@ -29,7 +29,7 @@ export function capacityView() {
     const { value = 1, problem } = isReport ? { value: positiveSetting("load") ?? 1 } : load.read();
     if (problem || date.validity.badInput) return ask.drop(problem ?? "The date is incomplete.");
     const query = new URLSearchParams({ workload_factor: value, ...(date.value && { date: date.value }) });
-    return ask(String(query), () => Promise.all([get("headroom"), get("recommend", query)]));
+    return ask(String(query), () => Promise.all([get("headroom"), get("recommend", query).catch((error) => (error.status === 409 ? [] : Promise.reject(error)))]));
   }
 
   const subtitle = "The smallest size that is safe for all of each VM's history. qosd only advises: it never changes a VM.";
@@ -69,11 +69,10 @@ function vmCard({ vm, h, r }) {
       el("h2", null, name(vm), r && verdict(r)),
       fact("Present size", size(r?.current)),
       fact(r && r.workload_factor !== 1 ? `Advised size, at ${format.number(r.workload_factor)}× the load` : "Advised size", r ? advisedSize(r) : format.UNKNOWN),
-      fact("Headroom now", headroomText(h)),
-      fact("At the weekly peak", h?.peak ? growthText(h.peak.factor) : format.UNKNOWN),
+      (h?.known || services.length > 0) && fact("Headroom now", headroomText(h)),
+      h?.peak && fact("At the weekly peak", growthText(h.peak.factor)),
     ),
-    el("p.subtitle", null, (h?.known || services.length > 0) && [headroomSentence(h), " "], r && basis(r)),
+    notes([(h?.known || services.length > 0) && headroomSentence(h), r && basis(r), ...(r?.notes ?? [])].filter(Boolean)),
     services.length > 0 && el("details", null, el("summary", null, "Predicted response times"), peakTable(r, services)),
-    notes(r?.notes),
   );
 }

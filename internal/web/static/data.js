@@ -6,7 +6,10 @@ const embedded = document.getElementById("report");
 export const report = embedded && JSON.parse(embedded.textContent);
 export const isReport = report !== null;
 
-/** An answer other than 200. Any other error of get means that no answer came. */
+/** No answer came from the daemon. */
+export class Unreachable extends Error {}
+
+/** An answer other than 200. */
 export class Refusal extends Error {
   constructor(status, message) {
     super(message);
@@ -32,11 +35,13 @@ export async function get(endpoint, query = {}) {
 /** Is like get, but returns null if there is no such thing. */
 export const find = (endpoint, query) => get(endpoint, query).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
+const unreachable = (error) => Promise.reject(new Unreachable(error.message));
+
 async function fromDaemon(endpoint, parameters) {
-  const response = await fetch(`api/v1/${endpoint}?${parameters}`, { signal: AbortSignal.timeout(20000) });
-  if (response.ok) return response.json();
+  const response = await fetch(`api/v1/${endpoint}?${parameters}`, { signal: AbortSignal.timeout(20000) }).catch(unreachable);
+  if (response.ok) return response.json().catch(unreachable);
   const body = await response.json().catch(() => null);
-  throw body?.error ? new Refusal(response.status, body.error) : new Error(`HTTP status ${response.status}`);
+  throw body?.error ? new Refusal(response.status, body.error) : new Unreachable(`HTTP status ${response.status}`);
 }
 
 function fromReport(endpoint, parameters) {

@@ -50,6 +50,9 @@ export const stacked = (main, small) => [el("div", null, main), small && el("sma
 export const tile = (label, value, note, help) => el("div.card.tile", { title: help }, el("small", null, label), el("b", null, value), el("small", null, note));
 export const heading = (title, subtitle) => el("div", null, el("h1", null, title), subtitle && el("p.subtitle", null, subtitle));
 
+/** Makes a line of an ol.events: a time with a note under it, and what happens then. */
+export const event = (key, time, note, ...text) => el("li", { "data-key": key }, el("div.time", null, stacked(time, note)), el("div", null, text));
+
 /** Draws a share from 0 to 1 as a bar. */
 export const bar = (share) => el("span.bar", null, el("span", { style: { width: `${100 * Math.max(0, share ?? 0)}%` } }));
 

@@ -78,8 +78,8 @@ export function band(metric, { low, high }) {
   return `${unit(from) === unit(to) ? from.slice(0, from.length - unit(from).length) : from} – ${to}`;
 }
 
-/** Writes an objective, as in "at most 300 ms". */
-export const bound = (metric, threshold) => `${describe(metric).lower_is_worse ? "at least" : "at most"} ${value(metric, threshold)}`;
+/** Writes an objective, as in "≤ 300 ms". */
+export const bound = (metric, threshold) => `${describe(metric).lower_is_worse ? "≥" : "≤"} ${value(metric, threshold)}`;
 
 export const metricOf = (series) => series.slice(series.lastIndexOf("/") + 1);
 export const ownerOf = (series) => series.slice(0, series.lastIndexOf("/"));

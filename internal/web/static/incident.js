@@ -46,7 +46,7 @@ export function incidentView(id) {
     }
     for (const [i, s] of wanted.entries()) {
       const metric = format.metricOf(s.series);
-      fill(panels[i].title, el("h2", null, el("span", null, `${format.title(metric)} of `, sufferer(format.ownerOf(s.series), linkTo(s, range))), s.reason ? badge("bad", "Suffered") : badge("info", "Evidence")));
+      fill(panels[i].title, el("h2", null, el("span", null, `${format.title(metric)} of `, sufferer(format.ownerOf(s.series), linkTo(s, range))), s.reason ? badge("bad", reasons[s.reason] ?? s.reason) : badge("info", "Evidence")));
       drawTrack(panels[i].chart, series.find((t) => t.series === s.series), { metric, range, zoom, now: host.now, objective: s.objective, usual: s.usual, incidents: [spanOf(incident, host)] });
     }
   }
@@ -60,10 +60,11 @@ export function incidentView(id) {
       const found = incident?.end ? incident : await get("incident", { id });
       if (closed) return;
       [host, incident, element.hidden] = [latest, found, false];
-      fill(top, el("h1", null, name(incident.summary), incident.end ? badge("quiet", "Ended") : badge("bad", isReport ? "Open at the end" : "Ongoing")));
+      const state = incident.end ? badge("quiet", "Ended") : badge("bad", isReport ? "Open at the end" : "Ongoing");
+      fill(top, el("h1.summary", null, state, " ", name(incident.summary)));
       fill(why, causeText(incident.causes[0]), otherCauses(incident.causes));
       fill(tiles, figures(incident, host));
-      fill(symptoms, symptomTable(incident, host, whole()));
+      fill(symptoms, symptomTable(incident, whole()));
       await load();
     },
     close() {
@@ -97,12 +98,12 @@ function figures(incident, host) {
   ];
 }
 
-function symptomTable(incident, host, range) {
+function symptomTable(incident, range) {
   const value = (key) => (s) => format.value(format.metricOf(s.series), s[key]);
   return table([
     { title: "Service or VM", cell: (s) => stacked(sufferer(format.ownerOf(s.series), linkTo(s, range)), format.describe(format.metricOf(s.series)).title) },
     { title: "Trouble", kind: "medium", cell: (s) => badge("bad", reasons[s.reason] ?? s.reason) },
-    { title: "Since", kind: "number medium", cell: (s) => format.when(format.unix(s.since), host.now) },
+    { title: "Since", kind: "number medium", cell: (s) => format.when(format.unix(s.since), format.unix(incident.start)) },
     { title: "Usual", kind: "number", cell: value("usual") },
     { title: "Worst", kind: "number strong", cell: value("worst") },
     { title: "Objective", kind: "number medium", cell: value("objective") },

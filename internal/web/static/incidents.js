@@ -2,7 +2,7 @@
 
 import { incidentLink, positiveSetting, remember, serviceLink } from "./address.js";
 import { get, isReport } from "./data.js";
-import { badge, el, empty, heading, listed, muted, name } from "./dom.js";
+import { el, empty, event, heading, listed, muted, name, toned } from "./dom.js";
 import { fill } from "./fill.js";
 import * as format from "./format.js";
 
@@ -17,6 +17,9 @@ export const causeTitle = (cause) => [`${kinds[cause.kind] ?? cause.kind} `, nam
 
 /** Returns how long an incident has lasted. Its times are those at which intervals end. */
 export const lasted = (incident, host) => format.unix(incident.end ?? host.time) - format.unix(incident.start) + host.interval_seconds;
+
+/** Reports whether users may feel an incident, which they need not if a VM is only starved. */
+export const hurts = (incident) => incident.symptoms.some((s) => s.reason !== "starved");
 
 /** Says why, and what to do. */
 export function causeText(cause) {
@@ -42,12 +45,12 @@ export const sufferer = (id, settings) => (id.includes("/") ? serviceLink(id, na
 /** Makes the box of an open incident. */
 export function openIncident(incident, host, picture) {
   return el(
-    "section.card.alarm.bad", { "data-key": incident.id },
+    `section.card.alarm.${hurts(incident) ? "bad" : "warn"}`, { "data-key": incident.id },
     el("div", null,
       el("p.since", null, `Since ${format.when(format.unix(incident.start), host.now)}, for ${format.duration(lasted(incident, host))}`),
       el("h2", null, incidentLink(incident.id, name(incident.summary))),
       causeText(incident.causes[0]),
-      el("p.subtitle", null, "Affects ", listed(incident.services.map((id) => sufferer(id)), 6), "."),
+      el("p.subtitle", null, "Affects ", listed(incident.services.map((id) => sufferer(id)), 6), ".", !hurts(incident) && " No service stands out so far."),
     ),
     el("div.aside", null, picture, incidentLink(incident.id, "Charts and evidence →")),
   );
@@ -55,21 +58,15 @@ export function openIncident(incident, host, picture) {
 
 /** Lists incidents, latest first. */
 export function incidentList(incidents, host) {
-  return el("ol.events", null, incidents.toReversed().map((incident) => el(
-    "li", { "data-key": incident.id },
-    el("div.time", null,
-      el("div", null, format.when(format.unix(incident.start), host.now)),
-      incident.end ? el("small", null, `for ${format.duration(lasted(incident, host))}`) : badge("bad", isReport ? "Open at the end" : "Ongoing"),
-    ),
-    el("div", null,
-      incidentLink(incident.id, name(incident.summary)),
-      el("small", null,
-        incident.causes[0] && el("b", null, causeTitle(incident.causes[0]), ". "),
-        incident.services.length > 1 && `${incident.services.length} services. `,
-        incident.requests_affected >= 1 && `${format.whole(incident.requests_affected)} requests affected`,
-        incident.requests_failed >= 1 && `, ${format.whole(incident.requests_failed)} failed`,
-        incident.requests_affected >= 1 && ".",
-      ),
+  const length = (incident) => (incident.end ? `for ${format.duration(lasted(incident, host))}` : toned("bad", isReport ? "Open at the end" : "Ongoing"));
+  return el("ol.events", null, incidents.toReversed().map((incident) => event(
+    incident.id, format.when(format.unix(incident.start), host.now), length(incident),
+    incidentLink(incident.id, name(incident.summary)),
+    el("small", null,
+      incident.causes[0] && el("b", null, causeTitle(incident.causes[0]), ". "),
+      incident.requests_affected >= 1 && [
+        `${format.whole(incident.requests_affected)} requests affected`, incident.requests_failed >= 1 && `, ${format.whole(incident.requests_failed)} failed`, ".",
+      ],
     ),
   )));
 }

@@ -3,7 +3,7 @@
 
 import { address } from "./address.js";
 import { capacityView } from "./capacity.js";
-import { get, isReport, Refusal, report } from "./data.js";
+import { get, isReport, Refusal, report, Unreachable } from "./data.js";
 import { badge, el, empty, muted } from "./dom.js";
 import { fill } from "./fill.js";
 import * as format from "./format.js";
@@ -32,7 +32,7 @@ async function navigate() {
   const { hash } = location;
   const next = await viewOf(address()).catch((error) => {
     incomplete = Boolean(view); // never on arrival, or the page could reload for ever
-    showFailure(error);
+    showFailure(new Unreachable(error.message));
   });
   if (!next || hash !== location.hash) return next?.close?.();
   view?.close?.();
@@ -51,7 +51,7 @@ async function refresh() {
   const current = view;
   let wait = 3;
   clearTimeout(timer);
-  const stalled = setTimeout(() => showFailure(new Error("it is not answering")), PATIENCE);
+  const stalled = setTimeout(() => showFailure(new Unreachable("it is not answering")), PATIENCE);
   try {
     const [{ host }] = await Promise.all([get("sources"), format.described() || get("descriptors").then(format.describeWith)]);
     clearTimeout(stalled);
@@ -100,6 +100,11 @@ function showFailure(error) {
   view?.failed?.();
   if (error instanceof Refusal) {
     showBanner(["info", error.status === 503 ? "Starting." : "Refused.", `${format.capital(error.message)}.`]);
+    return;
+  }
+  if (!(error instanceof Unreachable)) {
+    console.error(error);
+    showBanner(["bad", "The page could not show the daemon's answer.", `Reload it, in case qosd was upgraded (${error.message}).`]);
     return;
   }
   const old = shown ? `What you see is from ${format.moment(format.unix(shown))}. ` : "";

@@ -1,17 +1,18 @@
 // What is wrong now, what happened lately and what lies ahead, and then every service.
 
 import { href, serviceLink } from "./address.js";
-import { budgetTrouble } from "./budgets.js";
+import { ahead, tightest } from "./ahead.js";
 import { conditions } from "./conditions.js";
 import { get, isReport, report } from "./data.js";
-import { card, el, listed, muted, name, toned } from "./dom.js";
+import { card, el, event, listed, muted, name } from "./dom.js";
 import { fill } from "./fill.js";
 import * as format from "./format.js";
-import { causeTitle, incidentList, lasted, openIncident } from "./incidents.js";
-import { serviceList, sparkline } from "./services.js";
-import { shortageItem } from "./sizing.js";
+import { causeTitle, hurts, incidentList, lasted, openIncident } from "./incidents.js";
+import { eachQoS, serviceList, sparkline } from "./services.js";
 
 const DAY = 86400;
+const BOXES = 3;
+const PICTURED = 60; // intervals
 const MOST = isReport ? 8 : 4; // lines of one kind
 const CALM = "No miss is likely within the hour, no error budget is at risk, and no trend has been found that exhausts a VM.";
 
@@ -25,12 +26,12 @@ export function overviewView() {
       const [status, { incidents }, shortages] = await Promise.all([
         get("status"), get("incidents", { from: host.now - DAY }), get("shortages"),
       ]);
-      const ended = incidents.filter((incident) => incident.end);
-      fill(now, isReport ? period(status, incidents, host) : present(status, host));
+      const tracks = await tracksOf(status.incidents, host);
+      fill(now, isReport ? period(status, incidents, host) : present(status, tracks, host));
       const coming = ahead(status, shortages, host);
       fill(around, isReport
         ? [longest(status, incidents, host), coming && card("Ahead, as of the end", null, coming)]
-        : [lately(status, ended, host), card("Ahead", null, coming || el("p", null, muted(CALM)))]);
+        : [lately(status, incidents, host), card("Ahead", null, coming || el("p", null, muted(CALM)), tightest(status))]);
       services.show(status, host);
       return status.time;
     },
@@ -40,30 +41,50 @@ export function overviewView() {
 const verdict = (tone, title, ...text) => el(`div.verdict.${tone}`, null, el("h1", null, title), el("p.subtitle", null, text));
 const size = (status) => `${format.count(status.services.length, "service")} on ${format.count(status.vms, "VM")}`;
 
-function present(status, host) {
+function present(status, tracks, host) {
   const troubled = status.services.filter((s) => s.incident || conditions[s.condition].tone === "bad");
   const others = troubled.filter((s) => !s.incident);
   const learning = status.services.filter((s) => s.condition === "learning").length;
   const facts = [
-    troubled.length > 0 ? `${troubled.length} of ${size(status)} ${troubled.length === 1 ? "is" : "are"} in trouble` : `Watching ${size(status)}`,
+    troubled.length > 0 ? `${troubled.length} of ${size(status)} ${troubled.length === 1 ? "is" : "are"} affected` : `Watching ${size(status)}`,
     others.length > 0 && [others.length < troubled.length ? ", among them " : ": ", listed(others.map((s) => serviceLink(s.id, name(s.id))), MOST)], ".",
     learning > 0 && ` ${learning} cannot be judged yet.`,
     status.sources_down > 0 && [" ", el("a", { href: "#/sources" }, `${format.count(status.sources_down, "source")} cannot be read.`)],
   ];
   if (status.incidents.length > 0) {
-    const boxes = status.incidents.toReversed().map((incident) => openIncident(incident, host, trendOf(incident, status)));
-    return [verdict("bad", `${format.count(status.incidents.length, "incident")} now`, facts), boxes];
+    const boxed = foremost(status.incidents);
+    const rest = status.incidents.filter((incident) => !boxed.includes(incident));
+    return [
+      verdict(status.incidents.some(hurts) ? "bad" : "warn", `${format.count(status.incidents.length, "incident")} now`, facts),
+      boxed.map((incident) => openIncident(incident, host, pictures(incident, tracks, host))),
+      rest.length > 0 && card("Also open", null, incidentList(rest, host)),
+    ];
   }
   if (troubled.length > 0) return verdict("bad", `${format.count(troubled.length, "service")} in trouble`, facts);
   if (host.stale) return verdict("warn", "The present state is unknown", facts);
   return status.sources_down > 0 ? verdict("warn", "Some measurements are missing", facts) : verdict("good", "Nothing is wrong now", facts);
 }
 
-/** Draws the latest measurements of the service that an incident names first. */
-function trendOf(incident, status) {
-  const s = status.services.find((s) => s.id === format.ownerOf(incident.symptoms[0]?.series ?? ""));
-  const trend = s?.focus_trend ?? s?.trend;
-  return trend?.some((v) => v != null) && el("div", null, sparkline(trend), el("small", null, `${format.title(s.focus)}, last ${format.duration(trend.length * status.interval_seconds)}`));
+/** Picks the open incidents that get a box: those that users feel first, then by requests. */
+const foremost = (incidents) => incidents.toSorted((a, b) => hurts(b) - hurts(a) || b.requests_affected - a.requests_affected).slice(0, BOXES);
+
+/** Returns the series that suffered most, and the one that shows the cause. */
+const pictured = (incident) => [...new Set([incident.symptoms[0]?.series, incident.causes[0]?.series])].filter(Boolean);
+
+/** Fetches the recent past of the series that the boxes draw. Without it, they do without. */
+async function tracksOf(incidents, host) {
+  const names = foremost(incidents).flatMap(pictured).map((series) => ["name", series]);
+  const query = [...names, ["from", Math.floor(host.now - PICTURED * host.interval_seconds)]];
+  return names.length > 0 ? get("series", query).then(({ series }) => series, () => []) : [];
+}
+
+function pictures(incident, tracks, host) {
+  const drawn = pictured(incident).map((series) => tracks.find((t) => t.series === series)).filter((t) => t?.measured.some((v) => v != null));
+  return el("div.pictures", null, drawn.map((t) => el(
+    "div", { "data-key": t.series, title: `The last ${format.duration(PICTURED * host.interval_seconds)}` },
+    sparkline(t.measured),
+    el("small", null, name(format.series(t.series))),
+  )));
 }
 
 function period(status, incidents, host) {
@@ -79,13 +100,25 @@ function period(status, incidents, host) {
   );
 }
 
-function lately(status, ended, host) {
-  const steps = changes(status, host, host.now - 7 * DAY);
+/** Draws the last day as a strip, with a mark for each incident. */
+function strip(incidents, host) {
+  const mark = (incident) => {
+    const from = Math.max(0, 1 - (host.now - format.unix(incident.start)) / DAY);
+    const to = 1 - (host.now - format.unix(incident.end ?? host.time)) / DAY;
+    const style = { right: `${100 * (1 - to)}%`, width: `${100 * (to - from)}%` };
+    return el(hurts(incident) ? "a.bad" : "a.warn", { href: href("incident", incident.id), title: incident.summary, tabindex: -1, "data-key": incident.id, style });
+  };
+  return el("div.strip", { "aria-hidden": true }, el("div", null, incidents.map(mark)), el("small", null, el("span", null, "24 h ago"), el("span", null, "12 h ago"), el("span", null, "now")));
+}
+
+function lately(status, incidents, host) {
+  const ended = incidents.filter((incident) => incident.end);
   return card(
     "Lately", null,
-    ended.length > 0 ? incidentList(ended.slice(-MOST), host) : el("p", null, muted("No incident has ended in the last 24 hours.")),
-    steps,
-    el("p.subtitle", null, el("a", { href: href("incidents") }, ended.length > MOST ? `All incidents (${ended.length} in 24 hours)` : "All incidents")),
+    incidents.length > 0 && strip(incidents, host),
+    ended.length > 0 ? incidentList(ended.slice(-3), host) : el("p", null, muted("No incident has ended in the last 24 hours.")),
+    changes(status, host, host.now - 7 * DAY),
+    el("p.subtitle", null, el("a", { href: href("incidents") }, ended.length > 3 ? `All incidents (${incidents.length} in 24 hours)` : "All incidents")),
   );
 }
 
@@ -100,9 +133,6 @@ function longest(status, incidents, host) {
   );
 }
 
-const eachQoS = (status) => status.services.flatMap((s) => s.qos.map((q) => ({ s, q })));
-const event = (key, time, note, ...text) => el("li", { "data-key": key }, el("div.time", null, el("div", null, time), el("small", null, note)), el("div", null, text));
-
 /** Lists the lasting steps that were accepted as normal. */
 function changes(status, host, since) {
   const time = ({ q }) => (q.changed ? format.unix(q.changed.time) : -1);
@@ -111,22 +141,4 @@ function changes(status, host, since) {
     `${s.id}/${q.metric}`, format.when(time({ q }), host.now), "lasting change",
     serviceLink(s.id, name(s.id), { qos: q.metric }), `: ${format.change(q)}`,
   )));
-}
-
-function ahead(status, shortages, host) {
-  const likely = eachQoS(status).filter(({ s, q }) => !isReport && !s.incident && !q.missed && q.miss_within_hour > 0.5);
-  const budgets = status.services.filter((s) => s.budget?.at_risk).sort((a, b) => a.budget.remaining - b.budget.remaining);
-  const few = (list, item, what) => [list.slice(0, MOST).map(item), list.length > MOST && event(what, "", "", muted(`and ${list.length - MOST} more ${what}`))];
-  const items = [
-    few(likely.sort((a, b) => b.q.miss_within_hour - a.q.miss_within_hour), ({ s, q }) => event(
-      `miss ${s.id}/${q.metric}`, "Within 1 h", `${format.chance(q.miss_within_hour)} likely`,
-      serviceLink(s.id, name(s.id), { qos: q.metric }), ` misses its objective for ${format.describe(q.metric).title}.`,
-    ), "likely misses"),
-    few(budgets, (s) => event(
-      `budget ${s.id}`, toned(s.budget.remaining < 0 ? "bad" : "warn", s.budget.remaining < 0 ? "Spent" : `${format.percent(s.budget.remaining)} left`), "error budget",
-      serviceLink(s.id, name(s.id), { qos: s.budget.metric }), `, ${format.describe(s.budget.metric).title}: `, budgetTrouble(s.budget, host),
-    ), "error budgets at risk"),
-    few(shortages, (shortage) => shortageItem(shortage, host), "shortages"),
-  ];
-  return likely.length + budgets.length + shortages.length > 0 && el("ol.events", null, items);
 }

@@ -134,7 +134,7 @@ function periodFigures(detail, target, host) {
   ];
 }
 
-const objectiveNote = ({ metric, objective }) => (objective == null ? "no objective set" : `objective: ${format.bound(metric, objective)}`);
+const objectiveNote = ({ metric, objective }) => (objective == null ? "no objective set" : `objective ${format.bound(metric, objective)}`);
 
 function budgetTile(detail, metric, host) {
   const budget = detail.budgets.find((b) => b.metric === metric);

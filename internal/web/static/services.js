@@ -76,6 +76,8 @@ function rows(services, host, change) {
   ];
 }
 
+export const eachQoS = (status) => status.services.flatMap((s) => s.qos.map((q) => ({ s, q })));
+
 const focus = (s) => s.qos.find((q) => q.metric === s.focus);
 const estimate = (q, e) => stacked(format.value(q.metric, e.value), format.band(q.metric, e));
 const inTrouble = (q) => q?.anomaly || q?.missed;

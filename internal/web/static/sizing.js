@@ -1,7 +1,7 @@
 // Headroom, sizes and shortages in words.
 
 import { href, serviceLink } from "./address.js";
-import { badge, el, muted, name, table, toned } from "./dom.js";
+import { badge, el, event, muted, name, table, toned } from "./dom.js";
 import * as format from "./format.js";
 
 const LOW = 1.2; // times the recent load, as in the shipped alert
@@ -49,13 +49,14 @@ export function verdict(r) {
   const nouns = (sign) => differing(r, sign).map((p) => p.noun).join(" and ");
   if (nouns(1)) return badge("warn", `Needs more ${nouns(1)}`);
   if (!r.feasible) return badge("quiet", "No advice");
+  if (r.at_least) return badge("warn", "May need more", "Saturation hid part of the demand.");
   return nouns(-1) ? badge("info", `Can give up ${nouns(-1)}`) : badge("good", "Right size");
 }
 
 /** Says which period and peak the advice rests on. */
 export function basis({ basis: b, peak_workload: load }) {
   return b && [
-    `This rests on ${format.duration(format.unix(b.to) - format.unix(b.from))} of history`,
+    `The advice rests on ${format.duration(format.unix(b.to) - format.unix(b.from))} of history`,
     b.peak && `, with a peak of ${format.value("cpu", b.peak_cpu)} on ${format.moment(format.unix(b.peak))}`,
     load > 0 && `, and is for ${rate(load)} on the whole VM`, ".",
   ];
@@ -81,9 +82,6 @@ export function shortageItem(s, host) {
     ? [serviceLink(id, name(id)), ` misses its objective for ${format.describe(s.metric).title}.`]
     : [who, s.what === "objective" ? " misses an objective." : ` runs out of ${format.describe(s.what).title}.`];
   const band = s.latest ? `Between ${format.day(format.unix(s.earliest))} and ${format.day(format.unix(s.latest))}` : `${format.day(format.unix(s.earliest))} at the earliest`;
-  return el(
-    "li", { "data-key": `${s.vm} ${s.what}` },
-    el("div.time", null, el("div", null, format.day(date)), el("small", null, date > host.now ? `in ${format.duration(date - host.now)}` : "already")),
-    el("div", null, what, el("small", null, `${band}, growing by ${format.percent(s.weekly_growth, 1)} a week.`)),
-  );
+  const growth = el("small", null, `${band}, growing by ${format.percent(s.weekly_growth, 1)} a week.`);
+  return event(`${s.vm} ${s.what}`, format.day(date), date > host.now ? `in ${format.duration(date - host.now)}` : "already", what, growth);
 }

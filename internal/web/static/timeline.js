@@ -23,7 +23,7 @@ export function timeline(id, onChange) {
   let host, fetched, problem;
   const ask = asker((answer) => arrive(answer, null), (text) => arrive(null, text));
   const explain = asker(
-    (e) => fill(explanation, el("p", null, el("b", null, name(e.summary))), e.causes.length > 0 && causeText(e.causes[0]), otherCauses(e.causes)),
+    (e) => fill(explanation, el("p", null, el("b", null, name(e.summary)), e.trouble > 0 && muted(` The worst of it was from ${format.when(format.unix(e.from), host.now)} to ${format.when(format.unix(e.to), host.now)}.`)), e.causes.length > 0 && causeText(e.causes[0]), otherCauses(e.causes)),
     (text) => fill(explanation, el("p", null, muted(text))),
   );
 
