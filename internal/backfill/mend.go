@@ -18,7 +18,7 @@ func mendLibvirt(r *reading, read map[*guest]columns) {
 	waiting := make([]int, r.grid.rows)
 	for g, c := range read {
 		for row, steal := range c[series.Steal] {
-			if steal > leastWait/2 && g.hostAt(r.grid.time(row)) == r.host {
+			if steal > max(0.01, 0.1*c.at(series.CPU, row)) && g.hostAt(r.grid.time(row)) == r.host {
 				waiting[row]++
 			}
 		}
@@ -76,11 +76,8 @@ func dropStaleMemory(c columns, g grid) {
 	}
 }
 
-// leastWait is the steal, in cores, from which a VM counts as held back.
-const leastWait = 0.1
-
 // findQuota recognises a cap on a VM's CPU, which no libvirt exporter reports and
-// which they all count as steal. A capped VM waits while its use stays level,
+// which they all count as steal. A capped VM waits much while its use stays level,
 // below its vCPUs, and while it is alone in waiting on a host that has room.
 func findQuota(c columns, g grid, alone func(row int) bool) {
 	const leastRows, level = 4, 0.02
@@ -88,7 +85,7 @@ func findQuota(c columns, g grid, alone func(row int) bool) {
 	if cpu == nil || steal == nil || limit == nil {
 		return
 	}
-	held := func(row int) bool { return steal[row] > leastWait && cpu[row] < 0.95*limit[row] && alone(row) }
+	held := func(row int) bool { return steal[row] > max(0.1, 0.25*cpu[row]) && cpu[row] < 0.95*limit[row] && alone(row) }
 	runs(g.rows, held, func(first, end int) {
 		sorted := slices.Sorted(slices.Values(cpu[first:end]))
 		if len(sorted) < leastRows {

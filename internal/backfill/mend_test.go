@@ -40,6 +40,12 @@ func TestAQuotaIsToldFromSteal(t *testing.T) {
 	}
 }
 
+func TestTheTopOfADailyPeakIsNoQuota(t *testing.T) {
+	c := columns{series.CPU: {4, 5.3, 5.35, 5.36, 5.33, 4}, series.Steal: {0.1, 0.3, 0.3, 0.3, 0.3, 0.1}, series.CPULimit: slices.Repeat([]float64{8}, 6)}
+	findQuota(c, minutes(6), func(int) bool { return true })
+	wantColumn(t, c, series.CPULimit, 8, 8, 8, 8, 8, 8)
+}
+
 func TestAStoppedVMsServicesAreDown(t *testing.T) {
 	none := unknown()
 	g := &guest{
