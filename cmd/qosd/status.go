@@ -103,7 +103,6 @@ type serviceRow struct {
 type statusColumn struct {
 	title string
 	cell  func(serviceRow) string
-	right bool
 	// An optional column is left out while all its cells are the usual one.
 	optional bool
 	usual    string
@@ -118,13 +117,13 @@ func statusColumns(now time.Time) []statusColumn {
 		{title: "SINCE", optional: true, cell: func(r serviceRow) string { return showSince(r.Since, now) }},
 		{title: "CAUSE", optional: true, cell: serviceRow.cause},
 		{title: "QOS", optional: true, usual: series.ResponseTime, cell: func(r serviceRow) string { return r.qos.Metric }},
-		{title: "MEASURED", right: true, cell: func(r serviceRow) string { return value(r, r.qos.Measured) }},
-		{title: "EXPECTED", right: true, cell: func(r serviceRow) string { return value(r, r.qos.Expected.Value) }},
-		{title: "FORECAST", right: true, cell: func(r serviceRow) string { return value(r, r.qos.Forecast.Value) }},
-		{title: "LOAD", right: true, cell: func(r serviceRow) string { return render.Value(series.Workload, float64(r.Workload)) }},
+		{title: "MEASURED", cell: func(r serviceRow) string { return value(r, r.qos.Measured) }},
+		{title: "EXPECTED", cell: func(r serviceRow) string { return value(r, r.qos.Expected.Value) }},
+		{title: "FORECAST", cell: func(r serviceRow) string { return value(r, r.qos.Forecast.Value) }},
+		{title: "LOAD", cell: func(r serviceRow) string { return render.Value(series.Workload, float64(r.Workload)) }},
 		{title: "MODEL", cell: func(r serviceRow) string { return r.qos.Model }},
-		{title: "MODEL ERROR", right: true, cell: func(r serviceRow) string { return render.Percent(float64(r.qos.SMAPE)) }},
-		{title: "LAST-VALUE", right: true, cell: func(r serviceRow) string { return render.Percent(float64(r.qos.LastValueSMAPE)) }},
+		{title: "MODEL ERROR", cell: func(r serviceRow) string { return render.Percent(float64(r.qos.SMAPE)) }},
+		{title: "LAST-VALUE", cell: func(r serviceRow) string { return render.Percent(float64(r.qos.LastValueSMAPE)) }},
 		{title: "TOP DRIVERS", cell: serviceRow.drivers},
 	}
 }
@@ -176,13 +175,10 @@ func printStatus(w io.Writer, status fleetStatus, metric string) error {
 		return c.optional && !slices.ContainsFunc(rows, func(r serviceRow) bool { return c.cell(r) != c.usual })
 	})
 	var titles []string
-	var right []int
-	for i, c := range columns {
-		if titles = append(titles, c.title); c.right {
-			right = append(right, i)
-		}
+	for _, c := range columns {
+		titles = append(titles, c.title)
 	}
-	table := render.NewTable(titles...).AlignRight(right...)
+	table := render.NewTable(titles...)
 	for _, r := range rows {
 		cells := make([]string, len(columns))
 		for i, c := range columns {
