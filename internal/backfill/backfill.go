@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"qosd/collector/settings"
 	"qosd/internal/config"
 	"qosd/series"
 )
@@ -106,7 +107,7 @@ func Discover(ctx context.Context, o Options) (*Fleet, error) {
 		return nil, err
 	}
 	for metric := range o.Queries {
-		if err := config.CheckMetricName(metric); err != nil {
+		if err := settings.CheckMetricName(metric); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"qosd/collector/convention"
+	"qosd/collector/settings"
 	"qosd/collector/source"
 	"qosd/series"
 )
@@ -23,7 +24,7 @@ func (f *Fleet) conventions() []string {
 }
 
 // plan chooses what to read from some targets that run the same program.
-func (f *Fleet) plan(targets ...*target) (best *convention.Plan) {
+func (f *Fleet) plan(rules []settings.Requests, targets ...*target) (best *convention.Plan) {
 	catalog := convention.Catalog{}
 	for _, t := range targets {
 		for name, labels := range t.catalog {
@@ -31,7 +32,7 @@ func (f *Fleet) plan(targets ...*target) (best *convention.Plan) {
 		}
 	}
 	for _, preset := range f.conventions() {
-		plan := convention.Find(catalog, convention.Options{Preset: preset, Address: targets[0].instance()})
+		plan := convention.Find(catalog, convention.Options{Preset: preset, Requests: rules, Address: targets[0].instance()})
 		if best == nil || len(plan.Inputs) > len(best.Inputs) {
 			best = plan
 		}
@@ -63,10 +64,18 @@ type line struct {
 func (r *reading) programs() (all []*program) {
 	for _, g := range r.guests {
 		endpoints := slices.DeleteFunc(slices.Clone(g.targets), func(t *target) bool { return t.exporter != nil })
+		configured := r.options.Config.Guest(g.Name, g.UUID, nil)
+		var rules []settings.Requests
+		for _, e := range configured.Prometheus {
+			rules = append(rules, e.Requests...)
+		}
 		var serving []*program
 		for _, job := range groupBy(endpoints, func(t *target) string { return t.labels["job"] }) {
-			p := &program{guest: g, targets: job, plan: r.plan(job...), slots: map[string]*convention.Slot{}, own: columns{}}
-			p.meter = p.plan.NewMeter(convention.Wanted{Interval: r.grid.step, Objectives: g.Objectives})
+			p := &program{guest: g, targets: job, slots: map[string]*convention.Slot{}, own: columns{}}
+			if p.plan = r.plan(rules, job...); !p.plan.HasRequests() {
+				p.plan = r.plan(nil, job...) // the rules are for another of the VM's programs
+			}
+			p.meter = p.plan.NewMeter(convention.Wanted{Interval: r.grid.step, Percentiles: configured.Percentiles, Objectives: g.Objectives})
 			if all = append(all, p); p.plan.HasRequests() {
 				serving = append(serving, p)
 			}

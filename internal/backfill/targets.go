@@ -141,7 +141,7 @@ func (f *Fleet) findEndpoints(ctx context.Context) ([]*target, error) {
 		return nil, err
 	}
 	return slices.DeleteFunc(sortedValues(found), func(t *target) bool {
-		inputs := f.plan(t).Inputs
+		inputs := f.plan(nil, t).Inputs
 		if len(inputs) > 0 {
 			t.anchor = inputs[0].Metric
 			if histogram, _, ok := f.nativePart(t.anchor); ok {

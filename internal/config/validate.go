@@ -108,9 +108,6 @@ func checkLibvirtURI(uri string) error {
 	return nil
 }
 
-// CheckMetricName says why a name cannot be the last part of a series.
-func CheckMetricName(metric string) error { return settings.CheckMetricName(metric) }
-
 func checkDeclared(metric string) error {
 	if series.Declared(nil).Role(metric) != series.Control {
 		return fmt.Errorf("%s already has a meaning; choose another name", metric)
