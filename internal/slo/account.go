@@ -58,7 +58,11 @@ func (a *account) load(b series.Block, length int64) {
 	if columns[completions] == nil && columns[arrivals] == nil && columns[ownQoS] == nil {
 		return
 	}
-	a.advance(b.Times[b.Len()-1].Unix())
+	last := b.Times[b.Len()-1].Unix()
+	if b.Times[0].Unix() > a.restored.From && last <= a.counted.To {
+		return
+	}
+	a.advance(last)
 	var r reading
 	for row, end := range b.Times {
 		for i, column := range columns {
@@ -90,7 +94,7 @@ func (a *account) add(p period, r *reading) float64 {
 	}
 	length := float64(p.To - p.From)
 	t := a.count(r, a.usualRate).times(length)
-	if rate := r.rate(); rate > 0 || rate == 0 && r[ownQoS] != 0 {
+	if rate := r.rate(); !older && (rate > 0 || rate == 0 && r[ownQoS] != 0) {
 		if math.IsNaN(a.usualRate) {
 			a.usualRate = rate
 		}

@@ -16,7 +16,7 @@ func fleetDashboard() *board {
 	d := newDashboard("qosd-fleet", "qosd / Fleet", "Which services are in trouble or soon will be, on every host.").
 		WithVariable(several(variable("vm", "VM", inFleet("qosd_anomaly{HOST}"), "domain"))).
 		WithVariable(several(variable("service", "Service", inFleet("qosd_anomaly{VM}"), "service_name"))).
-		Annotation(incidents(inFleet("qosd_incident_affected{VM}")))
+		Annotation(incidents(inFleet("VM")))
 	fleetFigures(d)
 	fleetIncidents(d)
 	fleetBudgets(d.WithRow(dashboard.NewRowBuilder("Error budgets")))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
@@ -67,11 +68,18 @@ func several(v *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuilder 
 	return v.Multi(true).IncludeAll(true).AllValue(".*").Current(all)
 }
 
-// incidents marks on every chart the open incidents that pass a filter, with their likeliest cause.
-// The range is that of a step, so that a short incident still shows on a long chart.
-func incidents(filter string) *dashboard.AnnotationQueryBuilder {
+// incidents marks on every chart, with their likeliest cause, the incidents whose sufferers match any of the selectors.
+// It looks back over each step, so that a short incident still shows on a long chart.
+func incidents(selectors ...string) *dashboard.AnnotationQueryBuilder {
+	recent := func(metric, selector string) string {
+		return "last_over_time(" + metric + "{" + selector + "}[$__interval])"
+	}
+	var sufferers []string
+	for _, s := range selectors {
+		sufferers = append(sufferers, recent("qosd_incident_affected", s))
+	}
 	return dashboard.NewAnnotationQueryBuilder().Name("Incidents").Datasource(dataSource()).IconColor("red").Step("1m").
-		Expr("last_over_time(qosd_incident_info{" + onHost + "}[$__interval]) and on (instance, id) last_over_time(" + filter + "[$__interval])").
+		Expr(recent("qosd_incident_info", onHost) + " and on (instance, id) (" + strings.Join(sufferers, " or ") + ")").
 		TitleFormat("{{services}}: {{reason}}").TextFormat("Likely cause: {{cause_domain}}, shown by {{cause_series}}. {{next_step}}").TagKeys("cause_kind,instance")
 }
 

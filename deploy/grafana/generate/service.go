@@ -30,7 +30,7 @@ func serviceDashboard() *board {
 	d := newDashboard("qosd-service", "qosd / Service", "One service: measured against expected and forecast, its drivers, and its VM.").
 		WithVariable(variable("vm", "VM", "qosd_anomaly{"+onHost+"}", "domain")).
 		WithVariable(variable("service", "Service", "qosd_anomaly{"+oneVM+"}", "service_name")).
-		Annotation(incidents(selector("qosd_incident_affected")))
+		Annotation(incidents(oneService, oneVM+`, service_name=""`))
 	serviceFigures(d)
 	responseTime(d.WithRow(dashboard.NewRowBuilder("Response time")))
 	budgets(d.WithRow(dashboard.NewRowBuilder("Error budgets")))

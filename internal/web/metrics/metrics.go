@@ -1,7 +1,7 @@
 // Package metrics turns a snapshot into Prometheus metrics.
 //
 // It hands families straight to expfmt, sharing label pairs among them. A
-// client_golang registry would hash, check and sort every series, at several times the cost.
+// client_golang registry would hash, check and sort every series, at three times the cost.
 package metrics
 
 import (
