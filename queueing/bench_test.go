@@ -35,7 +35,7 @@ func BenchmarkSolve(b *testing.B) {
 			var s Solution
 			b.ReportAllocs()
 			for b.Loop() {
-				m.Solve(&m.Fit.Peak, &s)
+				m.Solve(&m.Fit.Levels[len(m.Fit.Levels)-1].Conditions, &s)
 			}
 		})
 	}

@@ -31,23 +31,27 @@ func Calibrate(w *series.Window, vm string, vms []series.VM) *VM {
 	}
 	own := machineOf(w, vm)
 	m.CPULimit, m.Threads = lastLimit(own.limit), lastLimit(poolColumn(w, vm))
-	m.FixedSteal = m.CPULimit > 0 && own.stealIsFixed()
+	m.FixedSteal = m.CPULimit > 0 && m.CPULimit == math.Floor(m.CPULimit) && own.stealIsFixed(w.Len())
 	h := readHistory(w, m)
 	if len(h.intervals) < MinRows {
 		return nil
 	}
 	m.Fit.HasLimit, m.Fit.HasWait = m.CPULimit > 0, h.queueWait != nil
-	whole := h.intervals
 	groups := h.fitLatest(m)
-	h.fitDependencies(m, vms)
+	h.fitStations(m, vms)
 	h.reader = m.Reader(w)
 	for _, members := range groups {
-		m.Fit.Levels = append(m.Fit.Levels, h.level(members))
+		l := h.level(members)
+		m.Fit.Levels = append(m.Fit.Levels, l)
+		if len(members) >= min(MinRows/2, len(h.intervals)/levelCount) {
+			m.Fit.TopWork = max(m.Fit.TopWork, m.Work(l.Workload))
+		}
 	}
+	h.fitEconomy(m)
 	h.fitOutcomes(m)
 	h.fitResponse(m)
+	h.correct(m)
 	h.fitCPUTrust(m)
-	m.Fit.Peak = h.peak(m, whole)
 	return m
 }
 
@@ -74,6 +78,9 @@ func (h *history) fitLatest(m *VM) [][]int {
 }
 
 func (t *interval) full() bool { return t.cpuLimit > 0 && t.cpu*(1+t.steal) >= fullCPU*t.cpuLimit }
+
+// busy reports whether the interval may have held moments of overload.
+func (t *interval) busy() bool { return t.cpuLimit > 0 && t.cpu*(1+t.steal) >= 0.7*t.cpuLimit }
 
 // fitDemands takes demands from the intervals in which all the load was served,
 // or from all if there are too few. Without a CPU series they follow response times.
@@ -110,20 +117,13 @@ func (h *history) fitOutcomes(m *VM) {
 	recent := h.intervals[max(0, len(h.intervals)-300):]
 	completions, availabilities := h.columns(m, series.Throughput), h.columns(m, series.Availability)
 	for i := range m.Services {
-		var arrived, completed, judged, available float64
+		var arrived, completed float64
 		for _, t := range recent {
-			if t.shedding {
-				continue
-			}
-			rate := t.workload[i]
-			if v := completions[i].At(t.row); v >= 0 {
+			if v, rate := completions[i].At(t.row), t.workload[i]; v >= 0 && !t.shedding {
 				arrived, completed = arrived+rate, completed+min(v, 2*rate+1)
 			}
-			if v := availabilities[i].At(t.row); v > 0 {
-				judged, available = judged+rate, available+rate*v
-			}
 		}
-		m.Services[i].Yield, m.Services[i].Availability = share(completed, arrived), share(available, judged)
+		m.Services[i].Yield, m.Services[i].Availability = share(completed, arrived), usualAvailability(recent, i, availabilities[i])
 	}
 	const usualTimeout = 10 // seconds
 	quiet := quantile(h.collect(func(t *interval) (float64, bool) { return t.felt, t.felt > 0 }), 0.1)
@@ -131,6 +131,29 @@ func (h *history) fitOutcomes(m *VM) {
 	if m.Patience = quantile(shed, 0.5); len(shed) < 3 || m.Patience <= 20*quiet {
 		m.Patience = max(usualTimeout, 50*quiet)
 	}
+}
+
+// usualAvailability returns the share of a service's requests that succeed in ordinary
+// times. Failures come in runs during overloads and incidents, so it takes the middle one of
+// some stretches of time, each long enough to hold a few failures that come by chance.
+func usualAvailability(intervals []interval, service int, column *series.Column) float64 {
+	const stretches = 10
+	var shares []float64
+	for part := range slices.Chunk(intervals, (len(intervals)+stretches-1)/stretches) {
+		var judged, available float64
+		for _, t := range part {
+			if v := column.At(t.row); v >= 0 && !t.shedding && !t.busy() {
+				judged, available = judged+t.workload[service], available+t.workload[service]*v
+			}
+		}
+		if judged > 0 {
+			shares = append(shares, share(available, judged))
+		}
+	}
+	if len(shares) == 0 {
+		return 1
+	}
+	return quantile(shares, 0.5)
 }
 
 // fitCPUTrust finds how much an interval's measured CPU adds to its workload in

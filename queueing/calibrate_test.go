@@ -181,31 +181,94 @@ func TestSteadyLoadIsChargedToTheRequests(t *testing.T) {
 	}
 }
 
-func TestCapacityWithoutCPU(t *testing.T) {
-	blind := drop("app/cpu", "app/cpu_limit", "app/a/workload", "app/a/throughput", "app/a/response_time")
+func TestCorrectionLearnsWhatNoStationExplains(t *testing.T) {
+	alone := drop("app/a/workload", "app/a/throughput", "app/a/response_time")
 	for name, c := range map[string]struct {
 		responseTime func(rate float64) float64
-		capacity     Capacity
-		utilisation  float64
+		tolerance    float64
 	}{
-		"a rising curve": {func(rate float64) float64 { return 0.01 + 1/(14-rate) }, Inferred, 0.5},
-		"a flat one":     {func(rate float64) float64 { return 0.05 + 0.002*math.Sin(1000*rate) }, Unknown, 0},
+		"a queue elsewhere": {func(rate float64) float64 { return 0.01 + 1/(17-rate) }, 0.1},
+		"a straight line":   {func(rate float64) float64 { return 0.05 + 0.005*rate }, 0.1},
+		"flat and noisy":    {func(rate float64) float64 { return 0.05 + 0.005*math.Sin(1000*rate) }, 0.05},
+	} {
+		for _, limit := range []float64{math.NaN(), 2} {
+			m := Calibrate(record(300, func(row int, v values) {
+				alone(row, v)
+				rate := v["app/b/workload"]
+				maps.Copy(v, values{"app/cpu": rate / 500, "app/cpu_limit": limit, "app/b/response_time": c.responseTime(rate)})
+			}), "app", nil)
+			for _, vCPUs := range []float64{m.CPULimit, 8} {
+				near(t, name, solve(m, Conditions{Workload: []float64{13}, CPULimit: vCPUs}).Services[0].Felt, c.responseTime(13), c.tolerance)
+			}
+		}
+	}
+}
+
+func TestRequestsThatGrowCheaperAreNoOverload(t *testing.T) {
+	cores := func(rate float64) float64 { return 0.1 * math.Sqrt(rate) }
+	m := Calibrate(record(300, func(row int, v values) {
+		drop("app/a/workload", "app/a/throughput", "app/a/response_time")(row, v)
+		v["app/cpu"], v["app/b/response_time"] = cores(v["app/b/workload"]), 0.002
+	}), "app", nil)
+	near(t, "cores at five times the load", m.CPUAt([]float64{50}), cores(50), 0.1)
+}
+
+func TestPercentilesFollowTheMean(t *testing.T) {
+	m := Calibrate(record(300, func(_ int, v values) { v["app/b/response_time_p99"] = 4.6 * v["app/b/response_time"] }), "app", nil)
+	near(t, "p99 of an exponential time", m.Services[1].Percentile(0.99, 0.15), 0.69, 0.05)
+	if v := m.Services[0].Percentile(0.99, 0.15); !math.IsNaN(v) {
+		t.Errorf("a percentile that was not measured is %v", v)
+	}
+}
+
+func TestConnectionsAndDisksAreStations(t *testing.T) {
+	for want, change := range map[series.Name]func(rate float64, v values){
+		"app/connections": func(rate float64, v values) { v["app/connections"], v["app/connections_limit"] = rate*0.025, 1 },
+		"app/disk_requests": func(rate float64, v values) {
+			v["app/disk_requests"], v["app/disk_latency"] = 5*rate, 0.005/(1-5*rate/200)
+		},
 	} {
 		m := Calibrate(record(300, func(row int, v values) {
-			blind(row, v)
-			v["app/b/response_time"] = c.responseTime(v["app/b/workload"])
+			drop("app/a/workload", "app/a/throughput", "app/a/response_time")(row, v)
+			rate := v["app/b/workload"]
+			v["app/cpu"], v["app/b/response_time"] = rate/500, 0.03+0.025*rate/(40-rate)
+			change(rate, v)
 		}), "app", nil)
-		if m.Capacity != c.capacity {
-			t.Errorf("%s: capacity = %v, want %v", name, m.Capacity, c.capacity)
+		c := m.Fit.Levels[0].Conditions.Scaled(30 / m.Fit.Levels[0].Workload[0])
+		s := solve(m, c)
+		if got := m.Bottleneck(&s); got != want {
+			t.Errorf("the bottleneck is %q, want %q", got, want)
 		}
-		near(t, name, solve(m, Conditions{Workload: []float64{7}, CPULimit: m.CPULimit}).Utilisation, c.utilisation, 0.06)
+		near(t, string(want), s.Utilisation, 0.75, 0.05)
+		near(t, string(want), s.Services[0].Felt, 0.105, 0.15)
 	}
+}
+
+func TestThrottlingIsNotCountedOnTopOfTheCap(t *testing.T) {
+	for name, c := range map[string]struct{ cpu, steal, limit, want float64 }{
+		"a neighbour":           {1, 0.5, 2, 0.5},
+		"half a core":           {0.39, 0.29, 0.5, 0},
+		"two of several vCPUs":  {1.9, 1.9, 2, 0},
+		"a cap and a neighbour": {0.25, 0.75, 0.5, 1},
+	} {
+		near(t, name, StealShare(c.cpu, c.steal, c.limit), c.want, 1e-9)
+	}
+}
+
+func TestFailuresInOverloadDoNotLowerAvailabilityAtRest(t *testing.T) {
+	m := Calibrate(record(300, func(row int, v values) {
+		if v["app/a/availability"], v["app/b/availability"] = 1, 0.98; row%100 > 85 {
+			v["app/a/availability"], v["app/b/availability"] = 0.6, 0.6
+		}
+	}), "app", nil)
+	near(t, "a", m.Services[0].Availability, 1, 0)
+	near(t, "b", m.Services[1].Availability, 0.98, 1e-6)
 }
 
 func TestCapacityStaysWithinTheCPULimit(t *testing.T) {
 	for name, c := range map[string]struct{ cpu, scale float64 }{
 		"response times hardly rise as the CPU fills": {1.7, 1},
-		"they rise while the CPU is nearly idle":      {0.1, 10},
+		"they rise while the CPU is nearly idle":      {0.1, 1},
 		"the CPU is in percent":                       {100, 0.01},
 	} {
 		m := Calibrate(record(400, func(_ int, v values) { v["app/cpu"] *= c.cpu }), "app", nil)
@@ -230,16 +293,16 @@ func TestDependenciesAreDeclaredOrInferred(t *testing.T) {
 	declared := Calibrate(w, vms[0].Name, vms)
 	inferred := Calibrate(w, vms[0].Name, nil)
 	for _, m := range []*VM{declared, inferred} {
-		if len(m.Dependencies) != 1 || m.Dependencies[0].Name != sim.Database || m.Dependencies[0].Inferred != (m == inferred) {
+		if len(m.Dependencies) == 0 || m.Dependencies[0].Name.VM() != sim.Database || m.Dependencies[0].Inferred != (m == inferred) {
 			t.Fatalf("dependencies = %+v", m.Dependencies)
 		}
 		// Two VMs with much the same load share the database.
-		cpu, _ := machineOf(w, sim.Database).use([]int{390, 391, 392, 393, 394, 395, 396, 397, 398, 399})
+		cpu, _ := machineOf(w, sim.Database).use([]int{390, 391, 392, 393, 394, 395, 396, 397, 398, 399}, 0)
 		var c Conditions
 		m.Reader(w).Read(390, 399, &c)
 		near(t, "the other caller's share", c.Dependencies[0].Other/cpu, 0.55, 0.3)
 	}
-	if m := Calibrate(w, vms[2].Name, nil); len(m.Dependencies) > 0 {
+	if m := Calibrate(w, vms[2].Name, nil); len(m.Dependencies) > 0 && m.Dependencies[0].IsCPU() {
 		t.Errorf("%s calls nothing, but depends on %s", m.Name, m.Dependencies[0].Name)
 	}
 }

@@ -13,7 +13,6 @@ const (
 	overlapPenalty  = 2  // but a request that is quicker than its CPU time may well use several
 	noWaitPenalty   = 4  // a trace that lacks the wait for a thread mostly counts it
 	risePenalty     = 10 // for any capacity, where none is given
-	rescalePenalty  = 4  // for a CPU series that is not in cores
 	overrulePenalty = 25 // for a capacity other than the measured one
 )
 
@@ -52,12 +51,18 @@ func (h *history) fitResponse(m *VM) {
 	s.try(plain, 0)
 	if m.Fit.measured() {
 		s.vary()
-		if s.systematic() {
-			s.rescale(s.best.shape, overrulePenalty, h.leastScale())
+		// Under one limit, nothing shows that an early rise is the CPU's doing.
+		if least := h.leastScale(); s.systematic() && (least == 0 || s.limitVaried()) {
+			s.rescale(s.best.shape, overrulePenalty, least)
 		}
 	} else {
 		s.infer(plain)
 		s.vary()
+	}
+	if s.best.model.Contention > mostLikelyContention {
+		// The vCPUs cannot cause such waits, so they are left for the correction to learn.
+		s.textbook = true
+		s.best = s.fit(plain)
 	}
 	*m = s.best.model
 	switch {
@@ -130,6 +135,12 @@ func (s *search) overlaps() bool {
 	return elapsed < 0.75*cpu
 }
 
+// limitVaried reports whether the VM was seen with clearly different CPU limits.
+func (s *search) limitVaried() bool {
+	limit := s.base.CPULimit
+	return slices.ContainsFunc(s.base.Fit.Levels, func(l Level) bool { return l.CPULimit > 1.3*limit || l.CPULimit < limit/1.3 })
+}
+
 // systematic reports whether the levels stray from the best model by more than their noise explains.
 func (s *search) systematic() bool {
 	var noise []float64
@@ -157,9 +168,6 @@ func (s *search) infer(plain shape) {
 				s.try(sh, risePenalty)
 			}
 		}
-	}
-	for _, sh.vCPUs = range []float64{1, 2, 4} {
-		s.rescale(sh, risePenalty+rescalePenalty+math.Log2(sh.vCPUs), 0)
 	}
 }
 

@@ -7,6 +7,9 @@ import "math"
 const (
 	settled       = 30
 	settledSlower = 120
+
+	// incidentSlowness is the factor from which slower replies are an incident, however long they last.
+	incidentSlowness = 3
 )
 
 // lastChange returns the interval from which the VM has behaved differently, as
@@ -26,8 +29,13 @@ func (h *history) lastChange(m *VM, levels int) int {
 	if n-at >= settled && math.Abs(size) > leastCost {
 		return at
 	}
-	at, size = h.step(levels, func(t *interval) float64 { return t.slowness })
-	if n-at >= settled && size < -leastSlowness || n-at >= settledSlower && size > leastSlowness {
+	at, size = h.step(levels, func(t *interval) float64 {
+		if t.shedding || t.full() {
+			return 0 // an overload is no change of behaviour, however long it lasts
+		}
+		return t.slowness
+	})
+	if n-at >= settled && size < -leastSlowness || n-at >= settledSlower && size > leastSlowness && size < math.Log(incidentSlowness) {
 		return at
 	}
 	return 0

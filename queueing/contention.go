@@ -11,6 +11,7 @@ const (
 	// These are its bounds, and how far it is expected to stray from 1.
 	minContention, maxContention = 0.3, 20
 	contentionSpread             = 0.7
+	mostLikelyContention         = 5
 	maxBurstiness                = 3
 
 	serviceSpread = 0.5 // of one service's Contention around the VM's, as a share of that
@@ -37,6 +38,7 @@ type fitter struct {
 	timed    []int     // services, in order
 	points   [][]point // for each of those
 	solution Solution
+	textbook bool // contention stays 1
 }
 
 func newFitter(m *VM, h *history) fitter {
@@ -174,6 +176,9 @@ func (f *fitter) regress(m *VM) {
 		}
 	}
 	slope, precision := commonSlope(lines)
+	if f.textbook {
+		precision = 0
+	}
 	const prior = 1 / (contentionSpread * contentionSpread)
 	m.Contention = min(max((slope*precision+prior)/(precision+prior), minContention), maxContention)
 	commonVariance := 1 / (precision + prior)
@@ -188,6 +193,9 @@ func (f *fitter) regress(m *VM) {
 	for k, l := range lines {
 		s := &m.Services[f.timed[k]]
 		slope, precision := l.slope()
+		if f.textbook {
+			precision = 0
+		}
 		total := precision + 1/(serviceSpread*serviceSpread*m.Contention*m.Contention)
 		s.Contention = min(max(m.Contention+(slope-common)*precision/total, m.Contention/10), 10*m.Contention)
 		variance := commonVariance

@@ -44,7 +44,7 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 			}
 		}
 		if d, ok := h.fitDependency(remote, callers); ok {
-			d.Name, d.Inferred = name, inferred
+			d.Name, d.Inferred = series.Join(name, "", series.CPU), inferred
 			m.Dependencies = append(m.Dependencies, d)
 		}
 	}
@@ -98,7 +98,7 @@ func (h *history) fitDependency(remote machine, callers [][]float64) (Dependency
 	if len(cpu) < MinRows/2 {
 		return Dependency{}, false
 	}
-	d := Dependency{Demand: fitLaw(workloads, cpu, prior).demands[:own], CPULimit: lastLimit(remote.limit)}
+	d := Dependency{Demand: fitLaw(workloads, cpu, prior).demands[:own], Limit: lastLimit(remote.limit)}
 	for i, w := range workloads {
 		cpu[i] -= floats.Dot(d.Demand, w[:own])
 	}

@@ -18,6 +18,7 @@ type history struct {
 	queueWait *series.Column
 	typical   []float64 // each service's response time in a quiet interval
 	intervals []interval
+	levelRows [][]int // the rows behind each level
 }
 
 // interval is a row of the window in which the VM's workload is known.
@@ -72,9 +73,9 @@ func (h *history) findTypical(m *VM) {
 	var known, values []float64
 	for i, c := range h.times {
 		values = values[:0]
-		for _, v := range c.Values() {
-			if v > 0 {
-				values = append(values, float64(v))
+		for row := range h.window.Len() {
+			if v := c.At(row); v > 0 {
+				values = append(values, v)
 			}
 		}
 		if m.Services[i].Timed = len(values) > 0; m.Services[i].Timed {
@@ -151,29 +152,4 @@ func (h *history) collect(pick func(*interval) (float64, bool)) []float64 {
 		}
 	}
 	return values
-}
-
-// peak returns the conditions of the few minutes that needed the most CPU.
-func (h *history) peak(m *VM, intervals []interval) Conditions {
-	span := min(MinRows, len(intervals))
-	work := make([]float64, len(intervals)+1) // cumulative
-	var end int
-	for i, t := range intervals {
-		work[i+1] = work[i] + m.Work(t.workload)
-		if i+1 == span || i+1 > span && work[i+1]-work[i+1-span] > work[end]-work[end-span] {
-			end = i + 1
-		}
-	}
-	var c Conditions
-	h.reader.read(rowsOf(intervals[end-span:end]), &c)
-	c.CPU = 0
-	return c
-}
-
-func rowsOf(intervals []interval) []int {
-	rows := make([]int, len(intervals))
-	for i, t := range intervals {
-		rows[i] = t.row
-	}
-	return rows
 }

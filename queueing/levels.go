@@ -82,6 +82,6 @@ func (h *history) level(members []int) Level {
 		}
 	}
 	h.reader.read(rows, &l.Conditions)
-	l.CPU = 0
+	l.cpu, l.CPU, h.levelRows = l.CPU, 0, append(h.levelRows, rows)
 	return l
 }

@@ -44,7 +44,11 @@ func (m *VM) Reader(w *series.Window) *Reader {
 		r.workloads = append(r.workloads, WorkloadColumn(w, m.Name, s.Name))
 	}
 	for _, d := range m.Dependencies {
-		r.remotes = append(r.remotes, machineOf(w, d.Name))
+		remote := machine{limit: w.Column(d.Name + series.LimitSuffix)}
+		if d.IsCPU() {
+			remote = machineOf(w, d.Name.VM())
+		}
+		r.remotes = append(r.remotes, remote)
 	}
 	return r
 }
@@ -136,7 +140,7 @@ func (r *Reader) read(rows []int, c *Conditions) {
 		c.Workload = append(c.Workload, rate)
 	}
 	c.CPULimit, c.Threads = limitAt(r.own.limit, last, m.CPULimit), limitAt(r.threads, last, m.Threads)
-	c.CPU, c.Steal = r.own.use(rows)
+	c.CPU, c.Steal = r.own.use(rows, c.CPULimit)
 	if m.FixedSteal {
 		stolen, _ := meanOf(r.own.steal, rows)
 		c.Steal = stolen / max(c.CPULimit-stolen, stolen/maxSteal)
@@ -144,18 +148,19 @@ func (r *Reader) read(rows []int, c *Conditions) {
 	c.Dependencies = c.Dependencies[:0]
 	for i, remote := range r.remotes {
 		d := &m.Dependencies[i]
-		cpu, steal := remote.use(rows)
+		limit := limitAt(remote.limit, last, d.Limit)
+		cpu, steal := remote.use(rows, limit)
 		other := d.Other
 		if cpu > 0 && c.CPU > 0 {
 			other = max(0, cpu-floats.Dot(d.Demand, c.Workload))
 		}
-		c.Dependencies = append(c.Dependencies, Remote{limitAt(remote.limit, last, d.CPULimit), steal, other, cpu})
+		c.Dependencies = append(c.Dependencies, Remote{limit, steal, other, cpu})
 	}
 }
 
 // use returns the mean cores in use, and the steal for each of them. A running
 // VM always uses some CPU, so a zero is a reading that was missed.
-func (m machine) use(rows []int) (cpu, steal float64) {
+func (m machine) use(rows []int, limit float64) (cpu, steal float64) {
 	var n float64
 	for _, row := range rows {
 		if v := m.cpu.At(row); v > 0 {
@@ -167,16 +172,15 @@ func (m machine) use(rows []int) (cpu, steal float64) {
 		return 0, 0
 	}
 	steal, _ = meanOf(m.steal, rows)
-	return cpu / n, min(steal*n/cpu, maxSteal)
+	return cpu / n, StealShare(cpu/n, steal, limit)
 }
 
 // stealIsFixed reports whether steal clearly stays level as the use of CPU varies.
-func (m machine) stealIsFixed() bool {
+func (m machine) stealIsFixed(rows int) bool {
 	var l line
-	steal := m.steal.Values()
-	for row := 0; row < len(steal); row += len(steal)/300 + 1 {
-		if cpu := m.cpu.At(row); cpu > 0 && steal[row] > 0 {
-			l.add(math.Log(cpu), math.Log(float64(steal[row])), 1)
+	for row := 0; row < rows; row += rows/300 + 1 {
+		if cpu, steal := m.cpu.At(row), m.steal.At(row); cpu > 0 && steal > 0 {
+			l.add(math.Log(cpu), math.Log(steal), 1)
 		}
 	}
 	// The slope is 1 if steal is in proportion to use, and 0 if it is fixed.

@@ -5,16 +5,19 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"qosd/series"
 )
 
-// ThreadPool is the Bottleneck of a VM that runs out of threads first.
-const ThreadPool = -1
+// threadPool stands for the pool among the numbers of the stations.
+const threadPool = -1
 
 // QoS is what the model predicts for one service.
 type QoS struct {
 	ResponseTime float64 // as the service's own series measures it; NaN if it has none
 	Felt         float64 // the response time with the wait for a thread
 	Unloaded     float64 // the response time if nothing queued
+	Unexplained  float64 // the part of the response time that grows with load for no measured reason
 	Throughput   float64
 	Availability float64
 }
@@ -25,12 +28,22 @@ type Solution struct {
 	ThreadWait  float64 // seconds, the same for every service
 	Utilisation float64 // load over capacity, above 1 in overload; zero if no capacity is known
 
-	// Bottleneck is the resource that fills up first as the load grows: 0 for the
-	// VM's CPU, 1+i for that of dependency i, or ThreadPool.
-	Bottleneck int
-
+	busiest  int // 0 for the VM's vCPUs, 1+i for dependency i, or threadPool
 	stations []station
 	pool     pool
+}
+
+// Bottleneck names the resource that fills up first as the load grows. It is empty if no capacity is known.
+func (m *VM) Bottleneck(s *Solution) series.Name {
+	switch {
+	case s.Utilisation == 0:
+		return ""
+	case s.busiest == threadPool:
+		return series.Join(m.Name, "", series.Threads)
+	case s.busiest > 0:
+		return m.Dependencies[s.busiest-1].Name
+	}
+	return series.Join(m.Name, "", series.CPU)
 }
 
 // delays are the waits of the mean request, in seconds, with a Contention of 1.
@@ -43,12 +56,14 @@ type delays struct {
 // Solve predicts every service under the given conditions. Answers are finite:
 // waits level off near Patience, and what cannot be served counts as unavailable.
 func (m *VM) Solve(c *Conditions, out *Solution) {
-	rate := m.load(c, out)
+	load := m.Load(c.Workload)
+	rate := m.arrive(c, load, out)
 	out.Services = slices.Grow(out.Services[:0], len(m.Services))[:len(m.Services)]
 	var hold, total float64
 	for i := range m.Services {
-		out.Services[i].Unloaded = m.unloaded(i, out.stations)
-		hold += c.Workload[i] * out.Services[i].Unloaded
+		q := &out.Services[i]
+		q.Unloaded, q.Unexplained = m.unloaded(i, out.stations), min(m.Services[i].Unexplained.Rise.At(load), m.Patience)
+		hold += c.Workload[i] * (q.Unloaded + q.Unexplained)
 		total += c.Workload[i]
 	}
 	if total > 0 {
@@ -61,12 +76,12 @@ func (m *VM) Solve(c *Conditions, out *Solution) {
 	for i := range m.Services {
 		s, q := &m.Services[i], &out.Services[i]
 		felt, timed := m.waits(i, out.stations, d)
-		q.Felt = q.Unloaded + min(felt, m.Patience)*backlog
+		q.Felt = q.Unloaded + q.Unexplained + min(felt, m.Patience)*backlog
 		q.ResponseTime = q.Felt
 		if !s.Timed {
 			q.ResponseTime = math.NaN()
 		} else if !m.IncludesWait && d.thread > 0 {
-			q.ResponseTime = min(q.Felt, q.Unloaded+timed)
+			q.ResponseTime = min(q.Felt, q.Unloaded+q.Unexplained+timed)
 		}
 		q.Throughput, q.Availability = c.Workload[i]*s.Yield*served, s.Availability*served
 	}
@@ -94,15 +109,17 @@ func (m *VM) demand(station, service int) float64 {
 	return m.Dependencies[station-1].Demand[service]
 }
 
-// load sets up the stations, and returns the arrival rate that they see.
-func (m *VM) load(c *Conditions, out *Solution) float64 {
+// arrive sets up the stations, and returns the arrival rate that they see.
+func (m *VM) arrive(c *Conditions, load float64, out *Solution) float64 {
 	out.stations = append(out.stations[:0], m.ownStation(c))
 	for i, r := range c.Dependencies {
 		if c.CPU > 0 && r.CPU > 0 {
 			// Other was derived from the measured workload, which the caller may have withheld.
 			r.Other = max(0, r.CPU-floats.Dot(m.Dependencies[i].Demand, c.Workload))
 		}
-		out.stations = append(out.stations, newStation(r.CPULimit, r.Other, r.Steal, 1))
+		s := newStation(r.Limit, r.Other, r.Steal, 1)
+		s.pinned = m.Dependencies[i].Pinned && s.servers > 1 && r.Limit > 0
+		out.stations = append(out.stations, s)
 	}
 	var rate float64
 	for _, w := range c.Workload {
@@ -118,8 +135,12 @@ func (m *VM) load(c *Conditions, out *Solution) float64 {
 		}
 		s.demand *= s.speed / rate
 	}
+	if m.Cores != nil && load > 0 {
+		// Cheaper requests are like fewer of them, which keeps waits rising with load.
+		out.stations[0].share = (m.CPUAt(c.Workload) - m.Idle) / (load * m.Fit.TopWork)
+	}
 	cpu := out.stations[0]
-	if c.CPU <= 0 || cpu.demand == 0 || !m.Fit.HasCPU {
+	if cpu.demand *= cpu.share; c.CPU <= 0 || cpu.demand == 0 || !m.Fit.HasCPU {
 		return rate
 	}
 	// A full CPU does not show how much more was asked of it.
@@ -131,7 +152,10 @@ func (m *VM) load(c *Conditions, out *Solution) float64 {
 }
 
 func (m *VM) ownStation(c *Conditions) station {
-	s := newStation(c.CPULimit, m.Idle, c.Steal, m.Scale)
+	s := newStation(c.CPULimit, m.Idle+c.Batch, c.Steal, m.Scale)
+	if c.Cost > 0 {
+		s.speed *= c.Cost
+	}
 	if c.CPULimit > 0 {
 		s.pinned = m.Sharing == Pinned && s.servers > 1
 		if width := min(c.CPULimit, MaxVCPUs); m.Sharing == Parallel {
@@ -143,7 +167,7 @@ func (m *VM) ownStation(c *Conditions) station {
 
 func newStation(limit, other, steal, scale float64) station {
 	const leastShare = 0.02 // of a CPU that other work leaves to the requests
-	s := station{servers: math.Inf(1), speed: scale * (1 + steal), steal: steal}
+	s := station{servers: math.Inf(1), speed: scale * (1 + steal), steal: steal, share: 1}
 	if limit > 0 {
 		limit = min(limit, MaxVCPUs)
 		s.servers = max(limit-other*s.speed, leastShare*limit)
@@ -155,17 +179,18 @@ func newStation(limit, other, steal, scale float64) station {
 func (m *VM) queue(rate, hold, threads float64, out *Solution) delays {
 	var d delays
 	var demand float64
-	out.Utilisation, out.Bottleneck = 0, 0
+	out.Utilisation, out.busiest = 0, 0
 	for j := range out.stations {
 		s := &out.stations[j]
-		if s.demand > 0 {
-			s.stretch = min(s.stretchAt(rate*s.demand), m.Patience/(m.Contention*s.demand))
+		s.mean = s.demand
+		if s.demand *= s.share; s.demand > 0 {
+			s.stretch = min(s.stretchAt(rate*s.demand), m.Patience/(m.Contention*s.mean))
 			s.hidden = s.hiddenAt(rate*s.demand, m.Burstiness)
 		}
 		d.open += s.stretch * s.demand
 		demand += s.demand
 		if u := rate * s.demand / s.servers; u > out.Utilisation {
-			out.Utilisation, out.Bottleneck = u, j
+			out.Utilisation, out.busiest = u, j
 		}
 	}
 	d.inside = d.open
@@ -174,7 +199,7 @@ func (m *VM) queue(rate, hold, threads float64, out *Solution) delays {
 	}
 	threads, hold = max(1, math.Floor(threads)), max(hold, demand)
 	if u := rate * hold / threads; u > out.Utilisation*(1+1e-9) {
-		out.Utilisation, out.Bottleneck = u, ThreadPool
+		out.Utilisation, out.busiest = u, threadPool
 	}
 	if f, ok := out.pool.solve(rate, hold-demand, out.stations, int(threads)); ok {
 		out.Utilisation = max(out.Utilisation, rate/f.capacity)
@@ -195,9 +220,9 @@ func (m *VM) waits(service int, stations []station, d delays) (felt, timed float
 	var open, excess float64
 	for j := range stations {
 		s := &stations[j]
-		exposure := s.demand
+		exposure := s.mean
 		if !m.InOrder {
-			exposure = max(m.demand(j, service)*s.speed, leastDemand*s.demand)
+			exposure = max(m.demand(j, service)*s.speed, leastDemand*s.mean)
 		}
 		exposure *= m.Services[service].Contention
 		open += exposure * s.stretch * (1 - s.hidden)

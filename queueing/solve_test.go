@@ -78,7 +78,7 @@ func TestSolveKnownAnswers(t *testing.T) {
 		"measured CPU sets the load":   {textbook(0, 0.1), Conditions{Workload: []float64{1}, CPULimit: 1, CPU: 0.8}, []float64{0.5}},
 		"two M/M/1 in tandem": {
 			with(textbook(0.05, 0.1), func(m *VM) { m.Dependencies = []Dependency{{Demand: []float64{0.05}}} }),
-			Conditions{Workload: []float64{5}, CPULimit: 1, Dependencies: []Remote{{CPULimit: 1, Other: 0.25}}}, []float64{0.3},
+			Conditions{Workload: []float64{5}, CPULimit: 1, Dependencies: []Remote{{Limit: 1, Other: 0.25}}}, []float64{0.3},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,12 +104,12 @@ func TestOverloadShedsTheExcess(t *testing.T) {
 	for _, c := range []struct {
 		threads, capacity float64
 		bottleneck        int
-	}{{0, 20, 0}, {2, 2, ThreadPool}} {
+	}{{0, 20, 0}, {2, 2, threadPool}} {
 		s := solve(m, Conditions{Workload: []float64{80}, CPULimit: 2, Threads: c.threads})
 		near(t, "throughput", s.Services[0].Throughput, c.capacity, 1e-9)
 		near(t, "availability", s.Services[0].Availability, c.capacity/80, 1e-9)
-		if s.Bottleneck != c.bottleneck {
-			t.Errorf("with %v threads the bottleneck is %d, want %d", c.threads, s.Bottleneck, c.bottleneck)
+		if s.busiest != c.bottleneck {
+			t.Errorf("with %v threads the bottleneck is %d, want %d", c.threads, s.busiest, c.bottleneck)
 		}
 	}
 }
@@ -133,7 +133,7 @@ func drawVM(t *rapid.T) (*VM, Conditions) {
 	}
 	c := Conditions{
 		CPULimit: draw("vCPUs", 0.5, 8.5), Threads: float64(rapid.IntRange(1, 60).Draw(t, "threads")), Steal: draw("steal", 0, 1),
-		Dependencies: []Remote{{CPULimit: draw("remote vCPUs", 1, 5), Other: draw("other", 0, 0.5)}},
+		Dependencies: []Remote{{Limit: draw("remote vCPUs", 1, 5), Other: draw("other", 0, 0.5)}},
 	}
 	for i := range rapid.IntRange(1, 4).Draw(t, "services") {
 		label := fmt.Sprint(i)
@@ -154,7 +154,7 @@ func TestSolveIsFiniteAndMonotone(t *testing.T) {
 		vCPUs, threads, remote := c.Scaled(1), c.Scaled(1), c.Scaled(1)
 		vCPUs.CPULimit *= step
 		threads.Threads = math.Ceil(threads.Threads * step)
-		remote.Dependencies[0].CPULimit *= step
+		remote.Dependencies[0].Limit *= step
 		before := solve(m, c)
 		for name, easier := range map[string]Conditions{"less load": c.Scaled(1 / step), "more vCPUs": vCPUs, "more threads": threads, "more remote vCPUs": remote} {
 			for i, q := range solve(m, easier).Services {

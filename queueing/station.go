@@ -18,7 +18,9 @@ const (
 // If requests are pinned to servers at random, the rate is n x servers / (n + servers - 1).
 type station struct {
 	servers float64 // left over by other work; +Inf if unknown
-	demand  float64 // seconds, of the mean request
+	mean    float64 // seconds that the mean request needs
+	share   float64 // of that, which is left at this load after economies of scale
+	demand  float64 // seconds that it takes
 	speed   float64 // multiplies a service's demand into seconds here
 	steal   float64
 	pinned  bool    // only with more than one server

@@ -3,6 +3,9 @@ package queueing
 import (
 	"slices"
 	"strings"
+
+	"qosd/ensemble"
+	"qosd/series"
 )
 
 // VM is the calibrated model of one VM. It is immutable.
@@ -16,9 +19,12 @@ type VM struct {
 	CPULimit float64  // the last seen, or the one inferred; zero if unknown
 	Threads  float64  // the last size of the pool seen; zero if unknown
 
-	// Scale multiplies CPU demands. It is 1 unless response times show that the
-	// VM fills up sooner than its use of CPU says, or that series is not in cores.
+	// Scale multiplies CPU demands. It is 1 unless the CPU series is missing or not in
+	// cores, or response times under several limits show that the VM fills up sooner.
 	Scale float64
+
+	// Cores gives the CPU in use by Load, if requests cost less as the load rises. It is nil if they do not.
+	Cores *ensemble.Extrapolation
 
 	// Contention multiplies the waits that exponential service times would
 	// give: about 0.5 for constant ones, and above 1 for bursty work.
@@ -76,27 +82,36 @@ type Service struct {
 	Availability float64 // short of overload
 
 	ContentionError float64 // the standard error of Contention, as a share of it
+
+	// Unexplained is the wait that grows with VM.Load and that no station accounts for.
+	Unexplained ensemble.Extrapolation
+	Tails       []Tail // for the percentiles that are measured, lowest first
 }
 
-// Dependency is another VM whose CPU the requests use.
+// Dependency is a station other than the VM's own vCPUs: another VM's, a pool of connections, or a disk.
 type Dependency struct {
-	Name     string
-	Demand   []float64 // seconds of its CPU for each request, in the order of VM.Services
-	CPULimit float64   // the last seen; zero if unknown, and then it causes no waits
-	Other    float64   // the cores that it usually spends on other work
-	Inferred bool      // it was not declared, but its CPU follows this VM's workload
+	Name     series.Name // of its use, such as "db/cpu"
+	Demand   []float64   // seconds of one of its servers for each request, in the order of VM.Services
+	Limit    float64     // its servers as last seen; zero if unknown, and then it causes no waits
+	Other    float64     // those that are usually busy with other work
+	Pinned   bool        // each server has its own queue
+	Inferred bool        // it was not declared, but its CPU follows this VM's workload
 }
+
+// IsCPU reports whether the station is the vCPUs of another VM.
+func (d *Dependency) IsCPU() bool { return d.Name.Metric() == series.CPU }
 
 // Fit describes the measurements behind a model.
 type Fit struct {
-	Rows    int        // intervals used: those since the VM's behaviour last changed
-	Changed bool       // earlier ones were left out
-	Levels  []Level    // the intervals, grouped
-	Peak    Conditions // of the busiest stretch of the whole window
+	Rows    int     // intervals used: those since the VM's behaviour last changed
+	Changed bool    // earlier ones were left out
+	Levels  []Level // the intervals, grouped
 
 	HasCPU, HasLimit, HasWait bool // the window has the VM's cpu, cpu_limit and queue_wait
 
 	MinWork, MaxWork float64 // the range of VM.Work seen
+	TopWork          float64 // that of the busiest level
+	Utilisation      float64 // the highest at any level
 	CapacityError    float64 // the standard error of the load at saturation, as a share of it
 }
 
@@ -108,6 +123,7 @@ type Level struct {
 	Felt []float64 // each service's response time, with the wait for a thread if that was measured; NaN if unknown
 	Rows []float64 // how many intervals each of those rests on
 
+	cpu     float64 // cores in use
 	scatter float64 // of the logarithm of the intervals' mean response times
 }
 
@@ -118,14 +134,16 @@ type Conditions struct {
 	Threads      float64   // the size of the pool; zero if unknown
 	Steal        float64   // seconds waited for the host for each second of CPU
 	CPU          float64   // cores measured in use; if zero, they follow from the workload
+	Cost         float64   // multiplies the requests' demands on the vCPUs; zero means 1
+	Batch        float64   // cores in use beyond VM.Idle that do not follow the workload
 	Dependencies []Remote  // in the order of VM.Dependencies
 }
 
-// Remote is the condition of a VM that is depended on.
+// Remote is the condition of a Dependency.
 type Remote struct {
-	CPULimit, Steal float64 // as in Conditions
-	Other           float64 // cores that it spends on other work
-	CPU             float64 // cores measured in use; with the VM's own, they take the place of Other
+	Limit, Steal float64 // as CPULimit and Steal in Conditions
+	Other        float64 // servers that are busy with other work
+	CPU          float64 // cores measured in use; with the VM's own, they take the place of Other
 }
 
 // Scaled returns a copy with every workload multiplied by a factor, and no measured CPU.

@@ -157,14 +157,6 @@ func (f *objectiveFlag) apply(h *fleet.Host) {
 	}
 }
 
-// withHost names a VM or a service, with its host if that is known.
-func withHost(name, host string) string {
-	if host == "" {
-		return name
-	}
-	return name + " on " + host
-}
-
 // cutLast splits NAME=VALUE at the last equals sign, since a name may hold one. Without any, the name is empty.
 func cutLast(assignment string) (name, value string) {
 	i := strings.LastIndexByte(assignment, '=')

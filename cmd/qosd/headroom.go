@@ -43,7 +43,7 @@ func printHeadroom(w io.Writer, rows []capacity.Headroom) error {
 	table := render.NewTable("VM", "SERVICE", "LOAD", "MAX LOAD", "HEADROOM", "WEEKLY PEAK", "HEADROOM AT PEAK", "BOUND BY", "RUNS OUT FIRST")
 	var notes, dates []string
 	for _, r := range rows {
-		vm := withHost(r.VM, r.Host)
+		vm := onHost(r.Host, r.VM)
 		if r.Service == "" && r.Note != "" {
 			notes = append(notes, vm+": "+r.Note)
 		}

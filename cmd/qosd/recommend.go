@@ -88,7 +88,7 @@ func printRecommendations(w io.Writer, all []capacity.Recommendation) error {
 }
 
 func printRecommendation(w io.Writer, r capacity.Recommendation) error {
-	fmt.Fprintf(w, "%s: %s\n", render.Text(withHost(r.VM, r.Host)), showSizes(r))
+	fmt.Fprintf(w, "%s: %s\n", render.Text(onHost(r.Host, r.VM)), showSizes(r))
 	if !r.Basis.From.IsZero() {
 		fmt.Fprintln(w, showBasis(r))
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -55,7 +56,7 @@ func whatIfCommand(cmd *kingpin.CmdClause) action {
 }
 
 func printWhatIf(w io.Writer, a capacity.Answer) error {
-	table := render.NewTable(withHost(a.Service, a.Host), "NOW", "WHAT IF (90% BAND)")
+	table := render.NewTable(onHost(a.Host, a.Service), "NOW", "WHAT IF (90% BAND)")
 	row := func(label string, show func(capacity.Prediction) string) {
 		table.Row(label, show(a.Baseline), show(a.Prediction))
 	}
@@ -76,18 +77,15 @@ func printWhatIf(w io.Writer, a capacity.Answer) error {
 	estimate("throughput", series.Throughput, a.Baseline.Throughput, a.Throughput)
 	estimate("availability", series.Availability, a.Baseline.Availability, a.Availability)
 	row("busiest resource", func(p capacity.Prediction) string {
-		if p.Bottleneck == "" {
-			return render.Unknown
+		if p.Bottleneck == "" || p.Bottleneck == capacity.Unmeasured {
+			return cmp.Or(p.Bottleneck, render.Unknown)
 		}
 		return p.Bottleneck + " " + render.Percent(p.Utilisation)
 	})
 	if err := table.Write(w); err != nil {
 		return err
 	}
-	var verdicts []string
-	if a.Objective > 0 {
-		verdicts = append(verdicts, fmt.Sprintf("The objective of %s %s.", render.Value(series.ResponseTime, a.Objective), verdict(a.ResponseTime, a.Objective)))
-	}
+	verdicts := showVerdicts(a)
 	if a.Saturated {
 		verdicts = append(verdicts, "Saturated.")
 	}
@@ -97,14 +95,36 @@ func printWhatIf(w io.Writer, a capacity.Answer) error {
 	return printNotes(w, append(verdicts, a.Notes...))
 }
 
-func verdict(e capacity.Estimate, objective float64) string {
-	switch {
-	case e.High <= objective:
-		return "would be met"
-	case e.Value <= objective:
-		return "would probably be met"
-	case e.Low <= objective:
-		return "would probably be missed"
+// showVerdicts has a sentence for each objective of the service, and for those of the VM's other services that would be missed.
+func showVerdicts(a capacity.Answer) (sentences []string) {
+	const mostOthers = 5
+	_, own, _ := strings.Cut(a.Service, "/")
+	var others []string
+	for _, v := range a.Verdicts {
+		objective := render.Value(v.Metric, v.Threshold)
+		if v.Metric != series.ResponseTime {
+			objective += " for " + series.Describe(v.Metric).Title
+		}
+		switch {
+		case v.Service == own:
+			sentences = append(sentences, fmt.Sprintf("The objective of %s %s.", objective, verdict(v)))
+		case !v.Met:
+			others = append(others, fmt.Sprintf("On the same VM, %s's objective of %s %s, with %s.", v.Service, objective, verdict(v), render.Value(v.Metric, v.Value)))
+		}
 	}
-	return "would be missed"
+	if len(others) > mostOthers {
+		others = append(others[:mostOthers], fmt.Sprintf("So would %d more.", len(others)-mostOthers))
+	}
+	return append(sentences, others...)
+}
+
+func verdict(v capacity.Verdict) string {
+	text := "would be"
+	if !v.Certain {
+		text = "would probably be"
+	}
+	if v.Met {
+		return text + " met"
+	}
+	return text + " missed"
 }

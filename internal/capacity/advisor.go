@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	recentRows = 10 // the intervals whose mean is the recent load
-	maxAge     = 40 // intervals between the calibrations of a VM with a long history
+	maxAge = 40 // intervals between the calibrations of a VM with a long history
 
 	// One Update makes at most this many first calibrations, and refreshes at most one VM in so many.
 	maxFirst     = 32
@@ -38,7 +37,7 @@ type entry struct {
 	changed   int  // the window's total when the services last changed
 	tried     int  // and at the last calibration
 	model     *model
-	reader    *queueing.Reader
+	observer  *observer
 }
 
 // NewAdvisor returns an advisor that has seen nothing.
@@ -71,8 +70,7 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 		g := &h.guests[i]
 		g.Name, g.services, g.model = e.name, e.services, e.model
 		if e.model != nil {
-			e.reader.Read(w.Len()-recentRows, w.Len()-1, &g.recent)
-			g.recent.CPU = 0
+			g.recent = e.observer.read(w)
 		}
 	}
 	return h
@@ -97,7 +95,7 @@ func (a *Advisor) discover(w *series.Window) {
 			e.services, e.changed = services, w.Total()
 		}
 		if e.model != nil {
-			e.reader = e.model.Reader(w)
+			e.observer = newObserver(e.model, w)
 		}
 		a.entries = append(a.entries, e)
 	}
@@ -134,7 +132,8 @@ func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes
 		*budget--
 		e.tried, e.stale = w.Total(), false
 		if vm := queueing.Calibrate(w, e.name, vms); vm != nil {
-			e.model, e.reader = newModel(vm, w), vm.Reader(w)
+			e.model = newModel(vm, w)
+			e.observer = newObserver(e.model, w)
 		}
 	}
 }
@@ -153,7 +152,7 @@ type guest struct {
 	series.VM
 	services []string
 	model    *model // nil while it is still learning
-	recent   queueing.Conditions
+	recent   situation
 
 	// The rest comes from a History, and is zero without one.
 	record     *record

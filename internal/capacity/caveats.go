@@ -8,11 +8,12 @@ import (
 	"qosd/series"
 )
 
-const erraticNote = "Response times often differ from the model's by a factor of two or more, so something other than CPUs and threads decides them."
-
 func learningNote() string {
 	return fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)
 }
+
+// erratic is the relative error from which the model explains little.
+const erratic = 0.5
 
 // countsVCPUs reports whether the model can tell what a number of vCPUs is worth.
 func (m *model) countsVCPUs() bool {
@@ -32,15 +33,15 @@ func (g *guest) caveats() []string {
 	case m.Capacity == queueing.Inferred:
 		note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
 	}
-	if m.erratic {
-		notes = append(notes, erraticNote)
+	if slices.ContainsFunc(m.Services, func(s queueing.Service) bool { return s.Unexplained.Misfit > erratic }) {
+		note("Response times scatter widely at any one load, so something other than load and limits decides much of them.")
 	}
 	for _, d := range m.Dependencies {
 		if d.Inferred {
-			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name)
+			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name.VM())
 		}
-		if d.CPULimit == 0 {
-			note("There is no %s series, so the data cannot say when %s saturates.", series.Join(d.Name, "", series.CPULimit), d.Name)
+		if d.Limit == 0 {
+			note("There is no %s series, so the data cannot say when %s saturates.", d.Name+series.LimitSuffix, d.Name.VM())
 		}
 	}
 	notes = append(notes, g.unmeasured()...)
@@ -62,16 +63,53 @@ func (m *model) blindness() string {
 	if !m.timed() {
 		return fmt.Sprintf("There is no %s series and no response time was measured", m.missing())
 	}
-	return fmt.Sprintf("There is no %s series and response time did not rise with load", m.missing())
+	return fmt.Sprintf("There is no %s series", m.missing())
 }
 
 func (m *model) timed() bool {
 	return slices.ContainsFunc(m.Services, func(s queueing.Service) bool { return s.Timed })
 }
 
-// dependency returns the position of a VM in Dependencies, or -1.
-func (m *model) dependency(vm string) int {
-	return slices.IndexFunc(m.Dependencies, func(d queueing.Dependency) bool { return d.Name == vm })
+// station returns the position of a resource in Dependencies, or -1.
+func (m *model) station(vm, metric string) int {
+	return slices.IndexFunc(m.Dependencies, func(d queueing.Dependency) bool { return d.Name == series.Join(vm, "", metric) })
+}
+
+// dependency returns the position of a VM's CPU in Dependencies, or -1.
+func (m *model) dependency(vm string) int { return m.station(vm, series.CPU) }
+
+// departures says where the situation differs from what the model alone would give.
+func (v *view) departures() (notes []string) {
+	var names []string
+	for i, a := range v.adjustments {
+		if a.departs {
+			names = append(names, v.model.Services[i].Name)
+		}
+	}
+	if len(names) > 0 {
+		notes = append(notes, fmt.Sprintf("At present, load and limits do not explain how badly %s is doing. The answer takes that to last.", list(names)))
+	}
+	if v.hidesDemand() {
+		notes = append(notes, fmt.Sprintf("%s is full at present, which hides the demand: with more capacity, more load may come.", v.model.Bottleneck(&v.start)))
+	}
+	return notes
+}
+
+// limitNotes says what limits a prediction for a workload, and how sure that is.
+func (v *view) limitNotes(p Prediction, workload []float64) []string {
+	m := v.model
+	switch {
+	case p.Saturated && p.Utilisation < m.loadDoubt(workload):
+		return []string{fmt.Sprintf("The load needs about %.0f%% of %s. The data cannot say whether that is an overload, so plan by the top of the band.", 100*p.Utilisation, p.Bottleneck)}
+	case p.Saturated:
+		return []string{fmt.Sprintf("The load needs %.0f%% of the capacity, and %s runs out first. "+
+			"Queues would grow until clients give up, so the response time is only an order of magnitude.", 100*p.Utilisation, p.Bottleneck)}
+	case p.Bottleneck == Unmeasured:
+		return []string{"Response time rises with load while every measured resource has room. The limit is elsewhere, such as a lock or a backend, so more vCPUs will not lift it."}
+	case m.Fit.Utilisation < busyEnough && m.Load(workload) > 1.2:
+		return []string{"No measured resource has been busy, so the first limit may be one that is not measured. The top of the band allows for that."}
+	}
+	return nil
 }
 
 // unmeasured has a note for each declared dependency that the model lacks.

@@ -18,6 +18,7 @@ type demand struct {
 	cost        float64 // seconds of CPU for each request
 	stretch     float64 // the wait for a vCPU over that cost, as it ran
 	saturated   bool    // the vCPUs held its load back
+	stolen      bool    // they were busy with waiting for the host, which more of them would not mend
 	scaled      bool    // it is sized for another load than it had
 }
 
@@ -92,7 +93,9 @@ func (s *sizing) explain(d *demand, usualCost float64) {
 	rate, felt := d.mean(colRate), d.mean(colFelt)
 	if d.vCPUs > 0 {
 		d.stretch = s.stretch(min(d.used, fullCPU*d.vCPUs), d.vCPUs)
-		d.saturated = d.Key.Full || d.used > nearlyFull*d.vCPUs && felt > slow*s.usualFelt && s.usualFelt > 0
+		cpu := d.mean(colCPU)
+		d.stolen = cpu > 0 && cpu < comfortable*min(d.used, d.vCPUs)
+		d.saturated = !d.stolen && (d.Key.Full || d.used > nearlyFull*d.vCPUs && felt > slow*s.usualFelt && s.usualFelt > 0)
 	}
 	if rate > 0 {
 		d.cost = d.used / rate

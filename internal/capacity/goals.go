@@ -35,6 +35,9 @@ type goal struct {
 func (g *goal) avoidable(all []demand, vCPUs float64) (seconds float64) {
 	for i := range all {
 		d := &all[i]
+		if d.stolen && !d.scaled && vCPUs >= d.vCPUs {
+			continue
+		}
 		if missed := g.missed(d, vCPUs); missed > 0 {
 			seconds += d.Most * max(0, missed-g.missed(d, math.Inf(1)))
 		}

@@ -1,7 +1,8 @@
 package capacity
 
 import (
-	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -62,137 +63,123 @@ func (g *guest) headroom() []Headroom {
 	if g.model == nil {
 		return []Headroom{{VM: g.Name, Note: learningNote()}}
 	}
-	rows := make([]Headroom, 1+len(g.model.Services))
-	whole, services := &rows[0], rows[1:]
-	total := floats.Sum(g.recent.Workload)
-	top := g.model.saturatingFactor(&g.recent)
-	var note string
+	v := g.viewOf(g.recent)
+	rows := append([]Headroom{{}}, v.headroom()...)
+	whole, total := &rows[0], floats.Sum(v.Workload)
+	var notes []string
 	switch {
 	case total == 0:
-		note = "No recent traffic."
-	case g.model.Capacity == queueing.Unknown:
-		note = g.model.blindness() + "."
-	case g.model.erratic:
-		note = erraticNote
-	case top == 0:
-		note = "The recent requests cost no CPU that could be measured."
-	default:
-		g.findLimits(services, top)
-		notes := g.unmeasured()
+		notes = []string{"No recent traffic."}
+	case slices.ContainsFunc(rows, func(r Headroom) bool { return r.Known }):
+		notes = slices.Concat(v.departures(), g.unmeasured())
 		if g.model.Capacity == queueing.Inferred {
 			notes = append(notes, "The capacity is inferred from response times.")
 		}
-		note = strings.Join(notes, " ")
+	case g.model.Capacity == queueing.Unknown:
+		notes = []string{g.model.blindness() + "."}
+	default:
+		notes = []string{"The recent requests cost no CPU that could be measured."}
 	}
-	*whole = Headroom{Note: note}
-	for i := range services {
-		r := &services[i]
-		r.VM, r.Service, r.Workload = g.Name, g.model.Services[i].Name, g.recent.Workload[i]
-		r.MaxWorkload = r.Factor * r.Workload
-		r.Note = cmp.Or(r.Note, note)
+	for i := range rows[1:] {
+		r := &rows[1+i]
+		r.VM, r.MaxWorkload = g.Name, r.Factor*r.Workload
 		if r.Known && r.Workload > 0 && (!whole.Known || r.Factor < whole.Factor) {
 			*whole = *r
 		}
+	}
+	if load := g.model.Load(v.Workload) * whole.Factor; load > farthest {
+		notes = append(notes, fmt.Sprintf("That is %.0f times the highest load seen, so something that is not measured may well run out sooner.", load))
+	}
+	for i := range rows {
+		rows[i].Note = strings.TrimSpace(rows[i].Note + " " + strings.Join(notes, " "))
 	}
 	whole.VM, whole.Service, whole.Workload, whole.MaxWorkload = g.Name, "", total, whole.Factor*total
 	return rows
 }
 
-// target is what one service must meet. A zero asks for nothing.
-type target struct {
-	service                    int
-	responseTime, availability float64
-}
-
-func (g *guest) targets() []target {
-	targets := make([]target, len(g.model.Services))
-	for i, s := range g.model.Services {
-		targets[i].service = i
-		targets[i].availability, _ = g.Objective(s.Name, series.Availability)
-		if s.Timed {
-			targets[i].responseTime = g.objective(i)
-		}
+// headroom returns, for each service, the multiple of the situation's load at which it misses an objective or the VM saturates.
+func (v *view) headroom() []Headroom {
+	rows := make([]Headroom, len(v.model.Services))
+	for i, s := range v.model.Services {
+		rows[i].Service, rows[i].Workload = s.Name, v.Workload[i]
 	}
-	return targets
-}
-
-func (m *model) tooSlow(s *queueing.Solution, t target) bool {
-	return t.responseTime > 0 && m.responseTime(s, t.service) > t.responseTime
-}
-
-// findLimits fills in the factor at which each service misses an objective, at most top, where the VM saturates.
-func (g *guest) findLimits(rows []Headroom, top float64) {
-	b := bisection{guest: g, rows: rows, conditions: g.recent.Scaled(1)}
-	b.solve(top)
-	var slow []target
-	for _, t := range g.targets() {
-		switch {
-		case g.model.Services[t.service].Availability < t.availability:
-			rows[t.service] = missedAnyway(series.Availability)
-		case g.model.tooSlow(&b.solution, t):
-			slow = append(slow, t)
-		default:
-			b.record(t, top, Saturation)
-		}
+	if floats.Sum(v.Workload) == 0 {
+		return rows
 	}
-	missed, met := b.split(slow, 0)
-	for _, t := range missed {
-		rows[t.service] = missedAnyway(series.ResponseTime)
+	b := bisection{view: v, rows: rows, conditions: v.Scaled(1)}
+	top := v.model.saturatingFactor(&v.Conditions)
+	if top > 0 {
+		if v.hidesDemand() {
+			top = min(top, saturation/v.start.Utilisation)
+		}
+		b.solve(top)
+		for i := range rows {
+			b.record(objective{service: i, metric: Saturation}, top)
+		}
+	} else if load := v.model.Load(v.Workload); load > 0 {
+		top = max(1, farthest/load)
+	}
+	// More load does not lower throughput until the VM saturates.
+	objectives := slices.DeleteFunc(v.objectives(), func(o objective) bool { return o.metric == series.Throughput })
+	missed, _ := b.split(objectives, top)
+	always, met := b.split(missed, 0)
+	for _, o := range always {
+		rows[o.service].Known, rows[o.service].Factor, rows[o.service].Limit = true, 0, o.metric
+		rows[o.service].Resource, rows[o.service].Extrapolated, rows[o.service].Note = "", false, "The objective is missed at any load."
 	}
 	b.narrow(met, 0, top)
+	return rows
 }
 
-func missedAnyway(metric string) Headroom {
-	return Headroom{Known: true, Limit: metric, Note: "The objective is missed at any load."}
-}
-
-// bisection finds where services become too slow. They share each solution for as long as they can.
+// bisection finds where objectives come to be missed. They share each solution for as long as they can.
 type bisection struct {
-	*guest
+	*view
 	rows       []Headroom
 	conditions queueing.Conditions
 	solution   queueing.Solution
 }
 
 func (b *bisection) solve(factor float64) {
-	floats.ScaleTo(b.conditions.Workload, factor, b.recent.Workload)
+	floats.ScaleTo(b.conditions.Workload, factor, b.Workload)
 	b.model.Solve(&b.conditions, &b.solution)
 }
 
-// split reorders the targets into those that are missed at a factor, and those that are met.
-func (b *bisection) split(targets []target, factor float64) (missed, met []target) {
+// split reorders the objectives into those that are missed at a factor, and those that are met.
+func (b *bisection) split(objectives []objective, factor float64) (missed, met []objective) {
 	b.solve(factor)
+	doubt := b.model.loadDoubt(b.conditions.Workload)
 	var n int
-	for i, t := range targets {
-		if b.model.tooSlow(&b.solution, t) {
-			targets[i], targets[n] = targets[n], t
+	for i, o := range objectives {
+		if b.misses(&b.solution, doubt, o) {
+			objectives[i], objectives[n] = objectives[n], o
 			n++
 		}
 	}
-	return targets[:n], targets[n:]
+	return objectives[:n], objectives[n:]
 }
 
-// narrow takes targets that are met at low and missed at high.
-func (b *bisection) narrow(targets []target, low, high float64) {
+// narrow takes objectives that are met at low and missed at high.
+func (b *bisection) narrow(objectives []objective, low, high float64) {
 	const precision, least = 0.005, 1e-6
-	if len(targets) == 0 {
+	if len(objectives) == 0 {
 		return
 	}
 	middle := (low + high) / 2
-	missed, met := b.split(targets, middle)
+	missed, met := b.split(objectives, middle)
 	if high-low > precision*high+least {
 		b.narrow(missed, low, middle)
 		b.narrow(met, middle, high)
 		return
 	}
-	for _, t := range targets {
-		b.record(t, low, series.ResponseTime)
+	for _, o := range objectives {
+		b.record(o, low)
 	}
 }
 
-func (b *bisection) record(t target, factor float64, limit string) {
-	b.rows[t.service] = Headroom{
-		Known: true, Factor: factor, Limit: limit, Resource: b.model.bottleneck(&b.solution),
-		Extrapolated: b.distance(&b.conditions, b.solution.Utilisation) > 0,
+// record keeps a limit that the present solution is at, if it is the service's lowest.
+func (b *bisection) record(o objective, factor float64) {
+	if r := &b.rows[o.service]; !r.Known || factor < r.Factor {
+		r.Known, r.Factor, r.Limit, r.Resource = true, factor, o.metric, b.model.bottleneck(&b.solution, o.service)
+		r.Extrapolated = b.distance(&b.conditions, b.solution.Utilisation) > 0
 	}
 }

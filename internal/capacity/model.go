@@ -3,28 +3,20 @@ package capacity
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"qosd/queueing"
 	"qosd/series"
 )
 
-// model is the gray-box model of a VM: the queueing model, and what was learned
-// from its errors. It is immutable.
+// model is the queueing model of a VM, with the conditions that it has seen. It is immutable.
 type model struct {
 	*queueing.VM
-	corrections []correction // for each service
-
 	vCPUs, threads span
-	remoteCPUs     []span  // for each dependency
-	utilisation    float64 // the highest at any level
-	erratic        bool    // load and limits explain too little of the response times to size by
+	servers        []span  // of each dependency
+	longestBase    float64 // of any service
 	others         map[series.Name]otherLimit
 }
-
-// A VM is erratic if its response times often stray from the model by this factor.
-const erraticFactor = 2
 
 // span is the range of the values seen.
 type span struct{ low, high float64 }
@@ -54,36 +46,17 @@ type otherLimit struct {
 }
 
 func newModel(vm *queueing.VM, w *series.Window) *model {
-	m := &model{VM: vm, remoteCPUs: make([]span, len(vm.Dependencies)), others: otherLimits(w, vm.Name)}
-	residuals := make([][]residual, len(vm.Services))
-	var solution queueing.Solution
+	m := &model{VM: vm, servers: make([]span, len(vm.Dependencies)), others: otherLimits(w, vm.Name)}
 	for _, l := range vm.Fit.Levels {
 		m.vCPUs.add(l.CPULimit)
 		m.threads.add(l.Threads)
 		for i, remote := range l.Dependencies {
-			m.remoteCPUs[i].add(remote.CPULimit)
-		}
-		vm.Solve(&l.Conditions, &solution)
-		m.utilisation = max(m.utilisation, solution.Utilisation)
-		for i, q := range solution.Services {
-			if vm.Fit.HasWait {
-				q.ResponseTime = q.Felt
-			}
-			if l.Rows[i] > 0 && solution.Utilisation < queueing.SteadyLimit {
-				residuals[i] = append(residuals[i], residual{math.Log(q.ResponseTime), math.Log(l.Felt[i] / q.ResponseTime)})
-			}
+			m.servers[i].add(remote.Limit)
 		}
 	}
-	var misfit, requests float64
-	for i, r := range residuals {
-		c := learn(r)
-		m.corrections = append(m.corrections, c)
-		if len(r) > 0 {
-			misfit += vm.Fit.Peak.Workload[i] * max(c.below, c.above)
-			requests += vm.Fit.Peak.Workload[i]
-		}
+	for _, s := range vm.Services {
+		m.longestBase = max(m.longestBase, s.Base)
 	}
-	m.erratic = misfit > math.Log(erraticFactor)*requests
 	return m
 }
 
@@ -105,79 +78,4 @@ func otherLimits(w *series.Window, vm string) map[series.Name]otherLimit {
 		limits[name] = l
 	}
 	return limits
-}
-
-// residual is the queueing model's error at one level, on a logarithmic scale.
-type residual struct{ predicted, err float64 }
-
-// correction maps the logarithm of the queueing model's response time to a
-// better one. The map never falls, so it keeps the model's monotonicity, and past
-// the ends of the data it is a constant factor.
-type correction struct {
-	from, to     []float64
-	below, above float64 // the standard deviation of the errors that remain, to each side
-}
-
-// learn keeps the part of the residuals that their noise does not explain.
-func learn(residuals []residual) correction {
-	const knots, leastPerKnot, unknownMisfit = 5, 4, 0.5
-	if len(residuals) < 2 {
-		return correction{below: unknownMisfit, above: unknownMisfit}
-	}
-	slices.SortFunc(residuals, func(a, b residual) int { return cmp.Compare(a.predicted, b.predicted) })
-	var c correction
-	var significant bool
-	for i, n := 0, min(knots, len(residuals)/leastPerKnot); i < n; i++ {
-		part := residuals[i*len(residuals)/n : (i+1)*len(residuals)/n]
-		low, shift, high := middle(part, func(r residual) float64 { return r.err })
-		shift = math.Copysign(max(0, math.Abs(shift)-0.01-1.5*(high-low)/math.Sqrt(float64(len(part)))), shift)
-		from := part[len(part)/2].predicted
-		to := from + shift
-		if last := len(c.from) - 1; last >= 0 {
-			if from <= c.from[last] {
-				continue
-			}
-			to = max(to, c.to[last])
-		}
-		c.from, c.to, significant = append(c.from, from), append(c.to, to), significant || shift != 0
-	}
-	if !significant {
-		c = correction{}
-	}
-	low, _, high := middle(residuals, func(r residual) float64 { return r.predicted + r.err - c.log(r.predicted) })
-	youth := unknownMisfit / float64(len(residuals))
-	c.below, c.above = math.Hypot(min(low, 0), youth), math.Hypot(max(high, 0), youth)
-	return c
-}
-
-// middle returns the median of some value of the residuals, between the
-// quantiles that lie a standard deviation from it in a normal distribution.
-func middle(residuals []residual, value func(residual) float64) (low, median, high float64) {
-	v := make([]float64, len(residuals))
-	for i, r := range residuals {
-		v[i] = value(r)
-	}
-	slices.Sort(v)
-	n := len(v)
-	return v[n/6], (v[(n-1)/2] + v[n/2]) / 2, v[n-1-n/6]
-}
-
-func (c *correction) log(x float64) float64 {
-	i, _ := slices.BinarySearch(c.from, x)
-	switch {
-	case len(c.from) == 0:
-		return x
-	case i == 0:
-		return x + c.to[0] - c.from[0]
-	case i == len(c.from):
-		return x + c.to[i-1] - c.from[i-1]
-	}
-	return c.to[i-1] + (c.to[i]-c.to[i-1])*(x-c.from[i-1])/(c.from[i]-c.from[i-1])
-}
-
-func (c *correction) apply(responseTime float64) float64 {
-	if len(c.from) == 0 {
-		return responseTime
-	}
-	return math.Exp(c.log(math.Log(responseTime)))
 }

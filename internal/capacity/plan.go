@@ -101,7 +101,7 @@ func dependencies(guests []guest) map[string]bool {
 		}
 		if g.model != nil {
 			for _, d := range g.model.Dependencies {
-				names[d.Name] = true
+				names[d.Name.VM()] = names[d.Name.VM()] || d.IsCPU()
 			}
 		}
 	}

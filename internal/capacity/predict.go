@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"qosd/queueing"
-	"qosd/series"
 )
 
 const (
@@ -18,124 +17,201 @@ const (
 	leastLoadError, loadErrorGrowth = 0.01, 0.03
 	leastWaitError, waitErrorGrowth = 0.08, 0.15
 	leastBaseError, baseErrorGrowth = 0.01, 0.04
-	blindErrorGrowth                = 0.8 // where the capacity is unknown
+	// blindErrorGrowth is upwards only. It holds where no measured resource has been
+	// busier than busyEnough, since the limit is then likely to be one that is not measured.
+	blindErrorGrowth, busyEnough = 1, 0.25
+
+	// overwhelmed is how many times slower than unloaded a service is when something unmeasured counts as saturated.
+	overwhelmed = 10
 )
+
+// Unmeasured is the bottleneck of a service that slows with load while every measured resource has room.
+const Unmeasured = "unmeasured"
 
 // outcome is a VM solved under some conditions, and at loads that bracket the
 // doubt about its capacity.
 type outcome struct {
-	*guest
+	*view
 	conditions                queueing.Conditions
 	central, lighter, heavier queueing.Solution
+	doubt                     float64 // about the load, as a factor
 	distance                  float64 // from the data; zero within it
 }
 
-func (g *guest) solve(c queueing.Conditions) *outcome {
-	m := g.model
-	o := &outcome{guest: g, conditions: c}
+func (v *view) solve(c queueing.Conditions) *outcome {
+	m := v.model
+	o := &outcome{view: v, conditions: c, doubt: m.loadDoubt(c.Workload)}
 	m.Solve(&c, &o.central)
-	o.distance = g.distance(&c, o.central.Utilisation)
-	// The cost of a request is known best in the middle of the loads that were seen.
-	leverage, middle := 1.0, (m.Fit.MinWork+m.Fit.MaxWork)/2
-	if work := m.Work(c.Workload); work > 0 && m.Capacity == queueing.Measured {
-		leverage = min(1, math.Abs(work-middle)/work)
-	}
-	doubt := math.Exp(z90 * hypot(leverage*m.Fit.CapacityError, leastLoadError, loadErrorGrowth*min(o.distance, 3)))
+	o.distance = v.distance(&c, o.central.Utilisation)
+	doubt := math.Exp(hypot(math.Log(o.doubt), z90*loadErrorGrowth*min(o.distance, 3)))
 	lighter, heavier := c.Scaled(1/doubt), c.Scaled(doubt)
 	m.Solve(&lighter, &o.lighter)
 	m.Solve(&heavier, &o.heavier)
+	for i, q := range o.central.Services { // whose band is its own
+		for _, other := range []*queueing.QoS{&o.lighter.Services[i], &o.heavier.Services[i]} {
+			other.Felt, other.Unexplained = other.Felt-other.Unexplained+q.Unexplained, q.Unexplained
+		}
+	}
 	return o
 }
 
+// loadDoubt returns the factor within which the cost of a workload is known, nine times in ten.
+// It is known best in the middle of the loads that were seen.
+func (m *model) loadDoubt(workload []float64) float64 {
+	leverage, work := 1.0, m.Work(workload)
+	if middle := (m.Fit.MinWork + m.Fit.MaxWork) / 2; m.Capacity == queueing.Measured {
+		leverage = max(0, 1-middle/max(work, middle))
+	}
+	return math.Exp(z90 * hypot(leverage*min(m.Fit.CapacityError, 0.5), leastLoadError, 2*loadErrorGrowth*beyond(m.Load(workload))))
+}
+
+// beyond returns the logarithm of the factor by which a relative load passes those seen, up to a bound.
+func beyond(load float64) float64 { return min(math.Log(max(1, load)), 3) }
+
 // distance returns how far conditions lie outside those seen: the sum, over
 // load and limits, of the logarithm of the factor by which each does.
-func (g *guest) distance(c *queueing.Conditions, utilisation float64) float64 {
+func (v *view) distance(c *queueing.Conditions, utilisation float64) float64 {
 	const slack = 1.05 // a load this near to one seen is not new
-	m := g.model
+	m := v.model
 	work := span{m.Fit.MinWork / slack, m.Fit.MaxWork * slack}
-	work.add(m.Work(g.recent.Workload))
+	work.add(m.Work(v.Workload))
 	d := work.distance(m.Work(c.Workload)) + m.vCPUs.distance(c.CPULimit)
 	if m.Threads > 0 || c.Threads > 0 {
 		// Most changes of a pool change nothing, and those that matter show in the utilisation.
 		d += min(0.1, m.threads.distance(c.Threads))
 	}
 	for i, remote := range c.Dependencies {
-		d += m.remoteCPUs[i].distance(remote.CPULimit)
+		d += m.servers[i].distance(remote.Limit)
 	}
 	// A load that was seen, under a limit that was seen, can still be a new combination.
-	if m.utilisation > 0 && utilisation > 0 {
-		d = max(d, math.Log(utilisation/m.utilisation/1.25))
+	if seen := max(m.Fit.Utilisation, v.start.Utilisation); seen > 0 && utilisation > 0 {
+		d = max(d, math.Log(utilisation/seen/1.25))
 	}
 	return d
 }
 
-// responseTime returns the corrected response time of a service in a solution.
-func (m *model) responseTime(s *queueing.Solution, service int) float64 {
-	return m.corrections[service].apply(s.Services[service].Felt)
+// responseTime gives one timed service's mean its band. Each source of error
+// moves the logarithm of the answer, independently of the others.
+func (o *outcome) responseTime(service int) Estimate {
+	m, q := o.model, o.central.Services[service]
+	s, value := &m.Services[service], o.meanWithin(&o.central, service, o.doubt)
+	distance, load := min(o.distance, 3), m.Load(o.conditions.Workload)
+
+	waiting := (q.Felt - q.Unloaded - q.Unexplained) / q.Felt
+	contention := math.Exp(z90 * hypot(s.ContentionError, leastWaitError, waitErrorGrowth*distance))
+	u := &s.Unexplained
+	misfit := z90 * hypot(u.Misfit, 0.5/float64(m.Fit.Rows), leastBaseError, baseErrorGrowth*distance, 0.5*min(u.Drift, 1)*beyond(load))
+	blind := z90 * blindErrorGrowth * beyond(load) * max(0, 1-m.Fit.Utilisation/busyEnough)
+	down := hypot(misfit, math.Log1p(waiting*(1/contention-1)), math.Log(o.meanWithin(&o.lighter, service, o.doubt)/value),
+		math.Log1p(-min(0.9, max(0, q.Unexplained-u.Least.At(load))/value)))
+	up := hypot(misfit, math.Log1p(waiting*(contention-1)), math.Log(o.meanWithin(&o.heavier, service, 1)/value),
+		max(blind, math.Log1p(max(0, min(u.Most.At(load), m.Patience)-q.Unexplained)/value)))
+	e := Estimate{value, value * math.Exp(-down), value * math.Exp(up)}
+	if load > 1 {
+		// More load is not faster than the highest that was seen.
+		e.Low = max(e.Low, min(value, o.adjustments[service].factor*(q.Unloaded+u.Rise.At(1))*math.Exp(-z90*hypot(u.Misfit, 0.05))))
+	}
+	if o.hidesDemand() && floats.Sum(o.conditions.Workload) >= floats.Sum(o.Workload) {
+		// Clients that wait for each reply would use up whatever is added.
+		e.High = max(e.High, float64(o.measured[service].mean))
+	}
+	return e
 }
 
 // predict gives one timed service its bands.
 func (o *outcome) predict(service int) Prediction {
 	m, q := o.model, o.central.Services[service]
-	value, distance := m.responseTime(&o.central, service), min(o.distance, 3)
-
-	// Each source of error moves the logarithm of the answer, independently of the others.
-	waiting := 1 - q.Unloaded/q.Felt
-	contention := math.Exp(z90 * hypot(m.Services[service].ContentionError, leastWaitError, waitErrorGrowth*distance))
-	c, drift := &m.corrections[service], z90*hypot(leastBaseError, baseErrorGrowth*distance)
-	down := hypot(z90*c.below, drift, math.Log1p(waiting*(1/contention-1)), math.Log(m.responseTime(&o.lighter, service)/value))
-	up := hypot(z90*c.above, drift, math.Log1p(waiting*(contention-1)), math.Log(m.responseTime(&o.heavier, service)/value))
+	s, workload, mean := &m.Services[service], o.conditions.Workload[service], o.responseTime(service)
 	least, most := 1/max(1, o.heavier.Utilisation), 1/max(1, o.lighter.Utilisation) // shares served
-	if work := m.Work(o.conditions.Workload); m.Capacity == queueing.Unknown && work > m.Fit.MaxWork {
-		up = hypot(up, z90*blindErrorGrowth*distance)
-		least = min(least, m.Fit.MaxWork/work)
+	if load := m.Load(o.conditions.Workload); m.Fit.Utilisation < busyEnough && load > 1.5 {
+		least = min(least, 1.5/load)
 	}
-	s, workload := m.Services[service], o.conditions.Workload[service]
-	// In whole microseconds, since an ample pool's wait is minute but never zero.
-	threadWait := math.Floor(1e6*min(o.central.ThreadWait, q.Felt-q.Unloaded)*value/q.Felt) / 1e6
-	return Prediction{
+	available := o.availability(&o.central, service)
+	p := Prediction{
 		Workload:     workload,
-		ResponseTime: Estimate{value, value * math.Exp(-down), value * math.Exp(up)},
+		VMWorkload:   floats.Sum(o.conditions.Workload),
+		ResponseTime: mean,
 		Throughput:   band(q.Throughput, workload*s.Yield*least*(1-z90*leastLoadError), workload*s.Yield*most*(1+z90*leastLoadError)),
-		Availability: band(q.Availability, s.Availability*least, s.Availability*most),
-		ThreadWait:   threadWait,
+		Availability: band(available, min(o.availability(&o.heavier, service), available*least*max(1, o.central.Utilisation)), o.availability(&o.lighter, service)),
+		// In whole microseconds, since an ample pool's wait is minute but never zero.
+		ThreadWait:   math.Floor(1e6*min(o.central.ThreadWait, q.Felt-q.Unloaded)*min(1, mean.Value/q.Felt)) / 1e6,
 		Utilisation:  o.central.Utilisation,
-		Bottleneck:   m.bottleneck(&o.central),
+		Bottleneck:   m.bottleneck(&o.central, service),
 		Saturated:    o.central.Utilisation >= saturation,
 		Extrapolated: o.distance > 0,
 	}
+	for k, t := range s.Tails {
+		value := o.percentile(service, k, mean.Value)
+		own := z90 * hypot(t.Misfit, t.Error*min(1, t.Slope*max(0, mean.Value-s.Base)/value))
+		down := hypot(own, math.Log(o.percentile(service, k, mean.Low)/value))
+		up := hypot(own, math.Log(o.percentile(service, k, mean.High)/value))
+		*p.field(t.Metric) = Estimate{value, value * math.Exp(-down), value * math.Exp(up)}
+	}
+	return p
 }
 
-// bottleneck names the series of the busiest resource, if any capacity is known.
-func (m *model) bottleneck(s *queueing.Solution) string {
-	switch {
-	case s.Utilisation == 0:
-		return ""
-	case s.Bottleneck == queueing.ThreadPool:
-		return string(series.Join(m.Name, "", series.Threads))
-	case s.Bottleneck > 0:
-		return string(series.Join(m.Dependencies[s.Bottleneck-1].Name, "", series.CPU))
+// bottleneck names what holds a service up most as the load grows. It is empty if nothing is known.
+func (m *model) bottleneck(s *queueing.Solution, service int) string {
+	q := &s.Services[service]
+	if wait := q.Felt - q.Unloaded - q.Unexplained; q.Unexplained > max(2*wait, q.Unloaded/4) && s.Utilisation < comfortable ||
+		q.Unexplained > (overwhelmed-2)*q.Unloaded {
+		return Unmeasured
 	}
-	return string(series.Join(m.Name, "", series.CPU))
+	return string(m.Bottleneck(s))
 }
 
 // saturatingFactor returns the multiple of a load at which the VM saturates, or zero if that is not known.
 func (m *model) saturatingFactor(c *queueing.Conditions) float64 {
 	var s queueing.Solution
-	factor := 1.0
-	// The pool's exact capacity is solved for only near it, so the first estimate may be high.
-	for range 2 {
-		scaled := c.Scaled(factor)
-		if m.Solve(&scaled, &s); s.Utilisation == 0 {
+	scaled := c.Scaled(1)
+	full := func(factor float64) bool {
+		floats.ScaleTo(scaled.Workload, factor, c.Workload)
+		m.Solve(&scaled, &s)
+		var unloaded, unexplained float64
+		for i, q := range s.Services {
+			unloaded, unexplained = unloaded+c.Workload[i]*q.Unloaded, unexplained+c.Workload[i]*q.Unexplained
+		}
+		return s.Utilisation >= saturation || unexplained > (overwhelmed-1)*unloaded
+	}
+	full(1)
+	// Utilisation is about in proportion to load, so this guess is mostly right.
+	high := 1.0
+	if s.Utilisation > 0 {
+		high = saturation / s.Utilisation
+	}
+	low := high * 0.998
+	for high *= 1.002; !full(high); high *= 2 {
+		if low = high; high > maxWorkloadFactor || s.Utilisation == 0 && m.Load(scaled.Workload) > farthest {
 			return 0
 		}
-		factor *= saturation / s.Utilisation
 	}
-	return factor
+	for ; full(low) && low > 1/maxWorkloadFactor; low /= 2 {
+		high = low
+	}
+	for high > 1.005*low {
+		if middle := math.Sqrt(low * high); full(middle) {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	if m.Capacity == queueing.Unknown && high*m.Load(c.Workload) > farthest {
+		return 0
+	}
+	return high
 }
+
+// farthest is the multiple of the highest load seen past which a curve alone says nothing.
+const farthest = 4
 
 func band(value, low, high float64) Estimate {
 	return Estimate{value, min(low, value), max(high, value)}
 }
 
-func hypot(values ...float64) float64 { return floats.Norm(values, 2) }
+func hypot(values ...float64) float64 {
+	var sum float64
+	for _, v := range values {
+		sum += v * v
+	}
+	return math.Sqrt(sum)
+}

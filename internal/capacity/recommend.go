@@ -152,7 +152,20 @@ func (s *sizing) vCPUs() (float64, bool) {
 	if s.byUse && feasible {
 		s.note("There is no objective for response time, so the size keeps utilisation below %.0f%%.", 100*comfortable)
 	}
+	s.noteSteal()
 	return s.allowForSaturation(vCPUs), feasible
+}
+
+func (s *sizing) noteSteal() {
+	var seconds float64
+	for _, d := range s.all {
+		if d.stolen && d.used > d.vCPUs/2 {
+			seconds += d.Seconds
+		}
+	}
+	if seconds > toleratedBusy*s.days {
+		s.note("The VM waited much for the host during %.0f minutes. More vCPUs will not mend that: move it, or its neighbour.", seconds/60)
+	}
 }
 
 // floor returns the vCPUs that the busiest interval needs, whatever the objectives allow.

@@ -21,7 +21,7 @@ func (s *sizing) sizeThreads(size *Size) {
 		switch {
 		case d.saturated:
 			held = s.usualFelt
-		case s.stalled(d):
+		case d.stolen, s.stalled(d):
 			continue
 		case d.cores < fullCPU*size.VCPUs:
 			held += d.cost * (s.stretch(d.cores, size.VCPUs) - d.stretch)

@@ -15,7 +15,7 @@ const maxWorkloadFactor = 1e6
 
 // scenario is a question in the model's terms.
 type scenario struct {
-	*guest
+	*view
 	service    int
 	conditions queueing.Conditions // before the workload factor
 	notes      []string
@@ -31,18 +31,16 @@ func (h *Host) WhatIf(q Question) (Answer, error) {
 	a := Answer{
 		Service:    q.Service,
 		Prediction: s.predict(q.factor()),
-		Baseline:   s.solve(s.recent).predict(s.service),
+		Baseline:   s.solve(s.Conditions).predict(s.service),
+		Verdicts:   s.solve(s.conditions.Scaled(q.factor())).verdicts(),
 		Limits:     s.limits(),
-		Objective:  s.objective(s.service),
+		Objective:  s.meanObjective(s.service),
 	}
-	if a.Saturated {
-		a.Notes = append(a.Notes, fmt.Sprintf("The load needs %.0f%% of the capacity, and %s runs out first. "+
-			"Queues would grow until clients give up, so the response time is only an order of magnitude.", 100*a.Utilisation, a.Bottleneck))
-	}
+	a.Notes = s.limitNotes(a.Prediction, s.conditions.Scaled(q.factor()).Workload)
 	if a.Workload == 0 && a.Baseline.Workload == 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("The service has had no requests in the last %d intervals. Set %s/%s to ask about a load.", recentRows, q.Service, series.Workload))
 	}
-	a.Notes = slices.Concat(a.Notes, s.notes, s.caveats())
+	a.Notes = slices.Concat(a.Notes, s.notes, s.departures(), s.caveats())
 	return a, nil
 }
 
@@ -53,9 +51,9 @@ func (h *Host) Curve(q Question) (Curve, error) {
 	if err != nil {
 		return Curve{}, err
 	}
-	c := Curve{Service: q.Service, Objective: s.objective(s.service), Measured: []Observation{}}
+	c := Curve{Service: q.Service, Objective: s.meanObjective(s.service), Measured: []Observation{}}
 	top := s.model.saturatingFactor(&s.conditions)
-	if top == 0 || s.model.Capacity == queueing.Unknown {
+	if top == 0 {
 		top = max(3, q.factor())
 	}
 	for i := 1; i <= points; i++ {
@@ -85,12 +83,6 @@ func (s *scenario) predict(factor float64) Prediction {
 	return p
 }
 
-// objective returns a service's objective for its response time, or zero.
-func (g *guest) objective(service int) float64 {
-	threshold, _ := g.Objective(g.model.Services[service].Name, series.ResponseTime)
-	return threshold
-}
-
 func (h *Host) scenario(q Question) (*scenario, error) {
 	vm, service, _ := strings.Cut(q.Service, "/")
 	if service == "" {
@@ -109,7 +101,7 @@ func (h *Host) scenario(q Question) (*scenario, error) {
 	if g.model == nil || g.model.Index(service) < 0 {
 		return nil, fmt.Errorf("%w: %q needs %d intervals with traffic", ErrLearning, q.Service, queueing.MinRows)
 	}
-	s := &scenario{guest: g, service: g.model.Index(service), conditions: g.recent.Scaled(1)}
+	s := &scenario{view: g.viewOf(g.recent), service: g.model.Index(service), conditions: g.recent.Scaled(1)}
 	if !g.model.Services[s.service].Timed {
 		return nil, fmt.Errorf("%w: %q has a workload, but no response time was measured", ErrLearning, q.Service)
 	}
@@ -134,7 +126,9 @@ func (g *guest) limits() map[string]float64 {
 	}
 	add(g.Name, series.ThreadsLimit, g.recent.Threads)
 	for i, d := range g.model.Dependencies {
-		add(d.Name, series.CPULimit, g.recent.Dependencies[i].CPULimit)
+		if !d.Pinned { // a disk's limit is fitted, and nothing to set
+			add(d.Name.VM(), d.Name.Metric()+series.LimitSuffix, g.recent.Dependencies[i].Limit)
+		}
 	}
 	return limits
 }

@@ -1,5 +1,5 @@
 // Command whatif measures what-if answers and recommendations against
-// simulated truth, and prints the tables of docs/whatif.md.
+// simulated truth, and prints the tables of docs/methods-capacity.md.
 package main
 
 import (
@@ -15,8 +15,8 @@ import (
 
 // options set the size of the study.
 type options struct {
-	seeds, intervals int
-	seconds          float64
+	seeds, intervals, days int
+	seconds                float64
 }
 
 func main() {
@@ -24,8 +24,13 @@ func main() {
 	flag.IntVar(&o.seeds, "seeds", 3, "runs of each simulation")
 	flag.IntVar(&o.intervals, "intervals", 240, "intervals of 30 s to train on")
 	flag.Float64Var(&o.seconds, "seconds", 6000, "seconds simulated for each truth")
+	flag.IntVar(&o.days, "days", 100, "random days to size for, and histories of growth")
+	only := flag.Int("table", 0, "print only this table, from 1 to 5")
 	flag.Parse()
-	for _, report := range []func(io.Writer, options) error{reportBuiltIn, reportSizing, reportVariants} {
+	for i, report := range []func(io.Writer, options) error{reportBuiltIn, reportSizing, reportVariants, reportDays, reportGrowth} {
+		if *only != 0 && *only != i+1 {
+			continue
+		}
 		if err := report(os.Stdout, o); err != nil {
 			fmt.Fprintln(os.Stderr, "whatif:", err)
 			os.Exit(1)

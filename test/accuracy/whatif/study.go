@@ -47,7 +47,7 @@ func train(s subject, intervals int) series.Block {
 	const steady = 10
 	var samples []series.Sample
 	for i := range intervals - steady {
-		samples = append(samples, s.sample(lowest + (highest-lowest)*(1-math.Cos(4*math.Pi*float64(i)/float64(intervals-steady)))/2))
+		samples = append(samples, s.sample(lowest+(highest-lowest)*(1-math.Cos(4*math.Pi*float64(i)/float64(intervals-steady)))/2))
 	}
 	for range steady {
 		samples = append(samples, s.sample(final))

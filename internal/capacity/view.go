@@ -1,0 +1,132 @@
+package capacity
+
+import (
+	"math"
+
+	"qosd/queueing"
+)
+
+// view is the model of a VM, adjusted to agree with what was measured in one situation.
+type view struct {
+	*guest
+	situation
+	start       queueing.Solution // the model's answer for the situation
+	adjustments []adjustment
+}
+
+// adjustment carries one service's departure from the model over to other conditions. It keeps answers monotone.
+type adjustment struct {
+	waits   float64 // multiplies the waits at the stations
+	longest float64 // bounds them for each unit of utilisation, where an overload showed how long clients wait
+	extra   float64 // seconds that nothing explains
+	factor  float64 // multiplies the whole, if it was faster than the model
+	tails   [4]float64
+	failed  float64 // the share of requests that fail short of overload
+
+	departs bool // it is slower, or fails more, than load and limits explain
+}
+
+func (g *guest) viewOf(s situation) *view {
+	v := &view{guest: g, situation: s, adjustments: make([]adjustment, len(s.measured))}
+	g.model.Solve(&s.Conditions, &v.start)
+	for i, m := range s.measured {
+		a := &v.adjustments[i]
+		*a = adjustment{waits: 1, longest: math.Inf(1), factor: 1, tails: [4]float64{1, 1, 1, 1}}
+		v.adjustTime(i, m)
+		v.adjustFailures(i, m)
+		service := &g.model.Services[i]
+		for k, t := range service.Tails {
+			const least = 1.5 // percentiles of single intervals scatter widely
+			mean := v.mean(&s.Conditions, &v.start, i)
+			if ratio := float64(m.tails[k]) / service.Percentile(t.Quantile, mean); ratio > least || ratio > 0 && ratio < 1/least {
+				a.tails[k], a.departs = ratio, a.departs || ratio > 2
+			}
+		}
+	}
+	return v
+}
+
+func (v *view) adjustTime(service int, m measurement) {
+	const (
+		least        = 0.15 // the departure that counts, in logarithms
+		mostOfTheory = 5    // how many times longer than in theory waits at the stations may be
+	)
+	a, q := &v.adjustments[service], v.start.Services[service]
+	measured, modelled := float64(m.mean), v.mean(&v.Conditions, &v.start, service)
+	if measured == 0 || math.Abs(math.Log(measured/modelled)) < max(least, 3*float64(m.doubt), 2/math.Sqrt(float64(m.requests))) {
+		return
+	}
+	rest := q.Unloaded + q.Unexplained
+	wait := modelled - rest
+	full := v.start.Utilisation >= queueing.SteadyLimit
+	switch {
+	case measured > modelled && full:
+		a.waits = (measured - rest) / max(wait, 1e-9)
+	case measured > modelled:
+		// Costlier requests take that much longer wherever they run.
+		costlier := max(0, v.Cost-1) * v.model.Services[service].Demand * v.model.Scale
+		if queued := min(max(0, measured-modelled-costlier), (mostOfTheory-1)*wait); v.start.Utilisation > 0.5 && wait > 0 {
+			a.waits += queued / wait
+		}
+		a.extra = measured - rest - a.waits*wait
+		a.departs = a.extra > modelled/2
+	case measured > rest:
+		// Waits that were shorter than in theory say nothing of those at a higher load.
+		a.longest = (measured - rest) / v.start.Utilisation
+		if !full {
+			a.longest, a.factor = math.Inf(1), measured/modelled
+		}
+	default:
+		if a.factor = measured / modelled; full {
+			a.longest, a.factor = 0, measured/rest
+		}
+	}
+}
+
+func (v *view) adjustFailures(service int, m measurement) {
+	a, usual := &v.adjustments[service], 1-v.model.Services[service].Availability
+	a.failed = usual
+	served := 1 / max(1, v.start.Utilisation)
+	failed, requests := 1-min(1, (1-float64(m.failed))/served), float64(m.requests)*latestRows/recentRows
+	if math.Abs(failed-usual)*requests > 2+3*math.Sqrt(usual*requests) {
+		a.failed, a.departs = failed, a.departs || failed > usual+0.01
+	}
+}
+
+// mean returns a service's mean response time in a solution of some conditions.
+func (v *view) mean(c *queueing.Conditions, s *queueing.Solution, service int) float64 {
+	return v.meanWithin(s, service, v.model.loadDoubt(c.Workload))
+}
+
+// meanWithin takes the load to be in doubt by some factor. An overload within that doubt is not
+// taken for certain, so waits stay below those of one server at the lighter load, or at 90%.
+func (v *view) meanWithin(s *queueing.Solution, service int, doubt float64) float64 {
+	q, a := &s.Services[service], &v.adjustments[service]
+	rest := q.Unloaded + q.Unexplained
+	wait := q.Felt - rest
+	if u := max(0.9, s.Utilisation/doubt); u < 1 {
+		wait = min(wait, max(q.Unloaded, v.model.longestBase)*max(1, v.model.Contention)*u/(1-u))
+	}
+	if wait *= a.waits; s.Utilisation > 0 {
+		wait = min(wait, a.longest*s.Utilisation)
+	}
+	return a.factor*(rest+wait) + a.extra
+}
+
+// percentile returns the k-th percentile that a service measures, for a mean.
+func (v *view) percentile(service, k int, mean float64) float64 {
+	s := &v.model.Services[service]
+	return v.adjustments[service].tails[k] * s.Percentile(s.Tails[k].Quantile, mean)
+}
+
+func (v *view) availability(s *queueing.Solution, service int) float64 {
+	failed := v.adjustments[service].failed
+	// Failures near a full resource ease as it empties.
+	if usual := 1 - v.model.Services[service].Availability; failed > usual && v.start.Utilisation > comfortable {
+		failed = usual + (failed-usual)*math.Pow(min(1, s.Utilisation/v.start.Utilisation), 8)
+	}
+	return (1 - failed) / max(1, s.Utilisation)
+}
+
+// hidesDemand reports whether a full resource held the load back, so that more would come with more capacity.
+func (v *view) hidesDemand() bool { return v.start.Utilisation >= queueing.SteadyLimit }
