@@ -64,7 +64,7 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	var samples past
 	interval := c.Interval
 	if im.trace != "" {
-		samples, interval, err = im.fromTrace(ctx, stderr)
+		samples, interval, err = im.fromTrace(ctx, c, stderr)
 	} else {
 		samples, err = im.fromPrometheus(ctx, c, stderr)
 	}
@@ -80,12 +80,16 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	return im.save(ctx, c, samples, min(interval, c.Interval)/2, stdout, stderr)
 }
 
-func (im *importer) fromTrace(ctx context.Context, stderr io.Writer) (past, time.Duration, error) {
+func (im *importer) fromTrace(ctx context.Context, c *config.Config, stderr io.Writer) (past, time.Duration, error) {
 	trace, err := readTrace(im.trace, stderr)
 	if err != nil {
 		return nil, 0, err
 	}
 	from, to := im.span.from, im.span.to
+	unwanted := unwantedServices(trace.Names, c)
+	if len(unwanted) > 0 {
+		fmt.Fprintf(stderr, "Services left out by services.include, exclude or max in the configuration: %d.\n", len(unwanted))
+	}
 	// The recorder's clock may be a little ahead of this one.
 	latest := time.Now().Add(time.Minute)
 	return func(yield func(series.Sample, error) bool) {
@@ -93,6 +97,7 @@ func (im *importer) fromTrace(ctx context.Context, stderr io.Writer) (past, time
 			if s.Time.Before(from.Time) || !to.IsZero() && s.Time.After(to.Time) {
 				continue
 			}
+			maps.DeleteFunc(s.Values, func(name series.Name, _ float64) bool { return unwanted[name.Owner()] })
 			err := ctx.Err()
 			if s.Time.After(latest) {
 				err = fmt.Errorf("%s has a row from the future, %s; check its unit of time and its time zone, or give --to 0s", im.trace, s.Time.Format(time.RFC3339))
@@ -102,6 +107,22 @@ func (im *importer) fromTrace(ctx context.Context, stderr io.Writer) (past, time
 			}
 		}
 	}, trace.Interval(), nil
+}
+
+// unwantedServices returns those, as "vm/service", that the daemon would not model. The first in the trace get the places.
+func unwantedServices(names []series.Name, c *config.Config) map[string]bool {
+	unwanted, kept, places := map[string]bool{}, map[string]bool{}, map[string]int{}
+	for _, name := range names {
+		if id := name.Owner(); name.Service() != "" && !kept[id] && !unwanted[id] {
+			if rules := c.Guest(name.VM(), "", nil).Services; rules.Wants(name.Service()) && places[name.VM()] < rules.Max {
+				kept[id] = true
+				places[name.VM()]++
+			} else {
+				unwanted[id] = true
+			}
+		}
+	}
+	return unwanted
 }
 
 func (im *importer) fromPrometheus(ctx context.Context, c *config.Config, stderr io.Writer) (past, error) {

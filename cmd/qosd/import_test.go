@@ -36,6 +36,14 @@ func TestImportRefusesRowsFromTheFuture(t *testing.T) {
 	}
 }
 
+func TestImportFollowsTheFiltersOnServices(t *testing.T) {
+	dir, settings := t.TempDir(), fileWith(t, "services: {exclude: [admin], max: 1}")
+	outputOf(t, "import", "--storage.path", dir, "--config.file", settings, fileWith(t, "time,a/admin/workload,a/cart/workload,a/cpu,a/pay/workload\n60,1,2,3,4\n"))
+	if got, want := outputOf(t, "export", "--storage.path", dir), "time,a/cart/workload,a/cpu\n60,2,3\n"; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
 func TestImportDropsNothingPastTheRetention(t *testing.T) {
 	dir, trace := t.TempDir(), "time,a/cpu\n"
 	for i := range 500 {

@@ -62,7 +62,9 @@ func findStatus(ctx context.Context, source *dataSource, stderr io.Writer) (flee
 		if err != nil {
 			return named{}, err
 		}
-		return named{h.Name, api.NewStatus(replayed.Last)}, nil
+		status := api.NewStatus(replayed.Last)
+		status.LeftOut = h.LeftOut
+		return named{h.Name, status}, nil
 	})
 	if err != nil {
 		return fleetStatus{}, err
@@ -84,7 +86,7 @@ func findStatus(ctx context.Context, source *dataSource, stderr io.Writer) (flee
 
 func (s *fleetStatus) add(host string, one api.Status) {
 	s.VMs, s.Sources, s.SourcesDown = s.VMs+one.VMs, s.Sources+one.Sources, s.SourcesDown+one.SourcesDown
-	s.TrainingLag = max(s.TrainingLag, one.TrainingLag)
+	s.LeftOut, s.TrainingLag = s.LeftOut+one.LeftOut, max(s.TrainingLag, one.TrainingLag)
 	for _, service := range one.Services {
 		s.Services = append(s.Services, hostService{host, service})
 	}

@@ -221,6 +221,9 @@ func testHosts(t *testing.T, o Options) {
 			t.Errorf("in row %d the VM that migrates used %v and %v cores", row, before, after)
 		}
 	}
+	if hosts[0].LeftOut != 1 {
+		t.Errorf("%d services are said to be left out", hosts[0].LeftOut)
+	}
 	if threshold, _ := hosts[2].VMs[0].Objective("pay", series.ResponseTime); threshold != 0.3 {
 		t.Errorf("the daemon's objective is read as %v", threshold)
 	}

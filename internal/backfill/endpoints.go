@@ -228,7 +228,7 @@ func (p *program) keep(reading *source.Reading, g grid, row int, withServices bo
 	for service, values := range reading.Services {
 		if p.guest.roster.admitted[p.prefix+service] {
 			put(p.guest.of(p.prefix+service), values)
-		} else if values[series.Workload] > 0 && p.guest.roster.hasRoom() {
+		} else if values[series.Workload] > 0 && !p.guest.roster.refused[p.prefix+service] {
 			waiting = append(waiting, service)
 		}
 	}

@@ -15,6 +15,10 @@ import (
 
 // Hosts returns the hosts in order of name. If a host or a VM is named, it returns only that host, or those that ever had such a VM.
 func (f *Fleet) Hosts(hostName, vmName string) ([]fleet.Recording, error) {
+	const mostRows = 100_000 // since a host's history is in memory whole
+	if f.grid.rows > mostRows {
+		return nil, fmt.Errorf("the period has over %d intervals; give a longer --step or a later --from", mostRows)
+	}
 	hosts, err := f.hostsNamed(hostName)
 	if err != nil {
 		return nil, err
@@ -74,7 +78,7 @@ func (f *Fleet) readHost(ctx context.Context, h *host) (*fleet.Host, error) {
 	lastRows := map[string]int{}
 	for _, g := range r.guests {
 		if last := r.add(out, g); last >= 0 {
-			lastRows[g.Name] = last
+			lastRows[g.Name], out.LeftOut = last, out.LeftOut+len(g.roster.refused)
 		}
 	}
 	const goneAfter = 24 * time.Hour

@@ -85,7 +85,9 @@ func findQuota(c columns, g grid, alone func(row int) bool) {
 	if cpu == nil || steal == nil || limit == nil {
 		return
 	}
-	held := func(row int) bool { return steal[row] > max(0.1, 0.25*cpu[row]) && cpu[row] < 0.95*limit[row] && alone(row) }
+	held := func(row int) bool {
+		return steal[row] > max(0.1, 0.25*cpu[row]) && cpu[row] < 0.95*limit[row] && alone(row)
+	}
 	runs(g.rows, held, func(first, end int) {
 		sorted := slices.Sorted(slices.Values(cpu[first:end]))
 		if len(sorted) < leastRows {

@@ -50,19 +50,21 @@ type guest struct {
 // roster holds the services of a VM that the configuration lets in. As in the
 // daemon, a service needs traffic to get a place, and then keeps it.
 type roster struct {
-	rules    settings.Services
-	admitted map[string]bool
+	rules             settings.Services
+	admitted, refused map[string]bool
 }
 
 func (f *Fleet) newRoster(v *vm) *roster {
-	return &roster{f.options.Config.Guest(v.Name, v.UUID, nil).Services, map[string]bool{}}
+	return &roster{f.options.Config.Guest(v.Name, v.UUID, nil).Services, map[string]bool{}, map[string]bool{}}
 }
 
-func (r *roster) hasRoom() bool { return len(r.admitted) < r.rules.Max }
-
 func (r *roster) admit(service string) bool {
-	if !r.admitted[service] && r.hasRoom() && r.rules.Wants(service) {
+	switch {
+	case r.admitted[service]:
+	case len(r.admitted) < r.rules.Max && r.rules.Wants(service):
 		r.admitted[service] = true
+	default:
+		r.refused[service] = true
 	}
 	return r.admitted[service]
 }

@@ -31,7 +31,7 @@ func ReviewDaemon(ctx context.Context, c *client.Client, from, to time.Time) (Re
 		return Review{}, nil
 	}
 	d := daemon{c}
-	r := Review{From: to, To: to, Interval: time.Duration(status.Interval * float64(time.Second)), VMs: status.VMs, Services: len(status.Services)}
+	r := Review{From: to, To: to, Interval: time.Duration(status.Interval * float64(time.Second)), VMs: status.VMs, Services: len(status.Services), LeftOut: status.LeftOut}
 	if err := d.addCapacity(ctx, &r); err != nil {
 		return r, err
 	}

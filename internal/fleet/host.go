@@ -29,6 +29,9 @@ type Host struct {
 	// Left names the VMs that migrated to another host and stayed there, or that have long stopped running.
 	Left []string
 
+	// LeftOut counts the services that the configuration's filters or cap kept out.
+	LeftOut int
+
 	// Progress, if it is set, is told how many intervals a replay has, and returns what to tell how many are done.
 	Progress func(total int) func(done int)
 

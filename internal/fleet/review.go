@@ -16,13 +16,12 @@ type Review struct {
 	Host     string
 	From, To time.Time
 	Interval time.Duration
-	Declared series.Declared
 
-	VMs, Services int
-	Problems      []Problem
-	Budgets       []slo.Budget
-	Sizes         []capacity.Recommendation
-	Shortages     []capacity.Shortage
+	VMs, Services, LeftOut int
+	Problems               []Problem
+	Budgets                []slo.Budget
+	Sizes                  []capacity.Recommendation
+	Shortages              []capacity.Shortage
 
 	Load *Load // nil if the host's size is not known
 }
@@ -30,7 +29,7 @@ type Review struct {
 // Review looks at the time from one moment to another. A zero time is an open end.
 // Incidents are those of that time. Sizes and budgets rest on all the history up to its end.
 func (h *Host) Review(ctx context.Context, from, to time.Time) (Review, error) {
-	r := Review{Host: h.Name, Interval: h.Interval, Declared: h.Config.Declared()}
+	r := Review{Host: h.Name, LeftOut: h.LeftOut, Interval: h.Interval}
 	period := h.Between(from, to)
 	if period.History.Len() == 0 {
 		return r, nil
@@ -45,7 +44,7 @@ func (h *Host) Review(ctx context.Context, from, to time.Time) (Review, error) {
 		return r, err
 	}
 	current := h.Current()
-	advice := capacity.Assess(current.History, h.Interval, current.VMs, r.Declared)
+	advice := capacity.Assess(current.History, h.Interval, current.VMs, h.Config.Declared())
 	r.Sizes, r.Shortages, r.Budgets = advice.Sizes(), advice.Shortages(), current.budgets()
 	r.Load = h.load(current, advice, incidents)
 	for _, vm := range current.VMs {

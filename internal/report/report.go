@@ -28,10 +28,10 @@ type Report struct {
 	Source   string // where the data came from, without credentials
 	Findings backfill.Findings
 
-	From, To      time.Time
-	Interval      time.Duration
-	Hosts         []Host
-	VMs, Services int
+	From, To               time.Time
+	Interval               time.Duration
+	Hosts                  []Host
+	VMs, Services, LeftOut int
 
 	Problems  []Problem // worst first
 	Incidents int
@@ -102,7 +102,7 @@ func (r *Report) add(review fleet.Review) {
 	for _, p := range review.Problems {
 		r.Problems, host.Incidents = append(r.Problems, Problem{p, review.Host, review.Interval}), host.Incidents+len(p.Incidents)
 	}
-	r.Hosts, r.Incidents = append(r.Hosts, host), r.Incidents+host.Incidents
+	r.Hosts, r.Incidents, r.LeftOut = append(r.Hosts, host), r.Incidents+host.Incidents, r.LeftOut+review.LeftOut
 	r.VMs, r.Services, r.Objectives = r.VMs+review.VMs, r.Services+review.Services, r.Objectives+len(review.Budgets)
 	for _, b := range review.Budgets {
 		if b.AtRisk() {
