@@ -40,6 +40,10 @@ type Activity struct {
 	Later    []Request // those that began around the reading of the counters, all Unsure
 	Busy     float64   // threads serving applications, or NaN
 	Limit    float64   // of those threads, or NaN
+
+	// HTTP2 says that the server speaks it. Tomcat does not list its streams among the requests.
+	HTTP2 bool
+	Ended float64 // with HTTP2, the requests that the connectors finished in the interval, or NaN
 }
 
 // Options configure a Ledger.

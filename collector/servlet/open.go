@@ -9,18 +9,46 @@ import (
 // assign decides how many requests each servlet has open at the interval's end,
 // and how many of those have stalled.
 func (l *Ledger) assign(now Activity, span float64) {
+	unlisted := now.Busy
 	if now.Listed {
 		l.assignListed(slices.Concat(now.Requests, now.Later), span)
-	} else if now.Busy > 0 {
-		share(slices.Collect(maps.Values(l.accounts)), tally{open: now.Busy}, span)
+		unlisted -= float64(len(now.Requests) + len(now.Later))
+	}
+	complete := now.Listed && !now.HTTP2
+	switch {
+	case complete:
+	case unlisted > 0:
+		share(slices.Collect(maps.Values(l.accounts)), tally{open: unlisted}, span)
+	case now.HTTP2 && math.IsNaN(now.Busy):
+		l.assignUnfinished(now.Ended)
 	}
 	for _, a := range l.accounts {
 		if !math.IsNaN(a.Open) {
 			a.open = min(a.Open, a.due())
 		}
-		if !now.Listed && a.looksStalled(span) {
+		if !complete && a.looksStalled(span) {
 			a.stalled = a.open
 		}
+	}
+}
+
+// assignUnfinished is for HTTP/2 on virtual threads, where nothing counts open
+// requests. Those of a servlet whose timer stood still are open, as far as the
+// connectors have finished fewer than the servlets began.
+func (l *Ledger) assignUnfinished(ended float64) {
+	unfinished := -ended
+	var still []*account
+	for _, a := range l.accounts {
+		if !a.known {
+			continue
+		}
+		if unfinished += a.room(); a.seconds == 0 && a.usual >= 0.001 {
+			still = append(still, a)
+		}
+	}
+	if unfinished > 0 {
+		// The two counts are not read at one moment, so they may be a few apart.
+		spread(still, 2*unfinished, (*account).room, func(*account, float64) {})
 	}
 }
 

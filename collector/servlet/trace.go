@@ -164,7 +164,7 @@ func (l *Ledger) Observe(servlets []Counters, now Activity) {
 	for service, a := range l.accounts {
 		if c, ok := told[service]; ok && !math.IsNaN(c.Open) {
 			a.threads.Add(c.Open)
-		} else if now.Listed && (a.identified || !l.apps[a.App.Path].ambiguous) {
+		} else if now.Listed && !now.HTTP2 && (a.identified || !l.apps[a.App.Path].ambiguous) {
 			a.threads.Add(held[a])
 		}
 	}

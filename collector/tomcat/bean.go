@@ -114,7 +114,7 @@ func newQueries() *queries {
 		modules:     listed("*:j2eeType=WebModule,*", "stateName", "startTime"),
 		pools:       listed("*:type=ThreadPool,name=*", "currentThreadsBusy", "maxThreads", "connectionCount"),
 		executors:   listed("*:type=Executor,*", "activeCount", "maxThreads", "queueSize"),
-		connectors:  listed("*:type=GlobalRequestProcessor,name=*", "requestCount"),
+		connectors:  listed("*:type=GlobalRequestProcessor,*", "requestCount"),
 		collectors:  listed("java.lang:type=GarbageCollector,*", "CollectionTime"),
 		memory:      listed("java.lang:type=Memory", "HeapMemoryUsage.used", "HeapMemoryUsage.max"),
 		runtime:     query{name: runtimeName, attributes: []string{"StartTime"}},

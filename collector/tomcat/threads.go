@@ -19,6 +19,8 @@ type threads struct {
 	ownPool string          // the connector that they were last seen on
 	shared  bool            // which was also seen to serve an application
 	unused  map[string]bool // connectors that have never had a request
+	http2   bool            // is in use
+	ended   source.Counter  // requests of the servers that speak it
 }
 
 // load is one reading of the pools.
@@ -45,10 +47,10 @@ func (t *threads) read(a answers, q *queries) load {
 	if len(pools) == 0 {
 		busy, limit, queue = math.NaN(), math.NaN(), math.NaN()
 	}
-	if math.IsNaN(busy) && l.Listed { // virtual threads are in no pool
+	if math.IsNaN(busy) && l.Listed && !t.http2 { // virtual threads are in no pool
 		busy = float64(len(l.Requests))
 	}
-	l.Busy, l.Limit, l.queue = busy, limit, queue
+	l.Busy, l.Limit, l.queue, l.HTTP2 = busy, limit, queue, t.http2
 	return l
 }
 
@@ -59,7 +61,7 @@ func (t *threads) requests(processors []bean) load {
 	for _, p := range processors {
 		path, worker := p.text("currentUri"), p.name.Key("worker")
 		switch {
-		case p.text("stage") != stageService:
+		case p.text("stage") != stageService || path == "": // the second if it ended while its attributes were read
 		case strings.TrimRight(path, "/") == t.ownPath:
 			if l.own = true; t.ownPool != worker {
 				t.ownPool, t.shared = strings.Clone(worker), false
@@ -98,14 +100,32 @@ func (l *load) compare(later load, gap float64) {
 	}
 }
 
-// noteUnused finds the connectors whose threads are no capacity for anything.
-func (t *threads) noteUnused(connectors []bean) {
-	t.unused = map[string]bool{}
+// noteConnectors finds those whose threads are no capacity for anything, and
+// whether HTTP/2 is in use, which a connector counts apart. It returns how many
+// requests the servers that speak it have finished since the last call.
+func (t *threads) noteConnectors(connectors []bean) (ended float64) {
+	t.unused, t.http2 = map[string]bool{}, false
 	for _, c := range connectors {
-		if c.text("requestCount") == "0" {
+		if c.name.Key("Upgrade") == "" && c.text("requestCount") == "0" {
 			t.unused[strings.Clone(c.name.Key("name"))] = true
 		}
 	}
+	domains := map[string]bool{}
+	for _, c := range connectors {
+		name, used := c.name.Key("name"), c.text("requestCount") != "0"
+		if strings.HasPrefix(c.name.Key("Upgrade"), "h2") && (used || t.unused[name]) {
+			t.http2, domains[c.name.Domain] = true, true
+			if used {
+				delete(t.unused, name)
+			}
+		}
+	}
+	return t.ended.Rise32(sum(connectors, func(c bean) float64 {
+		if !domains[c.name.Domain] {
+			return math.NaN()
+		}
+		return c.number("requestCount")
+	}))
 }
 
 type pool struct {
@@ -138,6 +158,9 @@ func (t *threads) applicationPools(connectors, executors []bean) []pool {
 			p.queue = max(0, count(c, "connectionCount")-1-p.busy)
 		}
 		switch {
+		case p.limit > 0 && c.number("currentThreadsBusy") < 0: // virtual threads, to which maxThreads does not apply
+			p.limit = math.NaN()
+			pools = append(pools, p)
 		case math.IsNaN(p.limit) && shared > 0: // -1: an executor serves it
 			pools[0].own = pools[0].own || p.own
 		case t.unused[name] && p.busy == 0:

@@ -146,8 +146,9 @@ func (s *Source) interpret(a answers) *source.Reading {
 	if started := fmt.Sprint(sum(a.beans[&q.runtime], func(b bean) float64 { return b.number("StartTime") })); started != s.started {
 		s.started, span, bridged = started, math.NaN(), math.NaN()
 	}
-	s.threads.noteUnused(a.beans[&q.connectors])
+	ended := s.threads.noteConnectors(a.beans[&q.connectors])
 	l := s.observe(a)
+	l.Ended = ended
 	all := a.beans[&q.servlets]
 	counters := servlets(all, a.beans[&q.modules])
 	var own servlet.Polls

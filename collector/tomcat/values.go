@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"qosd/collector/convention"
 	"qosd/collector/servlet"
 	"qosd/collector/source"
 	"qosd/series"
@@ -67,7 +68,7 @@ func (s *Source) vmValues(r *source.Reading, a answers, span float64) {
 	r.VM.Set(series.QueueWait, queueWait(r, queue, span))
 	r.VM.Set(series.Heap, total(&q.memory, "HeapMemoryUsage.used", 0))
 	r.VM.Set(series.HeapLimit, total(&q.memory, "HeapMemoryUsage.max", 1))
-	r.VM.Set(series.GCTime, source.Within(s.gc.Rise(total(&q.collectors, "CollectionTime", 0))/1000/span, 0, 1000))
+	r.VM.Set(series.GCTime, source.Within(s.gc.Rise(sum(a.beans[&q.collectors], pauses))/1000/span, 0, 1000))
 	r.VM.Set(series.Connections, s.connections.Take())
 	r.VM.Set(series.ConnectionsLimit, source.Within(sum(a.beans[&q.dataSources], poolLimit), 1, source.MaxThreads))
 	for _, e := range s.extras {
@@ -77,6 +78,14 @@ func (s *Source) vmValues(r *source.Reading, a answers, span float64) {
 		}
 		r.Of(e.Service).Set(e.Metric, e.Scaled(value))
 	}
+}
+
+// pauses returns the milliseconds for which a garbage collector has held up the application.
+func pauses(collector bean) float64 {
+	if !convention.Pauses(collector.name.Key("name")) {
+		return math.NaN()
+	}
+	return source.Within(collector.number("CollectionTime"), 0, source.MaxValue)
 }
 
 // poolLimit is infinite for a pool without a limit, which leaves the VM without one.

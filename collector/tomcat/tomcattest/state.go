@@ -28,6 +28,9 @@ type State struct {
 	Requests   []Request // those being served, without the client's own
 	MaxThreads int       // of the executor; 200 if zero
 	Queue      int
+	Virtual    bool  // the applications' connector has virtual threads, and there is no executor
+	Streams    int   // requests being served over HTTP/2, which are not listed
+	Finished   int64 // over HTTP/2, which the connector speaks only if this is not zero
 
 	Heap, HeapMax, GCMillis int64
 	Connections, PoolSize   int // there is a database pool if PoolSize is not zero
@@ -125,9 +128,16 @@ func (s State) addRequests(add adder, ownPath string) {
 // addOthers describes an executor for the applications, and a small connector
 // for monitoring.
 func (s State) addOthers(add adder) {
-	busy := len(s.Requests)
-	add("type=Executor,name=pool", map[string]any{"activeCount": busy, "maxThreads": cmp.Or(s.MaxThreads, 200), "queueSize": s.Queue})
-	add(`type=ThreadPool,name="http-nio-8080"`, map[string]any{"currentThreadsBusy": busy, "maxThreads": -1, "connectionCount": busy + s.Queue + 1})
+	if busy := len(s.Requests) + s.Streams; s.Virtual {
+		add(`type=ThreadPool,name="http-nio-8080"`, map[string]any{"currentThreadsBusy": -1, "maxThreads": 200, "connectionCount": busy + 1})
+	} else {
+		add("type=Executor,name=pool", map[string]any{"activeCount": busy, "maxThreads": cmp.Or(s.MaxThreads, 200), "queueSize": s.Queue})
+		add(`type=ThreadPool,name="http-nio-8080"`, map[string]any{"currentThreadsBusy": busy, "maxThreads": -1, "connectionCount": busy + s.Queue + 1})
+	}
+	if s.Finished != 0 {
+		add(`type=GlobalRequestProcessor,name="http-nio-8080"`, map[string]any{"requestCount": 0})
+		add(`name="http-nio-8080",type=GlobalRequestProcessor,Upgrade=h2c`, map[string]any{"requestCount": s.Finished})
+	}
 	add(`type=ThreadPool,name="http-nio-8778"`, map[string]any{"currentThreadsBusy": 1, "maxThreads": 2, "connectionCount": 2})
 	add("java.lang:type=Runtime", map[string]any{"StartTime": s.Started})
 	add("java.lang:type=Memory", map[string]any{"HeapMemoryUsage": map[string]int64{"used": s.Heap, "max": cmp.Or(s.HeapMax, -1)}})
