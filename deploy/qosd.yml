@@ -16,8 +16,10 @@
 #    jmxproxy:
 #      url: http://192.0.2.11:8080/manager/jmxproxy
 #      credentials: tomcat
-#  api:                               # Micrometer and jmx_exporter are recognised
-#    prometheus: http://192.0.2.12:8080/actuator/prometheus
+#  api:                               # request metrics are recognised; docs/services.md
+#    prometheus: http://192.0.2.12:8080/metrics
+#    objectives:
+#      response_time_p99: 300ms       # 99% of requests within 300 ms
 
 ## Secrets stay in files. A relative path starts from this file's directory.
 #credentials:
@@ -58,6 +60,9 @@
 #interval: 30s
 #timeout: 5s                          # for reading one source
 #gauge_readings: 5                    # an interval
+#percentiles: [p99]                   # and any that has an objective
+#error_budget:
+#  window: 30d
 #storage:
 #  retention: 30d
 #  max_size: 1GiB

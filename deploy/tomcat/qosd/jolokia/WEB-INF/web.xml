@@ -4,7 +4,7 @@
   <absolute-ordering/>
   <servlet>
     <servlet-name>jolokia</servlet-name>
-    <!-- Jolokia 2 calls it org.jolokia.server.core.http.AgentServlet. -->
+    <!-- Jolokia 2 calls it org.jolokia.server.core.http.AgentServlet. Leave out its jsr160 jar, which turns on proxy mode. -->
     <servlet-class>org.jolokia.http.AgentServlet</servlet-class>
     <init-param><param-name>agentId</param-name><param-value>qosd</param-value></init-param>
     <init-param><param-name>discoveryEnabled</param-name><param-value>false</param-value></init-param>
