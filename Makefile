@@ -3,7 +3,7 @@ DATA ?= ../shared
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -X github.com/prometheus/common/version.Version=$(VERSION)
 
-.PHONY: build demo test lint fuzz e2e browser chaos testbed accuracy bench dashboards package
+.PHONY: build demo test lint fuzz e2e platforms browser chaos testbed accuracy bench dashboards package
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/qosd ./cmd/qosd
@@ -23,6 +23,9 @@ fuzz:
 
 e2e: build
 	test/e2e/run.sh
+
+platforms:
+	test/platforms/run.sh
 
 browser:
 	go test -tags browser -count=1 ./test/browser
