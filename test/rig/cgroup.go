@@ -14,12 +14,12 @@ const cgroupRoot = "/sys/fs/cgroup"
 
 // makePartition makes the cgroup for a host's guests in each hierarchy that
 // libvirt uses. It returns libvirt's name for it, or nothing if the machine gives it no CPU controller.
-// The guests get twenty times the usual weight, so that the machine's other work steals little from them.
+// The guests get a hundred times the usual weight, so that the machine's other work steals little from them.
 func (r *Rig) makePartition(host string) string {
 	name := "/" + filepath.Base(r.Dir) + "-" + host + ".partition"
-	mounts, cpu, weightFile, weight := []string{"cpu", "cpuacct", "unified"}, "cpu", "cpu.shares", "20480"
+	mounts, cpu, weightFile, weight := []string{"cpu", "cpuacct", "unified"}, "cpu", "cpu.shares", "102400"
 	if _, err := os.Stat(cgroupRoot + "/cgroup.controllers"); err == nil { // cgroup v2 alone
-		mounts, cpu, weightFile, weight = []string{""}, "", "cpu.weight", "2000"
+		mounts, cpu, weightFile, weight = []string{""}, "", "cpu.weight", "10000"
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
