@@ -2,49 +2,102 @@ package fleet
 
 import (
 	"math"
+	"slices"
 
 	"qosd/series"
 )
 
-// demand returns the cores that a VM would have used in each row on a host with room.
-// Fullness is the share of its host's cores in use, and is unknown while it ran elsewhere.
+// Shares of a host's cores.
+const nearlyFull, full = 0.9, 0.98
+
+// usage is what a VM used and waited for, by row.
+type usage struct {
+	cpu, steal, limit []float64
+	requests          []float64 // arrivals at all its services; NaN where none is measured
+	fullness          []float64 // the share of the host's cores in use; NaN while it ran elsewhere
+}
+
+// demands returns the cores that each VM would have used in each row on a host with room.
+// Current is the host with the VMs that it has now.
 //
-// Steal on a host with room only delays work, and so does as much of it on a full host.
-// The rest may be work left undone. A VM's requests say how much at most: what they
-// cost at other times or, if users backed off, what it used before the host filled up.
-func (h *Host) demand(vm string, fullness []float64) []float64 {
-	const nearlyFull, full = 0.9, 0.98
-	of := func(metric string) []float64 { return h.History.Column(series.Join(vm, "", metric)) }
-	cpu, steal, limit, requests := of(series.CPU), of(series.Steal), of(series.CPULimit), h.requests(vm)
-	var delay, cost ratio
-	for row, share := range fullness {
-		if share < full {
-			cost.add(cpu[row], requests[row])
+// Steal is partly work that was only delayed, and on a full host partly work left undone.
+// A VM's requests tell the two apart. Other VMs are taken to be delayed as much as those are.
+func (h *Host) demands(current *Host, cores float64) map[string][]float64 {
+	busy, usages := h.History.Column(series.Join(series.Host, "", series.CPU)), map[string]usage{}
+	demands, delays := map[string][]float64{}, make([]ratio, len(busy))
+	for _, vm := range current.VMs {
+		of := func(metric string) []float64 { return current.History.Column(series.Join(vm.Name, "", metric)) }
+		u := usage{of(series.CPU), of(series.Steal), of(series.CPULimit), current.requests(vm.Name), slices.Clone(busy)}
+		for row, here := range h.History.Column(series.Join(vm.Name, "", series.CPU)) {
+			if u.fullness[row] /= cores; math.IsNaN(here) || vm.Remote {
+				u.fullness[row] = math.NaN()
+			}
 		}
-		if share >= nearlyFull && share < full {
-			delay.add(steal[row], cpu[row])
+		usages[vm.Name], demands[vm.Name] = u, u.demand()
+		for row, wanted := range demands[vm.Name] {
+			if u.fullness[row] >= full && u.requests[row] > 0 && !u.alwaysRunnable(row) {
+				delays[row].add(u.cpu[row]+u.steal[row]-wanted, u.cpu[row])
+			}
 		}
 	}
-	demand, before := make([]float64, len(cpu)), 0.0
-	for row, used := range cpu {
-		if demand[row] = used; !(fullness[row] >= full) {
-			before = orZero(used)
-			continue
+	for name, u := range usages {
+		for row, before := range u.fullRows {
+			// A job that starts up and keeps every vCPU busy or waiting would take all that it can get.
+			greedy := u.alwaysRunnable(row) && u.cpu[row] > 2*before
+			if delays[row].below > 0 && math.IsNaN(u.requests[row]) && !greedy {
+				demands[name][row] = min(demands[name][row], max(before, u.undelayed(row, delays[row].value())))
+			}
 		}
-		wanted := used + orZero(steal[row]-orZero(delay.value())*used)
-		for _, most := range []float64{limit[row], max(cost.value()*requests[row], before)} {
+	}
+	return demands
+}
+
+func (u usage) alwaysRunnable(row int) bool { return u.cpu[row]+u.steal[row] >= 0.95*u.limit[row] }
+
+// fullRows yields each row in which the host was full, with the cores that the VM used before it filled up.
+func (u usage) fullRows(yield func(row int, before float64) bool) {
+	before := 0.0
+	for row, share := range u.fullness {
+		if !(share >= full) {
+			before = orZero(u.cpu[row])
+		} else if !yield(row, before) {
+			return
+		}
+	}
+}
+
+// undelayed returns the cores used, and those waited for beyond some delay for each core used.
+func (u usage) undelayed(row int, delay float64) float64 {
+	return u.cpu[row] + orZero(u.steal[row]-orZero(delay)*u.cpu[row])
+}
+
+// demand goes by the VM alone. It is delayed on a full host at least as much as on one that is nearly so. It wants
+// no more than its requests cost at other times or, if users backed off, than it used before the host filled up.
+func (u usage) demand() []float64 {
+	var delay, cost ratio
+	for row, share := range u.fullness {
+		if share < full {
+			cost.add(u.cpu[row], u.requests[row])
+		}
+		if share >= nearlyFull && share < full {
+			delay.add(u.steal[row], u.cpu[row])
+		}
+	}
+	demand := slices.Clone(u.cpu)
+	for row, before := range u.fullRows {
+		wanted := u.undelayed(row, delay.value())
+		for _, most := range []float64{u.limit[row], max(cost.value()*u.requests[row], before)} {
 			if most < wanted {
 				wanted = most
 			}
 		}
-		demand[row] = max(used, wanted)
+		demand[row] = max(u.cpu[row], wanted)
 	}
 	return demand
 }
 
-// requests returns the arrivals at all of a VM's services, or NaN where none is measured.
 func (h *Host) requests(vm string) []float64 {
-	total := h.History.Column("")
+	total := slices.Repeat([]float64{math.NaN()}, h.History.Len())
 	for _, service := range h.services(vm) {
 		for row, rate := range h.History.Columns[series.Join(vm, service, series.Workload)] {
 			if rate > 0 {

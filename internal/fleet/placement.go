@@ -117,17 +117,13 @@ func (h *Host) load(current *Host, advice *capacity.Host, incidents []incident.I
 	// The VMs have not changed over the last hour, so what is in use beyond theirs is the host's.
 	lastHour := h.Between(h.End().Add(-time.Hour), time.Time{}).History
 	l.OwnMemory = highest(lastHour.Column(series.Join(series.Host, "", series.Memory)))
+	demands := h.demands(current, l.Cores)
 	for _, vm := range current.VMs {
 		if vm.Remote {
 			continue
 		}
-		fullness, load := slices.Clone(busy), current.vmLoad(vm.Name, slots, incidents)
-		for row, cores := range of(vm.Name, series.CPU) {
-			if fullness[row] /= l.Cores; math.IsNaN(cores) {
-				fullness[row] = math.NaN()
-			}
-		}
-		load.Steal, load.Demand = slots.meansOf(of(vm.Name, series.Steal)), slots.meansOf(current.demand(vm.Name, fullness))
+		load := current.vmLoad(vm.Name, slots, incidents)
+		load.Steal, load.Demand = slots.meansOf(of(vm.Name, series.Steal)), slots.meansOf(demands[vm.Name])
 		resident := highest(lastHour.Column(series.Join(vm.Name, "", series.RSS)))
 		if resident == 0 {
 			resident = load.Resident
