@@ -106,7 +106,7 @@ func (s *search) vary() {
 		other.inOrder = true
 		challenge(other, inOrderPenalty)
 	}
-	if other, before := s.best.shape, paid; s.best.model.CPULimit > 1 && s.base.Fit.HasLimit {
+	if other, before := s.best.shape, paid; s.best.model.CPULimit > 1 && s.base.Fit.HasLimit && (s.busyEnough() || s.overlaps()) {
 		parallelPenalty := float64(sharingPenalty)
 		if s.overlaps() {
 			parallelPenalty = overlapPenalty
@@ -120,6 +120,12 @@ func (s *search) vary() {
 		other.includesWait = false
 		challenge(other, paid+noWaitPenalty)
 	}
+}
+
+// busyEnough reports whether the vCPUs were ever so busy that the way of sharing them would show.
+func (s *search) busyEnough() bool {
+	m := &s.best.model
+	return slices.ContainsFunc(m.Fit.Levels, func(l Level) bool { return m.Scale*m.CPUAt(l.Workload) > 0.2*l.CPULimit })
 }
 
 // overlaps reports whether requests take clearly less time than they take CPU.

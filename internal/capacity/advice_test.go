@@ -358,3 +358,59 @@ func TestAnswersSurviveAbsurdData(t *testing.T) {
 		}
 	}
 }
+
+func TestAnswersAgreeWithAnIncidentThatIsUnderWay(t *testing.T) {
+	var row int
+	h := assess(mm2(func(v values) {
+		if row++; row > 296 {
+			v["app/web/response_time"], v["app/web/availability"] = 0.5, 0.8
+		}
+	}), withObjective(0.1))
+	a := ask(t, h, "app/web", 1, map[string]float64{"app/cpu_limit": 8})
+	near(t, "now", a.Baseline.ResponseTime.Value, 0.5, 0.01)
+	near(t, "with more vCPUs", a.ResponseTime.Value, 0.5, 0.02)
+	near(t, "availability", a.Baseline.Availability.Value, 0.8, 0.01)
+	if r := h.Headroom()[0]; !r.Known || r.Factor != 0 || a.Verdicts[0].Met || !strings.Contains(r.Note, "do not explain") {
+		t.Errorf("headroom %+v, verdicts %+v", r, a.Verdicts)
+	}
+}
+
+func TestWhatIfTheNeighbourLeft(t *testing.T) {
+	var row int
+	h := assess(mm2(func(v values) {
+		if row++; row > 250 {
+			rho := 1.5 * v["app/cpu"] / 2
+			v["app/steal"], v["app/web/response_time"] = v["app/cpu"]/2, 0.01+0.015/(1-rho*rho)
+		}
+	}), nil)
+	a := ask(t, h, "app/web", 1, map[string]float64{"app/steal": 0})
+	near(t, "with the neighbour", a.Baseline.ResponseTime.Value, 0.01+0.015/0.64, 0.04)
+	near(t, "without", a.ResponseTime.Value, 0.01+0.01/0.84, 0.04)
+}
+
+func TestEveryObjectiveOfTheVMCounts(t *testing.T) {
+	vms := []series.VM{{Name: "app", Objectives: []series.Objective{
+		{Metric: series.ResponseTime, Threshold: 1}, {Service: "other", Metric: series.ResponseTimeP99, Threshold: 0.1},
+	}}}
+	h := assess(mm2(func(v values) {
+		mean := v["app/web/response_time"]
+		maps.Copy(v, values{"app/other/workload": v["app/web/workload"] / 100, "app/other/response_time": mean, "app/other/response_time_p99": 4 * mean})
+	}), vms)
+	if v := ask(t, h, "app/web", 2, nil).Verdicts; len(v) != 3 || v[0].Met || v[0].Service != "other" || v[0].Metric != series.ResponseTimeP99 || !v[1].Met {
+		t.Errorf("verdicts %+v", v)
+	}
+	whole := h.Headroom()[0]
+	if near(t, "headroom", whole.Factor, math.Sqrt(1.0/3)/0.4, 0.05); whole.Limit != series.ResponseTimeP99 {
+		t.Errorf("headroom %+v", whole)
+	}
+}
+
+func TestAnOverloadInDoubtIsNotTakenForCertain(t *testing.T) {
+	// Under a steady load, idle CPU cannot be told from the cost of requests.
+	h := assess(mm2(func(v values) {
+		maps.Copy(v, values{"app/web/workload": 80, "app/cpu": 1, "app/web/response_time": 0.002})
+	}), nil)
+	if e := ask(t, h, "app/web", 2.05, nil).ResponseTime; !(e.Value < 0.05 && e.High > 1) {
+		t.Errorf("got %+v", e)
+	}
+}

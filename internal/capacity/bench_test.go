@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"testing"
+	"time"
 
 	"qosd/internal/sim"
 	"qosd/series"
@@ -10,29 +11,38 @@ import (
 const dayRows = 2880
 
 func BenchmarkReferenceHost(b *testing.B) {
-	host, w, advisor := sim.New(sim.Options{VMs: 20, Services: 26}), series.NewWindow(dayRows), NewAdvisor()
+	host, w, advisor, history := sim.New(sim.Options{VMs: 20, Services: 26}), series.NewWindow(dayRows), NewAdvisor(), NewHistory(30*time.Second, 0)
 	for range dayRows {
-		w.Append(host.Step())
+		s := host.Step()
+		w.Append(s)
+		history.Add(s)
 	}
-	h := advisor.Update(w, host.VMs())
-	b.Run("Update", func(b *testing.B) {
+	h := history.Advise(advisor.Update(w, host.VMs()), host.VMs(), nil)
+	b.Run("Interval", func(b *testing.B) {
 		for b.Loop() {
 			b.StopTimer()
-			w.Append(host.Step())
+			s := host.Step()
+			w.Append(s)
 			b.StartTimer()
-			advisor.Update(w, host.VMs())
+			history.Add(s)
+			h := history.Advise(advisor.Update(w, s.VMs), s.VMs, nil)
+			h.Headroom()
+			h.Sizes()
+			h.Shortages()
 		}
 	})
-	b.Run("Headroom", func(b *testing.B) {
+	b.Run("Save", func(b *testing.B) {
+		var saved []byte
 		for b.Loop() {
-			(&Host{guests: h.guests}).Headroom()
+			saved, _ = history.MarshalBinary()
 		}
+		b.ReportMetric(float64(len(saved)), "bytes")
 	})
 	q := Question{Service: "shop/browse", WorkloadFactor: 2}
 	for name, ask := range map[string]func() error{
 		"WhatIf":    func() error { _, err := h.WhatIf(q); return err },
 		"Curve":     func() error { _, err := h.Curve(q); return err },
-		"Recommend": func() error { _, err := h.RecommendFor(SizeQuestion{}); return err },
+		"Recommend": func() error { _, err := h.Recommend(""); return err },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -44,24 +54,25 @@ func BenchmarkReferenceHost(b *testing.B) {
 	}
 }
 
-// BenchmarkOneService reports the cost of an interval over the first day of a one-service trace.
-func BenchmarkOneService(b *testing.B) {
-	host := sim.New(sim.Options{VMs: 1, Services: 1})
+// BenchmarkMonth sizes a small host from 30 days of intervals.
+func BenchmarkMonth(b *testing.B) {
+	host := sim.New(sim.Options{VMs: 3, Services: 4})
 	samples := make([]series.Sample, dayRows)
 	for i := range samples {
 		samples[i] = host.Step()
-		for name := range samples[i].Values {
-			if name.VM() != "shop" || name.Service() == "" && name.Metric() != series.CPU {
-				delete(samples[i].Values, name)
-			}
+	}
+	day, month := series.BlockOf(samples...), series.Block{Columns: map[series.Name][]float64{}}
+	for d := range 30 {
+		for _, t := range day.Times {
+			month.Times = append(month.Times, t.AddDate(0, 0, d))
+		}
+		for name, values := range day.Columns {
+			month.Columns[name] = append(month.Columns[name], values...)
 		}
 	}
 	for b.Loop() {
-		w, advisor := series.NewWindow(dayRows), NewAdvisor()
-		for _, s := range samples {
-			w.Append(s)
-			advisor.Update(w, nil)
+		if _, err := Assess(month, 30*time.Second, host.VMs(), nil).Recommend(""); err != nil {
+			b.Fatal(err)
 		}
 	}
-	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*dayRows), "µs/interval")
 }

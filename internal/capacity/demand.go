@@ -16,6 +16,7 @@ type demand struct {
 	used        float64 // cores, as measured
 	cores, peak float64 // to size for: in its mean and in its busiest interval
 	cost        float64 // seconds of CPU for each request
+	mix         mix
 	stretch     float64 // the wait for a vCPU over that cost, as it ran
 	saturated   bool    // the vCPUs held its load back
 	stolen      bool    // they were busy with waiting for the host, which more of them would not mend
@@ -28,8 +29,11 @@ func (s *sizing) demands() []demand {
 	measured := slices.ContainsFunc(s.record.Regimes, func(g *regime) bool { return g.Key.Scale != byRate })
 	for _, g := range s.record.Regimes {
 		d := demand{regime: g, vCPUs: g.mean(colCPULimit), used: g.mean(colOccupancy), peak: g.Peak.Cores}
+		if s.model != nil {
+			d.mix = s.mixOf(g)
+		}
 		if !measured && s.model != nil && s.model.countsVCPUs() {
-			d.used = s.model.Scale * s.model.Work(s.workloads(g))
+			d.used = s.model.Scale * d.mix.work
 			d.peak = d.used * g.Peak.Rate / g.mean(colRate)
 		}
 		if d.used > 0 {
@@ -115,7 +119,7 @@ func (s *sizing) explain(d *demand, usualCost float64) {
 func (s *sizing) scale(d *demand) {
 	share := 1.0
 	if rate := d.mean(colRate); s.model != nil && s.model.Fit.HasCPU {
-		share = min(1, max(d.cost*rate/d.cores, s.model.Work(s.workloads(d.regime))/cmp.Or(d.mean(colCPU), d.used)))
+		share = min(1, max(d.cost*rate/d.cores, d.mix.work/cmp.Or(d.mean(colCPU), d.used)))
 	}
 	factor := (1 + share*(s.scaling.workload-1)) * s.scaling.cores
 	d.cores, d.peak, d.scaled = factor*d.cores, factor*d.peak, factor != 1
@@ -145,24 +149,17 @@ func (s *sizing) exposure(d *demand, service string) float64 {
 	if s.model == nil || !s.model.Fit.HasCPU {
 		return d.cost
 	}
-	if s.mixes == nil {
-		s.mixes = map[*regime]mix{}
-	}
-	m, ok := s.mixes[d.regime]
-	if !ok {
-		m = s.mixOf(d.regime)
-		s.mixes[d.regime] = m
-	}
-	times := m.inOrder
-	if i := s.model.Index(service); i >= 0 && m.mean > 0 {
-		times = max(times, s.model.Services[i].Demand/m.mean)
+	times := d.mix.inOrder
+	if i := s.model.Index(service); i >= 0 && d.mix.mean > 0 {
+		times = max(times, s.model.Services[i].Demand/d.mix.mean)
 	}
 	return d.cost * times
 }
 
 // mix describes the CPU demands of a regime's requests, by the model.
 type mix struct {
-	mean    float64
+	work    float64 // cores
+	mean    float64 // seconds
 	inOrder float64 // how much longer the wait is because the demands differ
 }
 
@@ -176,5 +173,5 @@ func (s *sizing) mixOf(g *regime) mix {
 		return mix{inOrder: 1}
 	}
 	// One vCPU would have the square of this (Pollaczek and Khinchine). With more, short requests pass long ones.
-	return mix{work / rate, math.Sqrt(squares * rate / (work * work))}
+	return mix{work, work / rate, math.Sqrt(squares * rate / (work * work))}
 }

@@ -100,8 +100,21 @@ func (s *sizing) slowness(service string, m series.Descriptor, column int, thres
 		negligible   = 0.01 // of the threshold
 		muchWorse    = 0.25 // of what misses already
 	)
-	unloaded := usual(s.all, func(d *demand) float64 { return d.mean(column) })
 	response, load := s.record.find(service, series.ResponseTime), s.record.find(service, series.Workload)
+	// gainIn returns the change in the value for each unit of stretch.
+	gainIn := func(d *demand) float64 {
+		var ratio float64
+		if felt := d.mean(response); felt > 0 {
+			ratio = d.mean(column) / felt
+		}
+		if m.Basis == series.TimeOfRequests {
+			ratio = max(ratio, queueing.TailFactor(m.Quantile))
+		}
+		return ratio * s.exposure(d, service)
+	}
+	unloaded := usual(s.all, func(d *demand) float64 {
+		return max(d.mean(column)-gainIn(d)*d.stretch/s.contention, d.mean(column)/2)
+	})
 	return func(d *demand, vCPUs float64) float64 {
 		v := d.at(column)
 		mean, spread := float64(v.Mean), math.Sqrt(float64(v.Variance))
@@ -114,15 +127,7 @@ func (s *sizing) slowness(service string, m series.Descriptor, column int, thres
 		if d.cores >= fullCPU*vCPUs {
 			return 2 // more than all of them, so that it also counts where all missed before
 		}
-		// The change in the value for each unit of stretch.
-		gain := 1.0
-		if felt := d.mean(response); felt > 0 {
-			gain = mean / felt
-		} else if m.Basis != series.TimeOfRequests {
-			gain = 0
-		}
-		gain = max(gain, queueing.TailFactor(m.Quantile)) * s.exposure(d, service)
-		stretch := s.stretch(d.cores, vCPUs)
+		gain, stretch := gainIn(d), s.stretch(d.cores, vCPUs)
 		if stretch < d.stretch || d.saturated {
 			queued := max(0, mean-unloaded)
 			if !d.saturated {
@@ -164,7 +169,8 @@ func exceeds(mean, spread, threshold float64) float64 {
 	if threshold <= 0 {
 		return 1
 	}
-	variance := math.Log1p(math.Pow(max(spread/mean, leastSpread), 2))
+	relative := max(spread/mean, leastSpread)
+	variance := math.Log1p(relative * relative)
 	return distuv.LogNormal{Mu: math.Log(mean) - variance/2, Sigma: math.Sqrt(variance)}.Survival(threshold)
 }
 
@@ -173,9 +179,13 @@ func exceedsWith(mean, spread, wait, waitSpread, threshold float64) (chance floa
 	if wait == 0 {
 		return exceeds(mean, spread, threshold)
 	}
-	const step = 0.5
-	for z := -3.0; z <= 4; z += step {
-		chance += step * distuv.UnitNormal.Prob(z) * exceeds(mean, spread, threshold-wait*math.Exp(waitSpread*(z-waitSpread/2)))
+	const step, negligible = 0.5, 1e-6
+	for z := 4.0; z >= -3; z -= step {
+		given := exceeds(mean, spread, threshold-wait*math.Exp(waitSpread*(z-waitSpread/2)))
+		if given < negligible {
+			break
+		}
+		chance += step * distuv.UnitNormal.Prob(z) * given
 	}
 	return chance
 }

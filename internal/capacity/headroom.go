@@ -109,9 +109,6 @@ func (v *view) headroom() []Headroom {
 	b := bisection{view: v, rows: rows, conditions: v.Scaled(1)}
 	top := v.model.saturatingFactor(&v.Conditions)
 	if top > 0 {
-		if v.hidesDemand() {
-			top = min(top, saturation/v.start.Utilisation)
-		}
 		b.solve(top)
 		for i := range rows {
 			b.record(objective{service: i, metric: Saturation}, top)

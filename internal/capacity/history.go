@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"qosd/series"
 )
 
 const (
-	historyFormat = 1
+	historyFormat = 2
 	maxRecords    = 2048 // VMs
 )
 
@@ -156,38 +157,49 @@ func (h *History) RenameVM(from, to string) {
 	}
 }
 
-// savedHistory is what MarshalBinary encodes.
-type savedHistory struct {
-	Format  int
-	Last    int64
-	Records map[string]record
+// savedHeader begins an encoded history. The record of each VM follows, so that no buffer holds them all twice.
+type savedHeader struct {
+	Format int
+	Last   int64
+	VMs    []string
 }
 
 // MarshalBinary encodes the history.
 func (h *History) MarshalBinary() ([]byte, error) {
-	saved := savedHistory{historyFormat, h.last, map[string]record{}}
-	for name, r := range h.recorders {
-		saved.Records[name] = r.record
-	}
+	const bytesPerMoments = 18
 	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(saved)
+	var size int
+	for _, r := range h.recorders {
+		size += bytesPerMoments * len(r.row) * len(r.Regimes)
+	}
+	out.Grow(size)
+	encoder, header := gob.NewEncoder(&out), savedHeader{historyFormat, h.last, slices.Sorted(maps.Keys(h.recorders))}
+	err := encoder.Encode(header)
+	for i := 0; i < len(header.VMs) && err == nil; i++ {
+		err = encoder.Encode(&h.recorders[header.VMs[i]].record)
+	}
 	return out.Bytes(), err
 }
 
 // UnmarshalBinary replaces the history by an encoded one. After an error it is unchanged.
 func (h *History) UnmarshalBinary(data []byte) error {
-	var saved savedHistory
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
+	var header savedHeader
+	decoder := gob.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&header); err != nil {
 		return err
 	}
-	if saved.Format != historyFormat {
-		return fmt.Errorf("it has format %d, and this version reads %d", saved.Format, historyFormat)
+	if header.Format != historyFormat {
+		return fmt.Errorf("it has format %d, and this version reads %d", header.Format, historyFormat)
 	}
-	h.last, h.plans = saved.Last, nil
-	clear(h.recorders)
+	recorders := map[string]*recorder{}
+	for _, name := range header.VMs {
+		var r record
+		if err := decoder.Decode(&r); err != nil {
+			return err
+		}
+		recorders[name] = newRecorder(r)
+	}
+	h.last, h.recorders, h.plans = header.Last, recorders, nil
 	clear(h.slots)
-	for name, r := range saved.Records {
-		h.recorders[name] = newRecorder(r)
-	}
 	return nil
 }

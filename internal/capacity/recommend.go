@@ -53,7 +53,6 @@ type sizing struct {
 
 	all       []demand // the busiest first
 	usualFelt float64
-	mixes     map[*regime]mix
 	byUse     bool // no objective says how long a request may take
 
 	atLeast bool
@@ -174,7 +173,7 @@ func (s *sizing) floor() float64 {
 	hidden := 1 + 0.03*math.Log2(max(1, s.interval/30))
 	var vCPUs float64
 	for _, d := range s.all {
-		need := math.Ceil(hidden * d.peak / fullCPU)
+		need := math.Ceil(hidden * d.peak)
 		if !d.scaled && d.vCPUs > 0 {
 			need = min(need, max(d.vCPUs, s.current.VCPUs)) // only a missed goal asks for more than it had
 		}

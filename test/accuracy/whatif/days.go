@@ -105,16 +105,17 @@ func newRandomDay(seed uint64) *randomDay {
 }
 
 // misses counts the intervals in which any objective is missed.
-func (d *randomDay) misses(b series.Block) (n int) {
-	for s := range b.Samples() {
-		for name, v := range s.Values {
-			if threshold, ok := d.vm.Objective(name.Service(), name.Metric()); ok && series.Declared(nil).Misses(name.Metric(), v, threshold) {
-				n++
-				break
+func (d *randomDay) misses(b series.Block) int {
+	missed := map[int]bool{}
+	for name, values := range b.Columns {
+		threshold, ok := d.vm.Objective(name.Service(), name.Metric())
+		for step := 0; ok && step < len(values); step++ {
+			if series.Declared(nil).Misses(name.Metric(), values[step], threshold) {
+				missed[step] = true
 			}
 		}
 	}
-	return n
+	return len(missed)
 }
 
 // followed is what came of taking the advice for a day.
@@ -124,10 +125,12 @@ type followed struct {
 	// harmful is more misses than before. Short is more than ample vCPUs would give, where the
 	// advice did not say "at least". Wasteful is that three vCPUs fewer would have done.
 	harmful, short, wasteful bool
+	// belowUse is that those fewer vCPUs would have done, but are less than was measured in use.
+	belowUse bool
 }
 
 func (d *randomDay) follow() (f followed, err error) {
-	const chance = daySteps / 500 // intervals by which two runs may differ
+	chance := d.steps / 500 // intervals by which two runs may differ
 	history := d.run(d.vCPUs)
 	all, err := capacity.Assess(history, stepSeconds*time.Second, []series.VM{d.vm}, nil).Recommend(d.vm.Name)
 	if err != nil {
@@ -141,13 +144,16 @@ func (d *randomDay) follow() (f followed, err error) {
 		least = d.misses(d.run(2*d.vCPUs + 6))
 	}
 	f.harmful, f.short = f.after > f.before+chance, !f.AtLeast && f.after > least+2*chance
-	f.wasteful = advised > 3 && d.misses(d.run(advised-3)) <= least+chance
+	if advised > 3 && d.misses(d.run(advised-3)) <= least+chance {
+		f.belowUse = float64(advised-3) < f.Basis.PeakCPU
+		f.wasteful = !f.belowUse
+	}
 	return f, nil
 }
 
 func reportDays(w io.Writer, o options) error {
 	table := render.NewTable("day", "traffic", "vCPUs", "missed intervals", "outcome")
-	var harmful, short, wasteful, atLeast int
+	var harmful, short, wasteful, belowUse, atLeast int
 	for seed := range uint64(o.days) {
 		d := newRandomDay(seed)
 		f, err := d.follow()
@@ -163,6 +169,7 @@ func reportDays(w io.Writer, o options) error {
 		count(f.harmful, &harmful, "adds misses")
 		count(f.short, &short, "too few")
 		count(f.wasteful, &wasteful, "wasteful")
+		count(f.belowUse, &belowUse, "less than was used would do")
 		if count(f.AtLeast, &atLeast, "at least"); len(outcome) > 0 {
 			table.Row(fmt.Sprint(seed), strings.Join(d.features, ", "), fmt.Sprintf("%d -> %g", d.vCPUs, f.Recommended.VCPUs),
 				fmt.Sprintf("%d -> %d", f.before, f.after), strings.Join(outcome, ", "))
@@ -171,7 +178,8 @@ func reportDays(w io.Writer, o options) error {
 	if err := table.Write(w); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "Of %d days, the advice added misses on %d, was too little on %d, wasted over two vCPUs on %d, and said \"at least\" on %d.\n",
-		o.days, harmful, short, wasteful, atLeast)
+	_, err := fmt.Fprintf(w, "Of %d days, the advice added misses on %d, was too little on %d, wasted over two vCPUs on %d, and said \"at least\" on %d.\n"+
+		"On %d more, three vCPUs fewer would have done, but more than that were measured in use.\n",
+		o.days, harmful, short, wasteful, atLeast, belowUse)
 	return err
 }

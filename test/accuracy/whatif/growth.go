@@ -72,7 +72,7 @@ func (g *growing) dates(what string) (said []capacity.Shortage, truth float64) {
 		for int(peak/86400)%7 > 4 {
 			peak += 86400
 		}
-		full = g.level(peak) * (1 - g.weekly/14)
+		full = g.level(peak) * (1 + g.weekly*(g.random.Float64()-0.5)/2)
 		truth = g.reaches(full)
 	}
 	cores, memory := 0.2/full, 0.2*limit/full
@@ -84,22 +84,25 @@ func (g *growing) dates(what string) (said []capacity.Shortage, truth float64) {
 	default:
 		cores = 0.75 / full
 	}
-	var samples []series.Sample
+	h := newHistory(int(g.start), weeksSeen*week/growthStep, growthStep)
 	var today float64
-	for t := g.start + growthStep; t <= g.end(); t += growthStep {
+	for step := range h.Len() {
+		t := g.start + float64(step+1)*growthStep
 		if int(t-growthStep)%86400 == 0 {
 			today = 1 + g.dayNoise*g.random.NormFloat64()
 		}
 		noise := func(spread float64) float64 { return 1 + spread*g.random.NormFloat64() }
 		level := g.level(t) * today
 		cpu := min(cores*level*noise(0.02), 0.97)
-		samples = append(samples, series.Sample{Time: time.Unix(monday+int64(t), 0), Values: map[series.Name]float64{
-			"app/cpu": cpu * noise(0.01), "app/cpu_limit": 1, "app/memory": memory * level * noise(0.003), "app/memory_limit": limit,
-			"app/web/workload": cpu / work, "app/web/response_time": (pause + work/(1-cpu)) * noise(0.03),
-		}})
+		h.set(step, "", series.CPU, cpu*noise(0.01))
+		h.set(step, "", series.CPULimit, 1)
+		h.set(step, "", series.Memory, memory*level*noise(0.003))
+		h.set(step, "", series.MemoryLimit, limit)
+		h.set(step, "web", series.Workload, cpu/work)
+		h.set(step, "web", series.ResponseTime, (pause+work/(1-cpu))*noise(0.03))
 	}
 	vm := series.VM{Name: "app", Objectives: []series.Objective{{Metric: series.ResponseTime, Threshold: objective}}}
-	said = capacity.Assess(series.BlockOf(samples...), growthStep*time.Second, []series.VM{vm}, nil).Shortages()
+	said = capacity.Assess(h.Block, growthStep*time.Second, []series.VM{vm}, nil).Shortages()
 	return slices.DeleteFunc(said, func(s capacity.Shortage) bool { return g.weekly > 0 && s.What != what }), truth
 }
 

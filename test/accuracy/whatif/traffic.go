@@ -52,7 +52,7 @@ func (t *times) Pop() any {
 // run returns the history that the site gives with so many vCPUs.
 func (s *site) run(vCPUs int) series.Block {
 	random, free := rand.New(rand.NewPCG(s.seed, 7)), make([]float64, vCPUs)
-	used, samples := make([]float64, s.steps+2), make([]series.Sample, s.steps)
+	used, history := make([]float64, s.steps+2), newHistory(0, s.steps, stepSeconds)
 	// compute returns when some work that arrives now is done, or false if it waits too long.
 	compute := func(now, mean float64) (float64, bool) {
 		i := floats.MinIdx(free)
@@ -107,18 +107,43 @@ func (s *site) run(vCPUs int) series.Block {
 				next += random.ExpFloat64() / t.rate
 			}
 		}
-		v := map[series.Name]float64{"app/cpu": min(float64(vCPUs), used[step]/stepSeconds+0.02), "app/cpu_limit": float64(vCPUs)}
+		history.set(step, "", series.CPU, min(float64(vCPUs), used[step]/stepSeconds+0.02))
+		history.set(step, "", series.CPULimit, float64(vCPUs))
 		for class, service := range []string{"light", "heavy"} {
-			measure(v, service, arrived[class], elapsed[class])
+			history.measure(step, service, arrived[class], elapsed[class])
 			elapsed[class] = elapsed[class][:0]
 		}
-		samples[step] = series.Sample{Time: time.Unix(monday+int64(end), 0), Values: v}
 	}
-	return series.BlockOf(samples...)
+	return history.Block
 }
 
-func measure(v map[series.Name]float64, service string, arrived float64, elapsed []float64) {
-	set := func(metric string, value float64) { v[series.Join("app", service, metric)] = value }
+// history is the series of a VM named app, as they are filled in.
+type history struct {
+	series.Block
+	columns map[[2]string][]float64 // by service and metric
+}
+
+// newHistory begins so many seconds after a Monday.
+func newHistory(start, steps, seconds int) history {
+	h := history{series.Block{Columns: map[series.Name][]float64{}}, map[[2]string][]float64{}}
+	for step := range steps {
+		h.Times = append(h.Times, time.Unix(int64(monday+start+(step+1)*seconds), 0))
+	}
+	return h
+}
+
+func (h history) set(step int, service, metric string, v float64) {
+	column := h.columns[[2]string{service, metric}]
+	if column == nil {
+		name := series.Join("app", service, metric)
+		column = h.Column(name)
+		h.Columns[name], h.columns[[2]string{service, metric}] = column, column
+	}
+	column[step] = v
+}
+
+func (h history) measure(step int, service string, arrived float64, elapsed []float64) {
+	set := func(metric string, v float64) { h.set(step, service, metric, v) }
 	n := float64(len(elapsed))
 	set(series.Workload, arrived/stepSeconds)
 	set(series.Throughput, n/stepSeconds)

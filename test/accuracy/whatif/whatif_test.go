@@ -3,6 +3,9 @@ package main
 import (
 	"math"
 	"testing"
+
+	"qosd/internal/capacity"
+	"qosd/series"
 )
 
 // The tests are a short run of the study, on the VM that has a database.
@@ -17,7 +20,7 @@ func TestWhatIfIsWithinAFifthOfTheTruth(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, r := range results {
-		if r.cases == 0 || math.Abs(r.worst) > 0.2 {
+		if r.cases == 0 || !(math.Abs(r.worst) <= 0.2) {
 			t.Errorf("%s: the worst of %d services is off by %+.0f%%", trials()[i].name, r.cases, 100*r.worst)
 		}
 	}
@@ -31,8 +34,36 @@ func TestRecommendationIsEnoughAndNoMore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if s.applied > 1 || s.smaller <= 1 {
+		if !(s.applied <= 1 && s.smaller > 1) {
 			t.Errorf("at %+v the worst service takes %.2f of its objective, and with three vCPUs fewer %.2f", s.Recommended, s.applied, s.smaller)
+		}
+	}
+}
+
+func TestAdviceForRandomDaysAddsNoMissesAndWastesLittle(t *testing.T) {
+	features := map[string]bool{}
+	for seed := range uint64(14) {
+		d := newRandomDay(seed)
+		f, err := d.follow()
+		if err != nil || !f.Feasible || f.harmful || f.short || f.wasteful {
+			t.Errorf("day %d, with %q: %v, %+v", seed, d.features, err, f)
+		}
+		for _, feature := range d.features {
+			features[feature] = true
+		}
+	}
+	for _, feature := range []string{"bursts", "mix", "batch", "weekend", "closed loop", "too small", "p95"} {
+		if !features[feature] {
+			t.Errorf("no day had %s", feature)
+		}
+	}
+}
+
+func TestDatesAreWithinFifteenPercentOfTheTimeLeft(t *testing.T) {
+	const histories = 4
+	for _, what := range []string{series.CPU, series.Memory, capacity.MissedObjective} {
+		if d := studyDates(what, histories); !(d.errors[histories-1] <= 0.15) || d.covered < histories || d.spurious > 0 {
+			t.Errorf("%s: %+v", what, d)
 		}
 	}
 }
