@@ -151,16 +151,6 @@ func (m Descriptor) Matters(value, usual float64) bool {
 	return worse > 0 && worse >= m.LeastChange && worse >= (m.LeastRatio-1)*min(math.Abs(value), math.Abs(usual))
 }
 
-// Log is the logarithm of v in some unit, bent to pass through zero. Well above
-// the unit a difference of two is a ratio, and well below it values are alike.
-func Log(v, unit float64) float64 { return math.Copysign(math.Log(1+math.Abs(v)/unit), v) }
-
-// Exp is the inverse of Log. Its result is finite.
-func Exp(z, unit float64) float64 {
-	const largest = 100
-	return math.Copysign(unit*(math.Exp(min(math.Abs(z), largest))-1), z)
-}
-
 // builtIn is never changed.
 var builtIn = func() map[string]Descriptor {
 	byName := map[string]Descriptor{}
