@@ -53,6 +53,15 @@ func (b *Band) Margins() Margins {
 	return Margins{b.quantile(0) * unit, b.quantile(4) * unit, unit}
 }
 
+// Narrow brings in the edge on the side of margin, if it lies further out.
+func (m *Margins) Narrow(margin float64) {
+	if margin > 0 {
+		m.High = min(m.High, margin)
+	} else {
+		m.Low = max(m.Low, margin)
+	}
+}
+
 // Hold reports whether an outcome, less its answer, is inside the band.
 func (m Margins) Hold(e float64) bool { return m.Low <= e && e <= m.High }
 

@@ -1,6 +1,8 @@
 package ensemble
 
-import "math"
+import (
+	"math"
+)
 
 // SMAPE is the error of one prediction as Chen and Bahsoon define it, |a-p|/(a+p), from 0 to 1.
 func SMAPE(actual, predicted float64) float64 {
@@ -10,8 +12,8 @@ func SMAPE(actual, predicted float64) float64 {
 	return math.Abs(actual-predicted) / (math.Abs(actual) + math.Abs(predicted))
 }
 
-// loss is close to the SMAPE of two values whose logarithms differ by d, which is tanh(|d|/2).
-func loss(d float64) float64 { return math.Abs(d) / math.Sqrt(4+d*d) }
+// Loss is close to the SMAPE of two values whose logarithms differ by d, which is tanh(|d|/2).
+func Loss(d float64) float64 { return math.Abs(d) / math.Sqrt(4+d*d) }
 
 // Central returns the outcome with the least expected SMAPE, given the logarithms
 // of the possible outcomes and their weights. That is their median when they are
@@ -26,7 +28,7 @@ func Central(outcomes, weights []float64) float64 {
 		spread += weights[i] * math.Abs(v-mean)
 	}
 	// A few outcomes stand for a smooth distribution, so the loss is rounded off at its tip.
-	blur := 0.1 * spread * spread
+	blur := 0.3 * spread * spread
 	best, least := math.NaN(), math.Inf(1)
 	for k, c := range outcomes {
 		if weights[k] == 0 {
@@ -56,28 +58,26 @@ type Mix struct {
 }
 
 const (
-	mixMemory = 1 - 1.0/150
-	mixRate   = 4   // how sharply weights follow the regret, against its noise
+	mixMemory = 1 - 1.0/100
+	mixRate   = 3   // how sharply weights follow the regret, against its noise
 	mixYouth  = 300 // outcomes, after which a record counts half as much as it ever will
 	mixNudge  = 0.3 // the step towards a model by which its use in a blend is judged
 )
 
-// Combine returns the weighted answer, and sets weights, which add up to 1. Each
-// prior is a model's weight before it has a record; zero keeps a model out.
-func (m *Mix) Combine(answers, priors, weights []float64) float64 {
+// Combine returns the weighted answer, or NaN if no model has one. It sets weights, which add up to 1.
+func (m *Mix) Combine(answers, weights []float64) float64 {
 	m.grow(len(answers))
 	rate := mixRate / math.Sqrt(float64(m.Noise)*(1+mixYouth/float64(m.Count+1))+1e-12)
 	lead := math.Inf(-1)
 	for k, a := range answers {
-		if priors[k] > 0 && !math.IsNaN(a) {
+		if !math.IsNaN(a) {
 			lead = max(lead, float64(m.Regret[k]))
 		}
 	}
 	total, sum := 0.0, 0.0
 	for k, a := range answers {
-		weights[k] = 0
-		if priors[k] > 0 && !math.IsNaN(a) {
-			weights[k] = priors[k] * math.Exp(rate*(float64(m.Regret[k])-lead))
+		if weights[k] = 0; !math.IsNaN(a) {
+			weights[k] = math.Exp(rate * (float64(m.Regret[k]) - lead))
 			total += weights[k]
 			sum += weights[k] * a
 		}
@@ -88,18 +88,30 @@ func (m *Mix) Combine(answers, priors, weights []float64) float64 {
 	for k := range weights {
 		weights[k] /= total
 	}
-	return sum / total
+	mean := sum / total
+	// Where the models disagree by far, their mean is an answer that none of them believes.
+	for range 3 {
+		total, sum = 0, 0
+		for k, a := range answers {
+			if weights[k] > 0 {
+				w := weights[k] / (1 + (a-mean)*(a-mean))
+				total, sum = total+w, sum+w*a
+			}
+		}
+		mean = sum / total
+	}
+	return mean
 }
 
 // Observe judges the answers that were combined into mixed.
-func (m *Mix) Observe(answers, priors []float64, mixed, outcome float64) {
+func (m *Mix) Observe(answers []float64, mixed, outcome float64) {
 	m.grow(len(answers))
-	own, noise, total := loss(mixed-outcome), 0.0, 0.0
+	own, noise, total := Loss(mixed-outcome), 0.0, 0.0
 	for k, a := range answers {
-		if priors[k] > 0 && !math.IsNaN(a) {
+		if !math.IsNaN(a) {
 			// A model earns weight by being right, and by pulling the mix the right way.
-			nudged := loss(mixed + mixNudge*(a-mixed) - outcome)
-			r := (own-loss(a-outcome))/2 + (own-nudged)/(2*mixNudge)
+			nudged := Loss(mixed + mixNudge*(a-mixed) - outcome)
+			r := 0.8*(own-Loss(a-outcome)) + 0.2*(own-nudged)/mixNudge
 			m.Regret[k] = mixMemory*m.Regret[k] + float32(r)
 			noise += r * r
 			total++

@@ -24,16 +24,23 @@ func TestCentralPicksTheHeaviestGroup(t *testing.T) {
 func TestMixFollowsWhicheverModelIsRightNow(t *testing.T) {
 	var m Mix
 	rng := rand.New(rand.NewPCG(1, 1))
-	priors, weights := []float64{1, 1, 1, 0}, make([]float64, 4)
+	weights := make([]float64, 3)
 	for right := range 2 {
 		for range 400 {
 			outcome := rng.NormFloat64()
-			answers := []float64{rng.NormFloat64(), rng.NormFloat64(), math.NaN(), outcome}
+			answers := []float64{rng.NormFloat64(), rng.NormFloat64(), math.NaN()}
 			answers[right] = outcome + 0.1*rng.NormFloat64()
-			m.Observe(answers, priors, m.Combine(answers, priors, weights), outcome)
+			m.Observe(answers, m.Combine(answers, weights), outcome)
 		}
-		if weights[right] < 0.9 || weights[2] != 0 || weights[3] != 0 {
-			t.Errorf("got weights %.2f while model %d is right, model 2 silent and model 3 kept out", weights, right)
+		if !(weights[right] > 0.9) || weights[2] != 0 {
+			t.Errorf("got weights %.2f while model %d is right and model 2 silent", weights, right)
 		}
+	}
+}
+
+func TestMixSidesWithTheMajorityWhereModelsAreFarApart(t *testing.T) {
+	var m Mix
+	if got := m.Combine([]float64{0, 0.1, 0.2, 8}, make([]float64, 4)); !(got < 0.3) {
+		t.Errorf("got %v, which no model believes", got)
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// pendingLimit bounds the forecasts that await their outcome at one horizon.
-// Those made moments apart err alike, so a long horizon keeps only every few.
-const pendingLimit = 16
+// These bound the forecasts that await their outcome at one horizon. Those made
+// moments apart err alike, so a long horizon keeps only every few.
+const fewPending, manyPending = 6, 24
 
 // Pending holds forecasts for one horizon until their time comes. The zero value is empty.
 type Pending[T any] struct{ queue []awaited[T] }
@@ -22,11 +22,20 @@ func (p *Pending[T]) Len() int { return len(p.queue) }
 
 // Wants reports whether a forecast made now is far enough from the last one kept to be worth keeping.
 func (p *Pending[T]) Wants(now time.Time, horizon time.Duration) bool {
+	return p.wants(now, horizon, fewPending)
+}
+
+// WantsMany is Wants for notes that are small.
+func (p *Pending[T]) WantsMany(now time.Time, horizon time.Duration) bool {
+	return p.wants(now, horizon, manyPending)
+}
+
+func (p *Pending[T]) wants(now time.Time, horizon, most time.Duration) bool {
 	if len(p.queue) == 0 {
 		return true
 	}
 	gap := now.Add(horizon).UnixNano() - p.queue[len(p.queue)-1].due
-	return gap < 0 || gap >= int64(horizon/pendingLimit)
+	return gap < 0 || gap >= int64(horizon/most)
 }
 
 // Add keeps a note of a forecast made now. It drops those whose time has passed

@@ -20,6 +20,14 @@ type dependence struct {
 	df float64
 }
 
+// beyondChance is the symmetric uncertainty less what independent rows give in a table of this size.
+func (d dependence) beyondChance() float64 {
+	if d.g <= d.df {
+		return 0
+	}
+	return d.su * (1 - d.df/d.g)
+}
+
 // meter holds c·ln(c) for every count that a table can hold.
 type meter []float64
 

@@ -6,10 +6,7 @@
 // add to those already chosen.
 package selector
 
-import (
-	"cmp"
-	"slices"
-)
+import ()
 
 const (
 	// MinRows is the shortest target for which anything is selected.
@@ -17,13 +14,14 @@ const (
 	// Lags is how many lags of a candidate are tried, from its MinLag up.
 	Lags = 4
 
-	maxCauses   = 5
-	maxSymptoms = 2
-	falseEntry  = 0.15 // chance inputs let in by one round of tests, on average
-	falseStay   = 0.02 // the laxer test for an input that is already in
-	heldBonus   = 1.3  // how much better a newcomer must be to displace one
-	minGain     = 0.03 // of what is still unexplained
-	nearCopy    = 0.6  // the symmetric uncertainty at which two inputs say the same
+	maxCauses      = 5
+	maxSymptoms    = 2
+	falseEntry     = 0.15 // chance inputs let in by one round of tests, on average
+	falseStay      = 0.02 // the laxer test for an input that is already in
+	heldBonus      = 1.3  // how much better a newcomer must be to displace one
+	leastExplained = 1e-3 // so that every choice has a share
+	leastSU        = 0.01 // beyond chance, with what is still unexplained
+	nearCopy       = 0.6  // the symmetric uncertainty at which two inputs say the same
 )
 
 // Series is a series binned for selection. Many targets can share one.
@@ -47,11 +45,11 @@ type Choice struct {
 	Candidate int // index
 	Lag       int
 	SU        float64 // with the target
-	Share     float64 // of all that the choices explain
+	Explained float64 // the share of the target's variance that it adds to the earlier choices
 }
 
-// Select picks inputs one at a time, each the one that best explains what the
-// earlier ones left, and returns them by falling share.
+// Select picks inputs one at a time, and returns them in that order. Each has the
+// highest symmetric uncertainty with what the earlier ones leave of the target.
 //
 // Every candidate is tested twice. Its level against the target's finds slow
 // relations. Its changes against the target's find quick ones, which two series
@@ -67,14 +65,6 @@ func Select(target []float32, candidates []Candidate) []Choice {
 	s.target = s.levels.bins
 	s.extend(maxCauses, func(c Candidate) bool { return !c.Symptom })
 	s.extend(maxSymptoms, func(c Candidate) bool { return c.Symptom })
-	total := 0.0
-	for _, c := range s.chosen {
-		total += c.Share
-	}
-	for i := range s.chosen {
-		s.chosen[i].Share /= total
-	}
-	slices.SortStableFunc(s.chosen, func(a, b Choice) int { return cmp.Compare(b.Share, a.Share) })
 	return s.chosen
 }
 
@@ -90,66 +80,56 @@ type search struct {
 // extend makes up to limit choices among the eligible candidates.
 func (s *search) extend(limit int, eligible func(Candidate) bool) {
 	for range limit {
-		best, bestScore := Choice{}, 0.0
+		best, bestScore := Choice{}, leastSU
 		for i, c := range s.candidates {
 			if s.out[i] || !eligible(c) {
 				continue
 			}
-			if lag, score := s.score(c); score > bestScore {
+			if lag, score := s.score(c, bestScore); score > bestScore {
 				best, bestScore = Choice{Candidate: i, Lag: lag}, score
 			}
 		}
-		if bestScore < minGain {
+		if bestScore == leastSU {
 			return
 		}
 		s.take(best)
 	}
 }
 
-// score returns a candidate's best lag, and how much it explains there in the tests that it passes.
-func (s *search) score(c Candidate) (lag int, score float64) {
+// score returns a candidate's best lag, and its symmetric uncertainty there in the tests that it passes.
+func (s *search) score(c Candidate, toBeat float64) (lag int, score float64) {
 	alpha, bonus := min(0.01, falseEntry/float64(2*len(s.candidates))), 1.0
 	if c.Held {
 		alpha, bonus = falseStay, heldBonus
 	}
-	levels, changes := s.passes(c.levels, s.levels, c.MinLag, alpha), s.passes(c.changes, s.changes, c.MinLag, alpha)
-	if !levels && !changes {
+	var levels, changes dependence
+	for try := c.MinLag; try < c.MinLag+Lags; try++ {
+		l, d := s.measure(c.levels.coarse, s.levels.bins, try), s.measure(c.changes.coarse, s.changes.bins, try)
+		// Among lags that fit alike, the nearest is the likeliest.
+		if fit := (l.beyondChance() + d.beyondChance()) * (1 - 0.05*float64(try-c.MinLag)); fit > score {
+			score, lag, levels, changes = fit, try, l, d
+		}
+	}
+	if score*bonus <= toBeat {
 		return 0, 0
 	}
-	best := 0.0
-	for try := c.MinLag; try < c.MinLag+Lags; try++ {
-		level, change := s.levels.fit(c.levels, try).gain, s.changes.fit(c.changes, try).gain
-		// Among lags that fit alike, the nearest is the likeliest.
-		if fit := (level + change) * (1 - 0.03*float64(try-c.MinLag)); fit > best {
-			best, lag, score = fit, try, 0
-			if levels {
-				score += level
-			}
-			if changes {
-				score += change
-			}
-		}
+	if lag > c.MinLag {
+		alpha /= 2 * Lags // the nearest lag is given most of the allowance
+	}
+	score = 0
+	if s.significant(levels, c.levels.coarse, s.levels.bins, alpha) {
+		score += levels.beyondChance()
+	}
+	if s.significant(changes, c.changes.coarse, s.changes.bins, alpha) {
+		score += changes.beyondChance()
 	}
 	return lag, score * bonus
-}
-
-// passes reports whether x goes with a residual, at some lag, more than chance
-// allows. The nearest lag is given most of the allowance.
-func (s *search) passes(x binned, r *residual, minLag int, alpha float64) bool {
-	nearest, later := s.measure(x.coarse, r.bins, minLag), dependence{}
-	for lag := minLag + 1; lag < minLag+Lags; lag++ {
-		if d := s.measure(x.coarse, r.bins, lag); d.g > later.g {
-			later = d
-		}
-	}
-	return s.significant(nearest, x.coarse, r.bins, alpha) ||
-		(later.g > nearest.g && s.significant(later, x.coarse, r.bins, alpha/(2*Lags)))
 }
 
 func (s *search) take(choice Choice) {
 	c := s.candidates[choice.Candidate]
 	choice.SU = s.measure(c.levels.coarse, s.target, choice.Lag).su
-	choice.Share = s.levels.remove(c.levels, choice.Lag) + s.changes.remove(c.changes, choice.Lag)
+	choice.Explained = max(leastExplained, (s.levels.remove(c.levels, choice.Lag)+s.changes.remove(c.changes, choice.Lag))/2)
 	s.chosen = append(s.chosen, choice)
 	s.out[choice.Candidate] = true
 	for i, other := range s.candidates {

@@ -80,7 +80,7 @@ func TestFindsInputsAndLagsButNoCopies(t *testing.T) {
 	if len(got) != 2 || got[0].Candidate%2 != 0 || got[0].Candidate > 2 || got[0].Lag != 0 || got[1].Candidate != 1 || got[1].Lag != 2 {
 		t.Fatalf("got %+v, want one of the twins at lag 0, then candidate 1 at lag 2", got)
 	}
-	if sum := got[0].Share + got[1].Share; math.Abs(sum-1) > 1e-9 {
+	if sum := got[0].Explained + got[1].Explained; !(sum > 0.5 && sum <= 1) {
 		t.Errorf("shares add up to %v", sum)
 	}
 }

@@ -3,16 +3,20 @@ package engine
 import (
 	"slices"
 
-	"qosd/selector"
+	"qosd/internal/model"
 	"qosd/series"
 )
+
+// near reports whether all of a VM's series may bear on a target.
+func (t *target) near(e *Engine, g *guest) bool {
+	return e.options.AllInputs || g == t.guest || slices.Contains(e.describe(t.guest.name).DependsOn, g.name)
+}
 
 // candidates returns the series that may be a target's inputs: those of its own
 // VM and of the VMs that it depends on, the host's, and its neighbours' CPU and I/O.
 func (t *target) candidates(e *Engine) (columns []*series.Column) {
-	depends := e.vms[t.guest.name].DependsOn
 	for _, g := range e.guests {
-		near := e.options.AllInputs || g == t.guest || g.name == series.Host || slices.Contains(depends, g.name)
+		near := t.near(e, g) || g.name == series.Host
 		if !near && e.vms[g.name].Remote {
 			continue
 		}
@@ -23,8 +27,8 @@ func (t *target) candidates(e *Engine) (columns []*series.Column) {
 			switch e.options.Declared.Role(c.Name.Metric()) {
 			case series.Derived:
 			case series.QoS:
-				// Its siblings' QoS share its causes, and only cost time.
-				if e.options.AllInputs || g != t.guest || c.Name.Service() == t.service {
+				// The QoS of other services in its VM share its causes, and only cost time.
+				if g != t.guest || c.Name.Service() == t.service {
 					columns = append(columns, c)
 				}
 			default:
@@ -44,53 +48,38 @@ func contends(name series.Name) bool {
 	return false
 }
 
-// leastLag is how fresh a value of a metric a question may read.
-func (q *question) leastLag(role series.Role) int {
-	if role == series.Control || role == series.Limit {
-		return q.delay
+// explanations returns the series that may explain a fault if it recurs with them. A
+// symptom is none, and neither is a neighbour, which would show as a wait in the VM itself.
+func (t *target) explanations(e *Engine) (columns []*series.Column) {
+	for _, g := range e.guests {
+		if g.name == series.Host || !t.near(e, g) {
+			continue
+		}
+		for _, c := range g.columns {
+			if m := e.options.Declared.Describe(c.Name.Metric()); m.Role != series.QoS && m.Role != series.Derived && !m.Symptom && c != t.column {
+				columns = append(columns, c)
+			}
+		}
 	}
-	return 1
-}
-
-// shelf holds the series that have been binned during one round of training, which targets share.
-type shelf struct {
-	binned map[shelfKey]*selector.Series
-	spent  work
-}
-
-type shelfKey struct {
-	column *series.Column
-	rows   int
-}
-
-// get returns the last rows of a column, ready for selection.
-func (s *shelf) get(c *series.Column, rows int) *selector.Series {
-	key := shelfKey{c, rows}
-	if s.binned[key] == nil {
-		values := c.Values()
-		s.binned[key] = selector.Prepare(values[len(values)-rows:])
-		s.spent += 5 + work(rows)/30
-	}
-	return s.binned[key]
+	return columns
 }
 
 // resources returns the demands of the target's VM and service that queueing
 // theory speaks of: whatever has a limit, the CPU, and requests in progress.
-func (t *target) resources(e *Engine, delay, first int) (found []resource) {
+func (t *target) resources(e *Engine, lag, first int) (found []model.Resource) {
 	for _, c := range t.guest.columns {
-		metric, service := c.Name.Metric(), c.Name.Service()
-		if (service != "" && service != t.service) || e.options.Declared.Role(metric) != series.Control || c == t.column {
+		if service := c.Name.Service(); (service != "" && service != t.service) || c == t.column {
 			continue
 		}
-		limit := e.window.Column(c.Name + series.LimitSuffix)
-		if limit == nil && metric != series.CPU && metric != series.Steal && !holdsRequests(metric) {
+		m, limit := e.options.Declared.Describe(c.Name.Metric()), e.window.Column(c.Name+series.LimitSuffix)
+		if m.Role != series.Control || (limit == nil && m.Unit != series.Cores && !m.Symptom) {
 			continue
 		}
-		var r resource
+		r := model.Resource{HoldsRequests: m.Symptom, Caches: m.Resource == series.MemoryResource}
 		var varies bool
-		r.Use, varies = newInput(c, delay, first)
+		r.Use, varies = model.NewInput(c, lag, first, e.window.Len())
 		if limit != nil {
-			r.Limit, r.LimitVaries = newInput(limit, delay, first)
+			r.Limit, r.LimitVaries = model.NewInput(limit, lag, first, e.window.Len())
 		}
 		if varies || r.LimitVaries {
 			found = append(found, r)

@@ -3,33 +3,47 @@
 //
 // Each QoS of each service is a target. A target asks two questions, what was to
 // be expected of this interval and what comes next, and each question has its
-// own inputs, its own set of competing models, and its own band.
+// own inputs, its own set of competing models, and its own band. Apart from
+// those it has a baseline, which bounds what is expected and decides what is an anomaly.
 package engine
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"qosd/internal/capacity"
+	"qosd/internal/model"
 	"qosd/internal/snapshot"
-	"qosd/queueing"
 	"qosd/series"
 )
 
 // Options configure an Engine. The zero value of each selects its default.
 type Options struct {
-	Interval  time.Duration   // between samples; 30 s
-	History   time.Duration   // the most that models train on; 2,880 intervals
-	Model     string          // the model that answers; "auto"
-	Budget    float64         // training work an interval, as a multiple of the default
-	Declared  series.Declared // the operator's own QoS metrics
-	Metrics   []string        // the metrics to model; every QoS
-	AllInputs bool            // every series is a candidate input, as in a trace
-	Baselines bool            // also run C-ARMAX and C-ANN, which never answer under "auto"
+	Interval time.Duration   // between samples; 30 s
+	History  time.Duration   // the most that models train on; 2,880 intervals
+	Model    string          // the model that answers; "auto"
+	Budget   float64         // training work an interval, as a multiple of the default
+	Workers  int             // goroutines that train, which changes no answer; 1
+	Declared series.Declared // the operator's own QoS metrics
+	Metrics  []string        // the metrics to model; every QoS
+
+	// Describe gives a VM's dependencies and objectives for history that is loaded, which lacks them.
+	Describe func(vm string) series.VM
+
+	Compact      bool // keep the window in half the memory, to three digits
+	AllInputs    bool // every series is a candidate input, as in a trace
+	Baselines    bool // also run C-ARMAX and C-ANN, which never answer under "auto"
+	VerdictsOnly bool // expect the baseline, train nothing and forecast nothing, which is far cheaper
 }
+
+// Auto is the name under which all the models compete.
+const Auto = model.Auto
+
+// Models lists the names that Options.Model takes.
+func Models() []string { return model.Names() }
 
 const (
 	defaultRows = 2880
@@ -40,36 +54,46 @@ const (
 
 // Engine holds the window and every target's models. It is not safe for concurrent use.
 type Engine struct {
-	options  Options
-	roster   roster
-	horizons []time.Duration // the next interval, then the longer ones
-	window   *series.Window
-	advisor  *capacity.Advisor
-	advice   *capacity.Host
+	options    Options
+	kinds      []model.Kind    // the models that run
+	horizons   []time.Duration // the next interval, then the longer ones
+	rows       int             // that the window can hold
+	window     *series.Window
+	advisor    *capacity.Advisor
+	advice     *capacity.Host
+	calibrated int // the rows that had been loaded when the queueing models were last calibrated on them
 
 	targets map[series.Name]*target
 	loads   map[series.Name]*load
 	guests  []*guest // sorted by name
 	vms     map[string]series.VM
+	version int // of the window, when the above were last brought into line with it
 
-	loadsVersion, guestsVersion int // of the window, when each was last brought into line with it
-	training                    snapshot.Training
-	savedAt                     int64   // the time of the last sample that the restored models had seen
-	credit                      float64 // training work carried over, or owed
+	waiting map[series.Name]*savedTarget // restored or long idle, and not in the window
+	savedAt int64                        // the time of the last sample that the restored models had seen
+
+	training snapshot.Training
+	credit   model.Work       // carried over, or owed
+	buffers  [batch]setBuffer // one for each worker
 }
 
 // New returns an engine that has seen nothing.
 func New(o Options) (*Engine, error) {
-	o.Interval, o.Budget = cmp.Or(o.Interval, 30*time.Second), cmp.Or(o.Budget, 1)
-	roster, err := newRoster(cmp.Or(o.Model, Auto), o.Baselines)
+	o.Interval, o.Budget, o.Model = cmp.Or(o.Interval, 30*time.Second), cmp.Or(o.Budget, 1), cmp.Or(o.Model, Auto)
+	kinds, err := model.Choose(o.Model, o.Baselines)
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
-		options: o, roster: roster, horizons: []time.Duration{o.Interval},
-		window:  series.NewWindow(max(leastRows, cmp.Or(int(o.History/o.Interval), defaultRows))),
+		options: o, horizons: []time.Duration{o.Interval},
+		kinds:   kinds,
+		rows:    max(leastRows, cmp.Or(int(o.History/o.Interval), defaultRows)),
 		advisor: capacity.NewAdvisor(),
 		targets: map[series.Name]*target{}, loads: map[series.Name]*load{}, vms: map[string]series.VM{},
+		waiting: map[series.Name]*savedTarget{},
+	}
+	if e.window = series.NewWindow(e.rows); o.Compact {
+		e.window = series.NewCompactWindow(e.rows)
 	}
 	for _, h := range []time.Duration{5 * time.Minute, 15 * time.Minute, time.Hour} {
 		if h >= o.Interval {
@@ -79,46 +103,64 @@ func New(o Options) (*Engine, error) {
 	return e, nil
 }
 
-// Load adds past history, oldest first, without answering for it. It is far cheaper than Step.
-func (e *Engine) Load(b series.Block) {
-	e.window.AppendBlock(b)
-	e.findLoads()
-	for name, l := range e.loads {
-		for row, v := range b.Columns[name] {
-			// A restored forecaster has seen the history up to the time that it was saved.
-			if t := b.Times[row]; !math.IsNaN(v) && t.Unix() > l.rate.Time {
-				l.rate.Skim(t, v)
-			}
-		}
-	}
-}
-
 // Step answers for a new sample and forecasts from it. It is quick: publish its
 // result, then call Train.
 func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 	e.window.Append(s)
-	e.findLoads()
-	e.findTargets()
+	e.follow(true)
 	clear(e.vms)
 	for _, vm := range s.VMs {
 		e.vms[vm.Name] = vm
 	}
-	// The queueing models that explain this interval were calibrated before it.
-	before := e.advice
-	e.advice = e.advisor.Update(e.window, s.VMs)
 	out := &snapshot.Snapshot{
 		Sample: s, Interval: e.options.Interval, Declared: e.options.Declared,
-		Targets: make([]snapshot.Target, 0, len(e.targets)), Advice: e.advice, Training: e.training,
+		Targets: make([]snapshot.Target, 0, len(e.targets)),
 	}
+	// The queueing models that explain this interval were calibrated before it.
+	before := e.advice
+	e.calibrate(s.VMs)
 	for _, g := range e.guests {
-		g.step(e, before.Queue(g.name), e.advice.Queue(g.name))
+		if err := contain(func() { g.step(e, before, e.advice) }); err != nil {
+			e.failed(g.name, err)
+			g.queue = queue{}
+		}
 		for _, t := range g.targets {
-			if t.present() {
-				out.Targets = append(out.Targets, t.step(e, s))
+			if !t.present() {
+				continue
+			}
+			if err := contain(func() { out.Targets = append(out.Targets, t.step(e, s)) }); err != nil {
+				e.failed(string(t.name), err)
+				t.restartModels()
+				out.Targets = append(out.Targets, t.unanswered(e, s))
 			}
 		}
 	}
+	out.Advice, out.Training = e.advice, e.training
 	return out
+}
+
+// calibrate brings the queueing models up to date.
+func (e *Engine) calibrate(vms []series.VM) {
+	if err := contain(func() { e.advice = e.advisor.Update(e.window, vms) }); err != nil {
+		e.failed("the queueing models", err)
+		e.advisor = capacity.NewAdvisor()
+	}
+}
+
+// contain turns a panic into an error, so that a fault in one model costs only that model.
+func contain(work func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	work()
+	return nil
+}
+
+func (e *Engine) failed(what string, err error) {
+	e.training.Failures++
+	e.training.LastFailure = what + ": " + err.Error()
 }
 
 // Window returns the history that the models read. The caller must not change it.
@@ -127,15 +169,21 @@ func (e *Engine) Window() *series.Window { return e.window }
 // RenameVM carries a VM's history and models over to its new name.
 func (e *Engine) RenameVM(from, to string) {
 	e.window.RenameVM(from, to)
-	e.guests = slices.DeleteFunc(e.guests, func(g *guest) bool { return g.name == from || g.name == to })
+	e.guests = slices.DeleteFunc(e.guests, func(g *guest) bool { return g.name == to && from != to })
+	for _, g := range e.guests {
+		if g.name == from {
+			g.name, g.queue = to, queue{}
+		}
+	}
 	renameKeys(e.targets, from, to)
 	renameKeys(e.loads, from, to)
+	renameKeys(e.waiting, from, to)
 	for _, t := range e.targets {
 		t.renameInputs(from, to)
 	}
 }
 
-func renameKeys[T load | target](m map[series.Name]*T, from, to string) {
+func renameKeys[T load | target | savedTarget](m map[series.Name]*T, from, to string) {
 	for _, name := range slices.Collect(maps.Keys(m)) {
 		if name.VM() == from && from != to {
 			m[name.WithVM(to)] = m[name]
@@ -144,68 +192,12 @@ func renameKeys[T load | target](m map[series.Name]*T, from, to string) {
 	}
 }
 
-// findLoads brings the workloads into line with the series in the window.
-func (e *Engine) findLoads() {
-	if e.loadsVersion == e.window.Version() {
-		return
+// describe returns what is known of a VM.
+func (e *Engine) describe(name string) series.VM {
+	vm, ok := e.vms[name]
+	if !ok && e.options.Describe != nil {
+		vm = e.options.Describe(name)
+		e.vms[name] = vm
 	}
-	e.loadsVersion = e.window.Version()
-	for _, name := range e.window.Names() {
-		if name.Metric() == series.Workload && e.loads[name] == nil {
-			e.loads[name] = e.newLoad()
-		}
-	}
-	for name, l := range e.loads {
-		l.column = e.window.Column(name)
-	}
-}
-
-// findTargets brings the targets and their guests into line with the series in the window.
-func (e *Engine) findTargets() {
-	if e.guestsVersion == e.window.Version() {
-		return
-	}
-	e.guestsVersion = e.window.Version()
-	maps.DeleteFunc(e.loads, func(_ series.Name, l *load) bool { return l.column == nil })
-	maps.DeleteFunc(e.targets, func(name series.Name, _ *target) bool { return e.window.Column(name) == nil || !e.models(name) })
-	known := map[string]*guest{}
-	for _, g := range e.guests {
-		known[g.name] = g
-	}
-	e.guests = nil
-	var g *guest
-	for _, name := range e.window.Names() {
-		if g == nil || g.name != name.VM() {
-			g = &guest{name: name.VM(), ahead: make([]queueing.Solution, len(e.horizons))}
-			e.guests = append(e.guests, g)
-		}
-		g.columns = append(g.columns, e.window.Column(name))
-		if l := e.loads[name]; l != nil {
-			g.loads = append(g.loads, l)
-		}
-		if e.models(name) {
-			if e.targets[name] == nil {
-				e.targets[name] = &target{}
-			}
-			e.targets[name].bind(e, g, name)
-			g.targets = append(g.targets, e.targets[name])
-		}
-	}
-	for _, g := range e.guests {
-		if old := known[g.name]; old != nil {
-			g.traffic = old.traffic
-			continue
-		}
-		for row := range e.window.Len() - 1 {
-			g.traffic.observe(g.workload(row))
-		}
-	}
-}
-
-// models reports whether a series is a target.
-func (e *Engine) models(name series.Name) bool {
-	if len(e.options.Metrics) > 0 {
-		return slices.Contains(e.options.Metrics, name.Metric())
-	}
-	return e.options.Declared.Role(name.Metric()) == series.QoS
+	return vm
 }

@@ -2,9 +2,10 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"qosd/forecast"
-	"qosd/queueing"
+	"qosd/internal/capacity"
 	"qosd/series"
 )
 
@@ -20,9 +21,14 @@ func (e *Engine) newLoad() *load {
 	return &load{rate: forecast.NewRate(e.options.Interval, e.horizons), ahead: make([]float64, len(e.horizons))}
 }
 
-func (l *load) step(w *series.Window) {
+func (l *load) step(e *Engine) {
+	last := e.window.Len() - 1
+	if e.options.VerdictsOnly {
+		l.due = l.column.At(last - 1)
+		return
+	}
 	l.due = l.rate.At(0)
-	if v, now := l.column.At(w.Len()-1), w.Time(w.Len()-1); !math.IsNaN(v) && now.Unix() != l.rate.Time {
+	if v, now := l.column.At(last), e.window.Time(last); !math.IsNaN(v) && now.Unix() != l.rate.Time {
 		l.rate.Observe(now, v)
 	}
 	for h := range l.ahead {
@@ -30,119 +36,91 @@ func (l *load) step(w *series.Window) {
 	}
 }
 
-// guest is what the targets of one VM share: its forecast workload, and what
-// the queueing model makes of that.
+// guest is what the targets of one VM share: its load, and what the queueing model makes of that.
 type guest struct {
-	name    string
-	columns []*series.Column
-	loads   []*load
-	targets []*target
-	traffic traffic
+	name          string
+	columns       []*series.Column
+	loads         []*load
+	targets       []*target
+	cpu, cpuLimit *series.Column
+	vCPUs         float64 // the last limit seen; zero if none
 
-	explaining, predicting solver
-	now                    queueing.Solution   // for the interval that has just ended
-	ahead                  []queueing.Solution // for each horizon
+	limits   []limited
+	backlog  bool
+	squeezed bool // a lowered limit explains any slowdown in the latest row
+
+	queue queue
+	// The load of the interval that has just ended: as it was foreseen, which
+	// is all that an answer may know, and as it was measured, for the verdict.
+	foreseen, measured pressure
 }
 
-// solver is a queueing model, tied to the window and to the workload forecasts.
-type solver struct {
-	model      *queueing.VM // nil until there is one
-	reader     *queueing.Reader
-	loads      []*load // in the order of the model's services
-	conditions queueing.Conditions
+// pressure is how hard a VM is driven in one interval.
+type pressure struct {
+	load float64 // the logarithm of its arrivals for each vCPU
+	// What the queueing model makes of that load and of a little more, unless it was not asked.
+	solved      bool
+	usual, most solution
+	congestion  float64 // as in model.Conditions
 }
 
-// ready takes up a model, and reports whether there is one.
-func (s *solver) ready(e *Engine, model *queueing.VM) bool {
-	if model == nil {
-		*s = solver{}
-	} else if model != s.model {
-		*s = solver{model: model, reader: model.Reader(e.window)}
-		for _, service := range model.Services {
-			s.loads = append(s.loads, e.loads[series.Join(model.Name, service.Name, series.Workload)])
-		}
-	}
-	return model != nil
+// bind ties a guest to the window, whenever the set of series has changed.
+func (g *guest) bind(w *series.Window) {
+	g.columns, g.loads, g.targets = nil, nil, nil
+	g.cpu, g.cpuLimit = w.Column(series.Join(g.name, "", series.CPU)), w.Column(series.Join(g.name, "", series.CPULimit))
+	g.queue.unbind()
 }
 
-// solve replaces the measured workloads in the conditions by forecasts.
-func (s *solver) solve(workload func(*load) float64, out *queueing.Solution) {
-	for i, l := range s.loads {
-		s.conditions.Workload[i] = 0
-		if l != nil && workload(l) > 0 {
-			s.conditions.Workload[i] = workload(l)
-		}
-	}
-	s.model.Solve(&s.conditions, out)
-}
-
-// workload returns the arrivals at all the VM's services in a row.
-func (g *guest) workload(row int) (total float64) {
+func (g *guest) step(e *Engine, before, now *capacity.Host) {
 	for _, l := range g.loads {
-		if v := l.column.At(row); v > 0 {
-			total += v
-		}
-	}
-	return total
-}
-
-func (g *guest) step(e *Engine, explaining, predicting *queueing.VM) {
-	last := e.window.Len() - 1
-	for _, l := range g.loads {
-		l.step(e.window)
+		l.step(e)
 	}
 	if len(g.targets) == 0 {
 		return
 	}
-	g.traffic.observe(g.workload(last))
-	if s := &g.explaining; s.ready(e, explaining) {
-		s.reader.Read(last, last, &s.conditions)
-		s.solve(func(l *load) float64 { return l.due }, &g.now)
+	last := e.window.Len() - 1
+	g.trust(e, before)
+	g.observeLimits(e, last)
+	g.measure(e, last)
+	g.press(e, last, &g.foreseen, func(l *load) float64 {
+		// A forecast lags behind a rise, and to expect too little is the worse mistake.
+		if v := l.column.At(last - 1); v > l.due {
+			return v
+		}
+		return l.due
+	})
+	if !e.options.VerdictsOnly {
+		g.queue.predict(e, last, before.Queue(g.name), now.Queue(g.name))
 	}
-	if s := &g.predicting; s.ready(e, predicting) {
-		s.reader.Read(last, last, &s.conditions)
-		s.conditions.CPU = 0
-		for h := range g.ahead {
-			s.solve(func(l *load) float64 { return l.ahead[h] }, &g.ahead[h])
+}
+
+// trust takes up the latest queueing model as the one that may excuse a departure,
+// unless a target is in trouble. A model that is calibrated on a fault would explain it.
+func (g *guest) trust(e *Engine, h *capacity.Host) {
+	if !slices.ContainsFunc(g.targets, func(t *target) bool { return t.metric.Basis == series.TimeOfRequests && t.health.troubled() }) {
+		g.queue.trusted.take(h.Queue(g.name))
+	}
+}
+
+// measure works out the pressure of a row from its own arrivals.
+func (g *guest) measure(e *Engine, row int) {
+	g.press(e, row, &g.measured, func(l *load) float64 { return l.column.At(row) })
+}
+
+func (g *guest) press(e *Engine, row int, p *pressure, arrivals func(*load) float64) {
+	const fewRequests = 50 // an interval, below which one load is like another
+	total := 0.0
+	for _, l := range g.loads {
+		if v := arrivals(l); v > 0 {
+			total += v
 		}
 	}
-}
-
-// explain returns the analytical answer for a target in the interval that has just ended, or NaN.
-func (g *guest) explain(t *target) float64 {
-	arrivals := math.NaN()
-	if t.load != nil {
-		arrivals = t.load.due
+	if limit := g.cpuLimit.At(row); limit > 0 {
+		g.vCPUs = limit
 	}
-	return g.explaining.answer(t, &g.now, arrivals)
-}
-
-// predict returns the analytical answer for a target at horizon number h, or NaN.
-func (g *guest) predict(t *target, h int) float64 {
-	arrivals := math.NaN()
-	if t.load != nil {
-		arrivals = t.load.ahead[h]
+	p.load = series.Log(total, fewRequests/e.options.Interval.Seconds())
+	if g.vCPUs > 0 {
+		p.load -= math.Log(g.vCPUs)
 	}
-	return g.predicting.answer(t, &g.ahead[h], arrivals)
-}
-
-// answer picks a target's QoS from a solution. Without a model, whatever arrives is taken to complete.
-func (s *solver) answer(t *target, solution *queueing.Solution, arrivals float64) float64 {
-	qos := queueing.QoS{ResponseTime: math.NaN(), Throughput: arrivals, Availability: math.NaN()}
-	if s.model != nil {
-		if i := s.model.Index(t.service); i >= 0 {
-			qos = solution.Services[i]
-		}
-	}
-	switch t.metric {
-	case series.ResponseTime:
-		return qos.ResponseTime
-	case series.Throughput:
-		return qos.Throughput
-	case series.Availability:
-		return qos.Availability
-	case series.Workload:
-		return arrivals
-	}
-	return math.NaN()
+	p.solved = g.queue.excuse(e, row, arrivals, p)
 }

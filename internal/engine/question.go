@@ -2,199 +2,192 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"qosd/ensemble"
+	"qosd/internal/anomaly"
+	"qosd/internal/model"
 	"qosd/internal/snapshot"
-	"qosd/trainer"
+	"qosd/series"
 )
 
-// question holds the models that answer one question about one target. Its
-// exported fields are stored; the other models are fitted again after a restart.
+// question holds the models that answer one question about one target.
 type question struct {
-	Layout  *layout // nil until the first search
-	Filter  *trainer.Filter
-	Network *trainer.Network
+	lag      int           // of the freshest demand that it may read: 0 to explain, 1 to forecast
+	inputs   *model.Inputs // nil until the first search since the start
+	selected []series.Name // by the last search, which the next one favours
 
-	Median float64 // of the rows that were last trained on
+	members         []member // one for each of the engine's kinds; nil while the target is flat
+	mix             ensemble.Mix
+	band            ensemble.Band
+	error, coverage mean
+	lastValueError  mean
 
-	Mix      ensemble.Mix
-	Band     ensemble.Band
-	Errors   [modelCount]mean // SMAPE of each model
-	Error    mean             // and of their mix
-	Coverage mean
+	past       model.Past
+	analytical analyticalRecord
 
-	delay      int // intervals by which control primitives are late: 0 to explain, 1 to forecast
-	past       memory
-	gray       grayBox
-	pressure   *trainer.Pressure
-	grove      *trainer.QuantileGrove
-	process    *trainer.Process
-	fixedARMAX *trainer.Filter
-	fixedANN   *trainer.Network
+	said reply // the latest
+	row  model.Row
+}
 
-	asked reply // the latest
-	row   features
+// member is one of the models that compete.
+type member struct {
+	model.Model // nil while it rests
+	answer      float64
+	weight      float32
+	error       mean
 }
 
 // reply is a question's answer for one interval, on the target's scale.
 type reply struct {
-	given            bool
-	answers, weights answers
-	value            float64
-	margins          ensemble.Margins
-	base             float64 // the analytical answer, or NaN
+	given                bool
+	value, mixed         float64 // as published, and as the models gave it
+	margins              ensemble.Margins
+	baseline, analytical float64
+	fromBaseline         bool
 }
 
+// mostKinds is room for every model, which spares an allocation.
+const mostKinds = 24
+
 // ask answers for a row of the window, which for a forecast is the one still to come.
-func (q *question) ask(r *roster, t *target, row int, base float64) {
-	if q.past.count == 0 {
+func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float64) {
+	last := t.metric.To(float64(t.latest))
+	q.said = reply{given: true, value: last, mixed: last, margins: q.band.Margins(), baseline: baseline, analytical: analytical}
+	if t.flat() || q.past.Count == 0 {
+		q.members, q.inputs, q.row, q.analytical, q.mix = nil, nil, nil, analyticalRecord{}, ensemble.Mix{}
 		return
 	}
-	a := &q.asked
-	a.given, a.base = true, base
-	for m := range a.answers {
-		a.answers[m] = math.NaN()
-	}
-	// The last value is the yardstick, so it stays true. It has no say while it is an incident's.
-	priors := r.priors
-	if a.answers[lastValue] = t.Forecast.past.last; a.answers[lastValue] != q.past.last {
-		priors[lastValue] = 0
-	}
-	if !t.flat() {
-		a.answers[shortAverage], a.answers[longAverage], a.answers[analytical] = q.past.short.value, q.past.long.value, base
-		q.read(t, row)
-		q.askLearners(&a.answers)
-		q.gray.ask(q, base, &a.answers)
-	}
-	for m, v := range a.answers {
-		if !r.runs[m] || math.IsInf(v, 0) {
-			a.answers[m] = math.NaN()
+	q.gather(e)
+	q.read(row)
+	var answers, weights [mostKinds]float64
+	for i := range q.members {
+		m := &q.members[i]
+		if m.answer = math.NaN(); m.Model != nil {
+			m.answer = m.Predict(q.row)
+		}
+		if math.IsInf(m.answer, 0) {
+			m.answer = math.NaN()
 		}
 	}
-	if a.value = q.Mix.Combine(a.answers[:], priors[:], a.weights[:]); math.IsNaN(a.value) {
-		a.value, a.weights[lastValue] = a.answers[lastValue], 1
+	if q.said.mixed = q.mix.Combine(q.votes(e, answers[:0]), weights[:len(q.members)]); math.IsNaN(q.said.mixed) {
+		q.said.mixed = q.past.Last
 	}
-	a.margins = q.Band.Margins()
+	q.said.value = q.said.mixed
+	for i := range q.members {
+		q.members[i].weight = float32(weights[i])
+	}
+}
+
+// gather makes the models of a target that has begun to vary.
+func (q *question) gather(e *Engine) {
+	if q.members == nil {
+		q.members = make([]member, len(e.kinds))
+		for i, k := range e.kinds {
+			if k.LeastRows == 0 || k.Compared {
+				q.members[i].Model = k.New()
+			}
+		}
+	}
+}
+
+// votes appends the answer of each model that has a say, and NaN for the others.
+func (q *question) votes(e *Engine, dst []float64) []float64 {
+	for i := range q.members {
+		if dst = append(dst, q.members[i].answer); !e.kinds[i].HasSay(q.past.Count) {
+			dst[i] = math.NaN()
+		}
+	}
+	return dst
 }
 
 // read computes the features of a row.
-func (q *question) read(t *target, row int) {
-	q.row.values = q.row.values[:0]
-	if q.Layout != nil {
-		q.Layout.fill(&q.row, row, &q.past, t.congestion())
-	}
+func (q *question) read(row int) {
+	q.row = q.inputs.AppendRow(q.row[:0], row, model.Context{
+		Past: &q.past, AnalyticalErrors: &q.analytical.errors, Baseline: q.said.baseline, Analytical: q.said.analytical,
+	})
 }
 
-func (q *question) askLearners(out *answers) {
-	if q.Layout == nil {
-		return
-	}
-	out[median] = q.Median
-	core, wide, fixed := q.Layout.parts(q.row.values)
-	if q.Filter != nil {
-		out[sARMAX] = q.Filter.Predict(core[firstAverage:])
-	}
-	if q.Network != nil {
-		out[sANN] = q.Network.Predict(core)
-	}
-	if q.process != nil {
-		out[kernel] = q.process.Predict(core)
-	}
-	if q.fixedARMAX != nil {
-		out[cARMAX] = q.fixedARMAX.Predict(fixed)
-	}
-	if q.fixedANN != nil {
-		out[cANN] = q.fixedANN.Predict(fixed)
-	}
-	if q.pressure != nil {
-		out[regime] = q.pressure.Predict(wide)
-	}
-	if q.grove != nil {
-		var x [64]float64 // room for most rows, which spares an allocation
-		var weights [trainer.Levels]float64
-		out[tree] = ensemble.Central(q.grove.Distribution(withPressure(x[:0], wide, q.pressure), &weights))
-	}
+// sayBaseline replaces the reply by what the interval will be judged against.
+func (q *question) sayBaseline(r reference, sigma float64) {
+	excused := r.Excused - r.Usual
+	q.said.given, q.said.fromBaseline, q.said.value = true, true, r.Usual
+	q.said.margins = ensemble.Margins{Low: min(0, excused) - z90*sigma, High: max(0, excused) + z90*sigma}
 }
 
-// parts cuts a row of features into what the different models read.
-func (l *layout) parts(x []float64) (core, wide, fixed []float64) {
-	end := len(x) - len(l.Fixed)
-	return x[:l.core()], x[:end], x[end:]
+// estimate puts a band round an answer, and takes both off the scale.
+func estimate(m *anomaly.Metric, z float64, margins ensemble.Margins) snapshot.Estimate {
+	return snapshot.Estimate{Value: m.From(z), Low: m.From(z + margins.Low), High: m.From(z + margins.High)}
 }
 
 // report shows the latest reply, with the record so far.
-func (q *question) report(s scale) snapshot.Answer {
+func (q *question) report(e *Engine, t *target) snapshot.Answer {
 	out := snapshot.Answer{
-		Estimate: snapshot.Unknown(), Model: lastValue.String(),
-		SMAPE: q.Error.value(), LastValueSMAPE: q.Errors[lastValue].value(), Coverage: q.Coverage.value(),
+		Estimate: snapshot.Unknown(), Model: model.LastValue,
+		SMAPE: q.error.value(), LastValueSMAPE: q.lastValueError.value(), Coverage: q.coverage.value(),
 	}
-	a := &q.asked
-	if !a.given {
+	if !q.said.given {
 		return out
 	}
-	out.Estimate = s.estimate(a.value, a.margins)
-	count, heaviest := 0, 0.0
-	for _, v := range a.answers {
-		if !math.IsNaN(v) {
-			count++
-		}
+	out.Estimate = estimate(&t.metric, q.said.value, q.said.margins)
+	if q.members == nil && !e.options.VerdictsOnly {
+		out.Models = []snapshot.Record{{Model: model.LastValue, Value: float64(t.latest), SMAPE: out.LastValueSMAPE, Weight: 1}}
 	}
-	out.Models = make([]snapshot.Record, 0, count)
-	for m := range modelCount {
-		if math.IsNaN(a.answers[m]) {
+	heaviest := float32(0)
+	for i := range q.members {
+		m := &q.members[i]
+		if math.IsNaN(m.answer) {
 			continue
 		}
-		out.Models = append(out.Models, snapshot.Record{
-			Model: m.String(), Value: s.from(a.answers[m]), SMAPE: q.Errors[m].value(), Weight: a.weights[m],
+		out.Models = append(slices.Grow(out.Models, len(q.members)-i), snapshot.Record{
+			Model: e.kinds[i].Name, Value: t.metric.From(m.answer), SMAPE: m.error.value(), Weight: float64(m.weight),
 		})
-		if a.weights[m] > heaviest {
-			out.Model, heaviest = m.String(), a.weights[m]
+		if m.weight > heaviest {
+			out.Model, heaviest = e.kinds[i].Name, m.weight
 		}
+	}
+	if q.said.fromBaseline {
+		out.Model = model.Usual
 	}
 	return out
 }
 
-// score adds an outcome to the record of the reply that was reported for it.
-func (q *question) score(reported *snapshot.Answer, actual float64) {
-	if !q.asked.given {
-		return
-	}
-	q.Error.observe(ensemble.SMAPE(actual, reported.Value))
-	q.Coverage.count(reported.Low <= actual && actual <= reported.High)
-	next := reported.Models
-	for m, v := range q.asked.answers {
-		if !math.IsNaN(v) {
-			q.Errors[m].observe(ensemble.SMAPE(actual, next[0].Value))
-			next = next[1:]
+// learn takes in the outcome of the latest reply, which was reported as given.
+func (q *question) learn(e *Engine, t *target, row int, actual float64, reported *snapshot.Answer) {
+	outcome := t.metric.To(actual)
+	if said := &q.said; said.given {
+		q.error.observe(ensemble.SMAPE(actual, reported.Value))
+		q.lastValueError.observe(ensemble.SMAPE(actual, t.metric.From(q.past.Last)))
+		q.coverage.count(reported.Low <= actual && actual <= reported.High)
+		if !said.fromBaseline {
+			q.band.Observe(outcome-said.value, said.margins)
 		}
 	}
-}
-
-// coast moves on through an incident of so many intervals, as if the latest reply had come true.
-func (q *question) coast(withheld int) {
-	if q.Filter != nil && len(q.row.values) > 0 {
-		x := q.row.values[firstAverage:q.Layout.core()]
-		q.Filter.Observe(x, q.Filter.Predict(x))
-	}
-	q.past.observe(q.asked.value)
-	q.past.withheld = withheld
-}
-
-// learn takes in the outcome of the latest reply. Total numbers its interval.
-func (q *question) learn(r *roster, outcome float64, total int) {
-	if a := &q.asked; a.given {
-		q.Mix.Observe(a.answers[:], r.priors[:], a.value, outcome)
-		q.Band.Observe(outcome-a.value, a.margins)
-		q.gray.observe(q, a.base, outcome, total)
-		if len(q.row.values) > 0 {
-			core, _, fixed := q.Layout.parts(q.row.values)
-			if q.Filter != nil {
-				q.Filter.Observe(core[firstAverage:], outcome)
+	if q.members != nil && q.said.given {
+		var answers [mostKinds]float64
+		q.mix.Observe(q.votes(e, answers[:0]), q.said.mixed, outcome)
+		q.analytical.observe(e.number(row), q.said.analytical, outcome)
+		shown := reported.Models
+		for i := range q.members {
+			m := &q.members[i]
+			if !math.IsNaN(m.answer) {
+				m.error.observe(ensemble.SMAPE(actual, shown[0].Value))
+				shown = shown[1:]
 			}
-			if q.fixedARMAX != nil {
-				q.fixedARMAX.Observe(fixed, outcome)
+			if m.Model != nil {
+				m.Observe(q.row, outcome)
 			}
 		}
 	}
-	q.past.observe(outcome)
+	q.past.Observe(outcome)
 }
+
+func (q *question) allInputs() []*model.Input {
+	if q.inputs == nil {
+		return nil
+	}
+	return q.inputs.All()
+}
+
+// number counts a row among all that the window has ever had.
+func (e *Engine) number(row int) int { return e.window.Total() - e.window.Len() + row }

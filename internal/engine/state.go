@@ -3,81 +3,92 @@ package engine
 import (
 	"bytes"
 	"encoding/gob"
+	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"slices"
+	"time"
 
 	"qosd/forecast"
 	"qosd/series"
 )
 
-// stateVersion changes whenever stored models would mean something else. All
+// stateVersion changes whenever saved models would mean something else. All
 // that a state holds can be learned again from the history.
-const stateVersion = 1
+const stateVersion = 2
 
-type state struct {
-	Version int
-	Time    int64 // of the last sample, in Unix seconds
-	Targets map[series.Name]*target
-	Rates   map[series.Name]*forecast.Rate
-}
-
-// State encodes what the models have learned beyond the history itself: their
-// inputs, weights, records and bands, and the seasons of each workload.
-func (e *Engine) State() ([]byte, error) {
-	s := state{Version: stateVersion, Targets: e.targets, Rates: make(map[series.Name]*forecast.Rate, len(e.loads))}
-	if rows := e.window.Len(); rows > 0 {
-		s.Time = e.window.Time(rows - 1).Unix()
+// A state is a header, and then one entry for each target and each load, so that no more than one is in memory twice.
+type (
+	stateHeader struct {
+		Version  int
+		Interval time.Duration
+		Time     int64 // of the last sample, in Unix seconds
 	}
-	for name, l := range e.loads {
-		s.Rates[name] = l.rate
+	stateEntry struct {
+		Name   series.Name
+		Target *savedTarget
+		Rate   *forecast.Rate
+	}
+)
+
+// State encodes what has been learned beyond the history in the window: baselines,
+// faults and jobs, inputs, each model's record, bands, and the seasons of each workload.
+func (e *Engine) State() ([]byte, error) {
+	header := stateHeader{Version: stateVersion, Interval: e.options.Interval, Time: e.savedAt}
+	if rows := e.window.Len(); rows > 0 {
+		header.Time = e.window.Time(rows - 1).Unix()
 	}
 	var out bytes.Buffer
-	if err := gob.NewEncoder(&out).Encode(s); err != nil {
+	encoder := gob.NewEncoder(&out)
+	err := encoder.Encode(header)
+	for _, name := range slices.Sorted(maps.Keys(e.targets)) {
+		err = errors.Join(err, encoder.Encode(stateEntry{Name: name, Target: e.targets[name].save(e)}))
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.waiting)) {
+		err = errors.Join(err, encoder.Encode(stateEntry{Name: name, Target: e.waiting[name]}))
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.loads)) {
+		err = errors.Join(err, encoder.Encode(stateEntry{Name: name, Rate: e.loads[name].rate}))
+	}
+	if err = errors.Join(err, encoder.Encode(stateEntry{})); err != nil {
 		return nil, fmt.Errorf("encoding the models: %w", err)
 	}
 	return out.Bytes(), nil
 }
 
 // Restore takes up a State, before any history is loaded. After an error the
-// engine is as new, and learns again from the history.
+// engine is as new, and Load rebuilds the models from as much history as it is given.
 func (e *Engine) Restore(encoded []byte) error {
 	if len(encoded) == 0 {
 		return nil
 	}
-	var s state
-	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&s); err != nil {
+	decoder := gob.NewDecoder(bytes.NewReader(encoded))
+	var header stateHeader
+	switch err := decoder.Decode(&header); {
+	case err != nil:
 		return fmt.Errorf("decoding the models: %w", err)
+	case header.Version != stateVersion:
+		return fmt.Errorf("the models are of version %d, not %d", header.Version, stateVersion)
+	case header.Interval != e.options.Interval:
+		return fmt.Errorf("the models were learned at an interval of %v, not %v", header.Interval, e.options.Interval)
 	}
-	if s.Version != stateVersion {
-		return fmt.Errorf("the models are of version %d, not %d", s.Version, stateVersion)
-	}
-	e.savedAt = s.Time
-	for name, t := range s.Targets {
-		if t.valid() {
-			e.targets[name] = t
+	targets, loads := map[series.Name]*savedTarget{}, map[series.Name]*load{}
+	for {
+		var entry stateEntry
+		switch err := decoder.Decode(&entry); {
+		case errors.Is(err, io.EOF):
+			return errors.New("decoding the models: their end is missing")
+		case err != nil:
+			return fmt.Errorf("decoding the models: %w", err)
+		case entry.Name == "":
+			e.waiting, e.loads, e.savedAt = targets, loads, header.Time
+			return nil
+		case entry.Target != nil:
+			targets[entry.Name] = entry.Target
+		case entry.Rate != nil && entry.Rate.Valid() && slices.Equal(entry.Rate.Horizons, e.horizons):
+			loads[entry.Name] = e.newLoad()
+			loads[entry.Name].rate = entry.Rate
 		}
 	}
-	for name, rate := range s.Rates {
-		// One that was learned at another interval does not apply.
-		if rate.Valid() && slices.Equal(rate.Horizons, e.horizons) {
-			e.loads[name] = e.newLoad()
-			e.loads[name].rate = rate
-		}
-	}
-	return nil
-}
-
-// valid reports whether the parts of a decoded target fit together.
-func (t *target) valid() bool {
-	for _, q := range t.questions() {
-		switch {
-		case q.Layout == nil:
-			return q.Filter == nil && q.Network == nil && t.Forecast.Layout == nil && len(t.Explanation.Parts) == 0
-		case t.Scale == nil,
-			q.Filter != nil && !q.Filter.Valid(q.Layout.core()-firstAverage),
-			q.Network != nil && !q.Network.Valid(q.Layout.core()):
-			return false
-		}
-	}
-	return len(t.Explanation.Parts) == len(t.Expected.Layout.Selected)
 }

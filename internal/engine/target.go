@@ -5,211 +5,201 @@ import (
 	"time"
 
 	"qosd/ensemble"
+	"qosd/internal/anomaly"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
 
-// target is one QoS of one service. Its exported fields are stored.
+// target is one QoS of one service.
 type target struct {
-	Scale              *scale // nil until the first value
-	Expected, Forecast question
-	Outlooks           []outlook // for the longer horizons
-	Watch              watch
-	Explanation        explanation
-	Span               int // intervals that training may look back over; zero for all
-	Trained            time.Time
-
-	name            series.Name
-	service, metric string
-	direction       series.Direction
-	guest           *guest
-	column          *series.Column
-	load            *load // nil if the service has no workload series
+	name    series.Name
+	service string
+	metric  anomaly.Metric
+	guest   *guest
+	column  *series.Column
+	load    *load          // nil if the service has neither arrivals nor completions
+	served  *series.Column // its throughput, or nil
+	wait    *series.Column // its VM's wait for a thread, or nil
 
 	count, steady int // values seen, and how many of the latest were equal
 	latest        float32
-	schedule      schedule
+
+	expected, forecast question
+	health             health
+	outlook            outlook
+	schedule           schedule
+	drivers            drivers
 }
 
 const (
-	// matureRecord is how many answers must have been scored before a target is ready.
-	matureRecord = 15
-	// bandIncident is how many intervals of an incident count against the band. Brief ones are part of life.
-	bandIncident = 3
 	// flatRows is how long a target that once varied must stay put before its models rest.
 	flatRows = 720
+	// worstExpected is how many standard deviations worse than its baseline a target may be expected to be.
+	worstExpected = 2.25
+	z90           = 1.645 // standard deviations to the edge of a band
 )
+
+func newTarget(e *Engine, name series.Name) *target {
+	return &target{metric: anomaly.Metric{Descriptor: e.options.Declared.Describe(name.Metric())}, forecast: question{lag: 1}, health: health{usual: math.NaN()}}
+}
 
 // bind ties a target to the window, whenever the set of series has changed.
 func (t *target) bind(e *Engine, g *guest, name series.Name) {
-	first := t.column == nil
-	t.name, t.service, t.metric, t.guest = name, name.Service(), name.Metric(), g
-	t.direction, t.Forecast.delay = e.options.Declared.Direction(t.metric), 1
-	t.column, t.load = e.window.Column(name), e.loads[name.WithMetric(series.Workload)]
-	if len(t.Outlooks) != len(e.horizons)-1 {
-		t.Outlooks = make([]outlook, len(e.horizons)-1)
-	}
-	for _, in := range t.inputs() {
-		in.column = e.window.Column(in.Name)
-	}
-	if first {
-		t.recall(e)
-	}
-}
-
-func (t *target) inputs() (all []*input) {
+	t.name, t.service, t.guest = name, name.Service(), g
+	t.column, t.load = e.window.Column(name), e.followLoad(e.loadName(name))
+	t.served, t.wait = e.window.Column(name.WithMetric(series.Throughput)), e.window.Column(name.Wait())
 	for _, q := range t.questions() {
-		if q.Layout != nil {
-			all = append(all, q.Layout.inputs()...)
+		for _, in := range q.allInputs() {
+			in.Column = e.window.Column(in.Name)
 		}
 	}
-	return all
 }
 
-func (t *target) questions() [2]*question { return [2]*question{&t.Expected, &t.Forecast} }
+func (t *target) questions() [2]*question { return [2]*question{&t.expected, &t.forecast} }
 
 func (t *target) renameInputs(from, to string) {
-	for _, in := range t.inputs() {
-		if in.Name.VM() == from {
-			in.Name = in.Name.WithVM(to)
+	rename := func(name *series.Name) {
+		if name.VM() == from {
+			*name = name.WithVM(to)
 		}
 	}
-}
-
-// recall catches up with history that was loaded without being answered for.
-func (t *target) recall(e *Engine) {
-	last := e.window.Len() - 1
-	for row := range last {
-		if v := t.measured(row); !math.IsNaN(v) {
-			t.note(e, v)
-			if last-row <= warmRows {
-				t.Forecast.past.observe(t.Scale.to(v))
-			}
+	for _, q := range t.questions() {
+		for _, in := range q.allInputs() {
+			rename(&in.Name)
+		}
+		for i := range q.selected {
+			rename(&q.selected[i])
 		}
 	}
-	t.Expected.past = t.Forecast.past
-	if t.Watch.Incident > 0 {
-		t.Expected.past = memory{}
-		t.Expected.past.observe(t.Watch.Normal)
+	for _, job := range t.health.jobs {
+		for i := range job.Signs {
+			rename(&job.Signs[i].Name)
+		}
 	}
+	t.drivers.rename(rename)
 }
 
-// note counts a value, and fits the scale to it.
-func (t *target) note(e *Engine, v float64) {
-	if t.Scale == nil {
-		s := newScale(t.metric, e.options.Interval, v)
-		t.Scale = &s
-	}
-	t.Scale.Signed = t.Scale.Signed || v < 0
-	if t.count > 0 && float32(v) != t.latest {
-		t.steady = 0
-	}
-	t.count, t.steady, t.latest = t.count+1, t.steady+1, float32(v)
-}
-
-// measured returns the target's value in a row, or NaN. A response time of zero
-// is a measurement only if there were requests, and then means "too quick to time".
-func (t *target) measured(row int) float64 {
-	v := t.column.At(row)
-	if t.metric == series.ResponseTime && (v < 0 || (v == 0 && !(t.workload(row) > 0))) {
-		return math.NaN()
-	}
-	return v
-}
-
-func (t *target) workload(row int) float64 {
-	if t.load == nil {
-		return math.NaN()
-	}
-	return t.load.column.At(row)
-}
-
-// flat reports whether the target has nothing to learn, like an availability that is always 1.
-func (t *target) flat() bool { return t.steady >= min(t.count, flatRows) }
-
-// mature reports whether the target has enough of a record to be relied on.
-func (t *target) mature() bool { return t.Expected.Band.Count >= matureRecord }
-
-func (t *target) present() bool {
-	return t.column.Age() <= lingering || (t.load != nil && t.load.column.Age() <= lingering)
-}
-
-// worse is 1 if a higher value is worse, and -1 if a lower one is.
-func (t *target) worse() float64 {
-	if t.direction == series.LowerIsWorse {
-		return -1
-	}
-	return 1
-}
-
-// congestion is the way that the target moves as resources fill. A rate fills them, so it may go either way.
-func (t *target) congestion() float64 {
-	if t.metric == series.Throughput || t.metric == series.Workload {
-		return 0
-	}
-	return t.worse()
+// restartModels keeps the baseline and the verdict, and has all else learned again.
+func (t *target) restartModels() {
+	t.expected, t.forecast, t.outlook, t.schedule = question{}, question{lag: 1}, outlook{}, schedule{}
 }
 
 // step answers for the window's last row, learns its outcome, and forecasts from there.
 func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
-	row := e.window.Len() - 1
-	out := snapshot.Target{Name: t.name, State: snapshot.Idle, Actual: s.Value(t.name), Objective: math.NaN(), MissWithinHour: math.NaN(), Trained: t.Trained}
-	if threshold, ok := e.vms[t.guest.name].Objective(t.service, t.metric); ok {
-		out.Objective = threshold
+	row, out := e.window.Len()-1, t.unanswered(e, s)
+	if t.count > 0 {
+		t.expect(e, row)
+		out.Expected, out.Forecast = t.expected.report(e, t), t.forecast.report(e, t)
 	}
-	var sc scale
-	if t.Scale != nil {
-		sc = *t.Scale
+	switch measured := !math.IsNaN(t.measured(row)); {
+	case measured && s.Time.Unix() != e.savedAt: // otherwise the restored models have seen it
+		t.observe(e, row, &out)
+		fallthrough
+	case measured:
+		if out.State = snapshot.Learning; t.health.judge.Ready() || t.count > anomaly.Warmup {
+			out.State = snapshot.Ready
+		}
+	default:
+		t.unmeasured(e, row, s)
 	}
-	t.Expected.ask(&e.roster, t, row, sc.to(t.guest.explain(t)))
-	out.Expected, out.Forecast = t.Expected.report(sc), t.Forecast.report(sc)
-	if a := &t.Expected.asked; t.strained(row) {
-		out.Expected.Estimate = sc.estimate(t.Forecast.past.last, a.margins)
-	}
-	if s.Time.Unix() == e.savedAt {
-		t.Expected.asked.given = false // the models have seen this outcome, so it is no test of them
-	}
-	if !math.IsNaN(t.measured(row)) {
-		t.observe(e, &out)
-	}
-	if t.workload(row) == 0 {
+	if t.arrivals(row) == 0 && !t.health.flagged {
 		out.State = snapshot.Idle
 	}
-	if t.Span > 0 {
-		t.Span++
+	out.Anomaly, out.Changed, out.Intervals = t.health.flagged, t.health.changed, t.count
+	if t.count > 0 && !e.options.VerdictsOnly {
+		t.lookAhead(e, row, &out)
 	}
-	out.Intervals = t.count
-	out.Drivers, out.DriversChanged = t.Explanation.drivers(t.Expected.Layout), t.Explanation.Changed
-	if t.Scale != nil {
-		t.Forecast.ask(&e.roster, t, row+1, t.Scale.to(t.guest.predict(t, 0)))
-	}
-	out.Outlook = t.lookAhead(e, s.Time, out.Objective)
 	return out
 }
 
-// observe takes in the measurement that the replies in out were for.
-func (t *target) observe(e *Engine, out *snapshot.Target) {
-	row := e.window.Len() - 1
-	t.note(e, out.Actual)
-	z := t.Scale.to(out.Actual)
-	out.State = snapshot.Learning
-	if t.mature() {
-		out.State = snapshot.Ready
-		out.Causes = t.causes(row, z)
+// unanswered returns what can be said of a target without its models.
+func (t *target) unanswered(e *Engine, s series.Sample) snapshot.Target {
+	unknown := snapshot.Answer{Estimate: snapshot.Unknown(), SMAPE: math.NaN(), LastValueSMAPE: math.NaN(), Coverage: math.NaN()}
+	return snapshot.Target{
+		Name: t.name, State: snapshot.Idle, Intervals: t.count, Actual: s.Value(t.name), Objective: t.objective(e),
+		Expected: unknown, Forecast: unknown, MissWithinHour: math.NaN(), Anomaly: t.health.flagged,
+		Drivers: t.drivers.list, DriversChanged: t.drivers.changed, Trained: t.schedule.trained,
 	}
-	out.Anomaly = t.Watch.judge(e, t, row, out.Actual)
-	t.Expected.score(&out.Expected, out.Actual)
-	t.Forecast.score(&out.Forecast, out.Actual)
-	if t.Expected.asked.given {
+}
+
+// expect answers for a row without knowing its outcome. The models may refine
+// the baseline by the target's own past and its symptoms, but cannot make it
+// worse than a healthy interval can be. During a fault they have no say.
+func (t *target) expect(e *Engine, row int) {
+	q, r := &t.expected, t.reference(e, row, true)
+	if e.options.VerdictsOnly {
+		q.said = reply{}
+	} else {
+		q.ask(e, t, row, r.Usual, t.metric.To(t.guest.queue.now.answer(t, t.due())))
+	}
+	judge, sign := &t.health.judge, t.metric.Direction.Sign()
+	switch sigma := judge.Noise.Sigma(&t.metric, math.NaN()); {
+	case math.IsNaN(r.Usual):
+	case judge.Faulty || e.options.VerdictsOnly:
+		q.sayBaseline(r, sigma)
+	case judge.Ready():
+		q.said.value = sign * min(sign*q.said.value, sign*judge.Limit(&t.metric, r.Baseline, worstExpected))
+		if judge.Suspicious() {
+			// A band that the first bad interval has widened must not hide the second.
+			q.said.margins.Narrow(sign * max(sign*(judge.Limit(&t.metric, r.Baseline, z90)-q.said.value), sigma))
+		}
+	}
+}
+
+// observe takes in the measurement that the answers in out were for.
+func (t *target) observe(e *Engine, row int, out *snapshot.Target) {
+	value := t.note(e, out.Actual)
+	t.assess(e, row, value, out.Expected.Low <= out.Actual && out.Actual <= out.Expected.High)
+	if e.options.VerdictsOnly {
+		return
+	}
+	faulty := t.health.judge.Faulty
+	if !faulty {
 		t.schedule.observe(ensemble.SMAPE(out.Actual, out.Expected.Value))
+		t.expected.learn(e, t, row, out.Actual, &out.Expected)
+	} else {
+		t.schedule.sinceFit++
 	}
-	if !out.Anomaly {
-		t.Expected.learn(&e.roster, z, e.window.Total())
-	} else if t.Watch.Incident <= bandIncident {
-		t.Expected.Band.Observe(z-t.Scale.to(out.Expected.Value), t.Expected.asked.margins)
+	t.forecast.learn(e, t, row, out.Actual, &out.Forecast)
+	t.outlook.observe(e, t, row, out.Actual)
+}
+
+// unmeasured handles a row without a value. A percentile past the top bucket
+// has none, but its lower bound can show a fault.
+func (t *target) unmeasured(e *Engine, row int, s series.Sample) {
+	h := &t.health
+	if t.metric.Quantile > 0 && h.judge.Ready() {
+		bound, r := t.metric.To(s.Value(t.name.WithMetric(series.AtLeast(t.metric.Name)))), t.reference(e, row, false)
+		if bound > h.judge.Limit(&t.metric, r.Baseline, worstExpected) {
+			t.assess(e, row, bound, false)
+		}
 	}
-	t.Forecast.learn(&e.roster, z, e.window.Total())
-	for h := range t.Outlooks {
-		t.Outlooks[h].observe(e, *t.Scale, out.Actual)
+	h.flagged = h.flagged && s.Time.Sub(time.Unix(h.measured, 0)).Abs() <= max(flagMemory, 3*e.options.Interval)
+}
+
+// catchUp takes in a row that was loaded, and that no answer was given for.
+func (t *target) catchUp(e *Engine, row int) {
+	v := t.measured(row)
+	if math.IsNaN(v) {
+		return
 	}
+	value := t.note(e, v)
+	t.assess(e, row, value, false)
+	t.forecast.past.Observe(value)
+	if !t.health.judge.Faulty {
+		t.expected.past.Observe(value)
+	}
+}
+
+// note counts a value, fits the scale to it, and returns it on that scale.
+func (t *target) note(e *Engine, v float64) float64 {
+	if t.count == 0 {
+		t.metric.Transform = t.metric.Descriptor.Transform(e.options.Interval, v)
+	}
+	t.metric.Signed = t.metric.Signed || v < 0
+	if t.count > 0 && float32(v) != t.latest {
+		t.steady = 0
+	}
+	t.count, t.steady, t.latest = t.count+1, t.steady+1, float32(v)
+	return t.metric.To(v)
 }

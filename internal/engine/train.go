@@ -4,141 +4,191 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"qosd/internal/model"
 	"qosd/selector"
 	"qosd/series"
 )
 
-// work measures training by counting rows and columns. One unit takes about a
-// microsecond on a current server core.
-type work float64
+const (
+	// workPerSecond is the default budget, about 1.5% of a core.
+	workPerSecond = 15000
+	// batch is how many targets are trained between two looks at the budget. It is
+	// the same for any number of workers, so that their number changes no answer.
+	batch = 8
+	// After so many measurements, only the learners with the most weight stay awake, and none with less than the least.
+	youngRows, keptLearners, leastWeight = 150, 2, 0.02
 
-// workPerSecond is the default budget, about 1.5% of a core.
-const workPerSecond = 15000
-
-// schedule knows when a target is next due for training. It counts measurements, so an idle target never is.
-type schedule struct {
-	sinceFit, sinceSearch int
-	waited                int     // intervals for which it has been due
-	recent, usual         float64 // errors of the expectation
-	count                 int
-	sized                 int  // measurements when growth last led to a search for structure
-	shaken                bool // its models no longer apply
-	fitted                bool // since the start
-}
-
-func (s *schedule) observe(smape float64) {
-	s.sinceFit++
-	s.sinceSearch++
-	s.count++
-	s.recent += max(0.1, 1/float64(s.count)) * (smape - s.recent)
-	s.usual += max(0.01, 1/float64(s.count)) * (smape - s.usual)
-}
-
-// drifting reports whether recent errors are well above the usual ones.
-func (s *schedule) drifting() bool { return s.shaken || s.recent > 1.6*s.usual+0.002 }
-
-// fitPeriod is the number of measurements between fits. The more rows a model has seen, the less one more changes it.
-func (t *target) fitPeriod() int { return max(1, min(t.count/24, 40)) }
-
-func (t *target) searchDue() bool {
-	period := max(6, min(t.count/6, 240))
-	if t.schedule.drifting() {
-		period = min(period, 15)
-	}
-	return t.Expected.Layout == nil || t.schedule.shaken || t.schedule.sinceSearch >= period
-}
-
-// urgency is at least 1 if the target is due. It grows with the wait, so that
-// every target is served in the end, and faster for one whose errors drift.
-func (t *target) urgency() float64 {
-	s := &t.schedule
-	if t.flat() || t.count <= leastLesson || !t.present() {
-		return 0
-	}
-	urgency := float64(s.sinceFit) / float64(t.fitPeriod())
-	if t.Expected.Layout == nil || s.shaken || !s.fitted {
-		urgency += 4
-	}
-	if s.drifting() {
-		urgency *= 4
-	}
-	return urgency
-}
+	leastSet = 6 // rows, below which no learner is fitted
+)
 
 // Train spends one interval's training budget where it helps most.
 func (e *Engine) Train() {
-	type turn struct {
-		*target
-		urgency float64
+	if e.options.VerdictsOnly {
+		return
 	}
-	var due []turn
+	due := e.due()
+	// An overdraft is paid back in later intervals; what is unspent is not saved up.
+	e.credit = min(e.credit, 0) + model.Work(workPerSecond*e.options.Budget*e.options.Interval.Seconds())
+	binned := &binnedSeries{window: e.window, series: map[binnedKey]func() *selector.Series{}}
+	for len(due) > 0 && e.credit > 0 {
+		// A target costs a few thousand units, and a small budget must not be overdrawn by a whole batch.
+		n := min(len(due), batch, 1+int(e.credit/5000))
+		e.trainBatch(due[:n], binned)
+		due, e.credit, binned.spent = due[n:], e.credit-binned.spent, 0
+	}
+	e.training.Waiting, e.training.Lag = len(due), 0
+	for _, t := range due {
+		t.schedule.waited++
+		e.training.Lag = max(e.training.Lag, time.Duration(t.schedule.waited)*e.options.Interval)
+	}
+}
+
+// due returns the targets that are due, most urgent first.
+func (e *Engine) due() (due []*target) {
 	for _, g := range e.guests {
+		e.describe(g.name) // so that workers only read the descriptions
 		for _, t := range g.targets {
-			if u := t.urgency(); u >= 1 {
-				due = append(due, turn{t, u})
+			if t.urgency() >= 1 {
+				due = append(due, t)
 			} else {
 				t.schedule.waited = 0
 			}
 		}
 	}
-	slices.SortStableFunc(due, func(a, b turn) int { return cmp.Compare(b.urgency, a.urgency) })
-	// An overdraft is paid back in later intervals; what is unspent is not saved up.
-	e.credit = math.Min(e.credit, 0) + workPerSecond*e.options.Budget*e.options.Interval.Seconds()
-	e.training.Waiting, e.training.Lag = 0, 0
-	sh := &shelf{binned: map[shelfKey]*selector.Series{}}
-	for _, t := range due {
-		if e.credit > 0 {
-			e.credit -= float64(t.train(e, sh))
-			continue
+	slices.SortStableFunc(due, func(a, b *target) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	return due
+}
+
+// worker trains one target at a time. It writes to nothing but that target.
+type worker struct {
+	engine *Engine
+	binned *binnedSeries
+	buffer *setBuffer
+	spent  model.Work
+}
+
+func (e *Engine) trainBatch(targets []*target, binned *binnedSeries) {
+	var results [batch]struct {
+		spent    model.Work
+		searched bool
+		err      error
+	}
+	var next atomic.Int32
+	work := func(buffer *setBuffer) {
+		for i := int(next.Add(1)) - 1; i < len(targets); i = int(next.Add(1)) - 1 {
+			w, r := worker{engine: e, binned: binned, buffer: buffer}, &results[i]
+			r.searched = targets[i].searchDue()
+			r.err = contain(func() { w.train(targets[i], r.searched) })
+			r.spent = w.spent
 		}
-		t.schedule.waited++
-		e.training.Waiting++
-		e.training.Lag = max(e.training.Lag, time.Duration(t.schedule.waited)*e.options.Interval)
+	}
+	var others sync.WaitGroup
+	for i := 1; i < min(e.options.Workers, len(targets)); i++ {
+		others.Go(func() { work(&e.buffers[i]) })
+	}
+	work(&e.buffers[0])
+	others.Wait()
+	for i, t := range targets {
+		e.credit -= results[i].spent
+		e.training.Updates++
+		if results[i].searched {
+			e.training.Searches++
+		}
+		if err := results[i].err; err != nil {
+			e.failed(string(t.name), err)
+			t.restartModels()
+		}
 	}
 }
 
 // train refits a target's models, after searching for their inputs if that is due.
-func (t *target) train(e *Engine, sh *shelf) work {
-	sh.spent = 0
-	// A first fit takes a small structure unsearched, so that a whole host soon has models.
-	search, first := t.searchDue(), t.Expected.Layout == nil
-	// More rows can support a larger one.
-	grown := search && !first && min(t.count, recentRows+olderRows) >= 2*t.schedule.sized
+func (w *worker) train(t *target, search bool) {
+	e, s := w.engine, &t.schedule
+	// More rows can support a larger structure. A first fit takes a small one unsearched, so that a whole host soon has models.
+	grown := search && s.fitted && min(t.count, recentRows+olderRows) >= 2*s.sized
 	if grown {
-		t.schedule.sized = t.count
+		s.sized = t.count
 	}
 	var candidates []*series.Column
 	if search {
 		candidates = t.candidates(e)
+		s.searches++
+		s.sinceSearch, s.drift = 0, 0
 	}
+	s.paying = false
 	for _, q := range t.questions() {
-		end, d := e.window.Len(), update
-		if q == &t.Expected {
-			end = max(0, end-t.Watch.Incident)
+		q.gather(e)
+		s.paying = s.paying || q.learnersPay(e)
+		changed := search && w.search(t, q, candidates)
+		if changed && s.stale {
+			s.since = max(s.since, e.window.Time(e.window.Len()-1).Unix()) // it has come to depend on something else
 		}
-		if search || !t.schedule.fitted {
-			d = updateAll
+		if search {
+			q.rotate(e, s.searches, t.count < youngRows || s.stale, changed)
 		}
-		if search && (t.search(e, q, candidates, sh) || t.schedule.drifting() || grown) && !first {
-			d = restructure
-		}
-		l := t.newLesson(e, q.Layout, end)
-		sh.spent += q.fit(&e.roster, l, d, t.Scale.Unit > 0)
-		if search && q == &t.Expected {
-			t.Explanation.fit(l, q.Layout.Selected, e.options.Declared)
-			t.forget(e, l)
+		if set := t.trainingSet(e, q, w.buffer); len(set.Rows) >= leastSet {
+			w.spent += model.Work(len(set.Rows)*len(set.Features))/30 + q.fit(e, set, search || !s.fitted, grown || s.stale)
 		}
 	}
-	// The forecast that awaits its outcome must read as the new layout does.
-	t.Forecast.read(t, e.window.Len())
-	e.training.Updates++
-	if search {
-		e.training.Searches++
-		t.schedule.sinceSearch = 0
+	// The forecast that awaits its outcome must read as the new inputs do.
+	t.forecast.read(e.window.Len())
+	s.sinceFit, s.waited, s.stale, s.fitted, s.trained = 0, 0, false, true, e.window.Time(e.window.Len()-1)
+}
+
+// fit refits the models that have a say, or all that are awake.
+func (q *question) fit(e *Engine, set *model.Set, all, structure bool) (spent model.Work) {
+	for i := range q.members {
+		m, k := &q.members[i], &e.kinds[i]
+		if m.Model != nil && (all || !k.Learns || m.weight >= leastWeight || math.IsNaN(m.answer)) {
+			spent += m.Fit(set, structure && m.weight >= leastWeight)
+		}
 	}
-	t.schedule.sinceFit, t.schedule.waited, t.schedule.shaken, t.schedule.fitted = 0, 0, false, true
-	t.Trained = e.window.Time(e.window.Len() - 1)
-	return sh.spent
+	return spent
+}
+
+// learnersPay reports whether some learner has a clearly lower error than every model that needs no training.
+func (q *question) learnersPay(e *Engine) bool {
+	learned, free := math.Inf(1), math.Inf(1)
+	for i := range q.members {
+		m, k := &q.members[i], &e.kinds[i]
+		switch err := m.error.value(); {
+		case !k.HasSay(q.past.Count) || math.IsNaN(err):
+		case !k.Learns:
+			free = min(free, err)
+		case m.Model != nil:
+			learned = min(learned, err)
+		}
+	}
+	return learned < 0.97*free || (math.IsInf(free, 1) && !math.IsInf(learned, 1))
+}
+
+// rotate decides which learners run until the next search. Those with the most
+// weight do, and each of the others in its turn, to earn a place. The rest cost
+// neither training nor memory. With changed features every learner starts afresh.
+func (q *question) rotate(e *Engine, turn int, all, changed bool) {
+	var learners []int
+	for i, k := range e.kinds {
+		if k.Learns && k.HasSay(q.past.Count) {
+			learners = append(learners, i)
+		} else if k.Learns && changed && q.members[i].Model != nil {
+			q.members[i].Model = k.New()
+		}
+	}
+	if len(learners) == 0 {
+		return
+	}
+	trial := learners[turn%len(learners)]
+	slices.SortStableFunc(learners, func(a, b int) int { return cmp.Compare(q.members[b].weight, q.members[a].weight) })
+	for rank, i := range learners {
+		switch m := &q.members[i]; {
+		case !all && i != trial && (rank >= keptLearners || m.weight < leastWeight):
+			m.Model = nil
+		case m.Model == nil || changed:
+			m.Model = e.kinds[i].New()
+		}
+	}
 }

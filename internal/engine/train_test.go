@@ -4,9 +4,14 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"qosd/internal/model"
 	"qosd/series"
 )
 
@@ -32,7 +37,7 @@ func TestAShortBudgetServesEveryTargetInTurnAndShowsTheLag(t *testing.T) {
 
 func TestAShortBudgetServesADriftingTargetFirst(t *testing.T) {
 	const drifting, onset = series.Name("app/s5/response_time"), 120
-	samples := shop(onset+40, func(i int, v values, rng *rand.Rand) {
+	samples := shop(onset+70, func(i int, v values, rng *rand.Rand) {
 		for k := range 11 {
 			v[series.Name(fmt.Sprint("app/s", k, "/response_time"))] = v[latency] * (1 + 0.05*rng.Float64())
 		}
@@ -41,19 +46,58 @@ func TestAShortBudgetServesADriftingTargetFirst(t *testing.T) {
 		}
 	})
 	o := latencyOnly()
-	o.Budget = 0.01
-	fits, trained := map[series.Name]int{}, map[series.Name]time.Time{}
-	for i, s := range play(newEngine(t, o), samples) {
-		for _, target := range s.Targets {
-			if i > onset && target.Trained.After(trained[target.Name]) {
-				fits[target.Name]++
-			}
-			trained[target.Name] = target.Trained
+	o.Budget = 0.008
+	e := newEngine(t, o)
+	last := play(e, samples)[len(samples)-1]
+	for _, target := range last.Targets {
+		if found := driverRank(target, "db/cpu") >= 0; found != (target.Name == drifting) {
+			t.Errorf("%s has the drivers %+v", target.Name, target.Drivers)
 		}
 	}
-	for name := range trained {
-		if name != drifting && fits[name] >= fits[drifting] {
-			t.Errorf("%s was fitted %d times, and the drifting target %d", name, fits[name], fits[drifting])
+	if last.Training.Waiting == 0 {
+		t.Errorf("the budget was not short: %+v", last.Training)
+	}
+}
+
+func TestWorkersChangeNoAnswer(t *testing.T) {
+	samples := shop(60, func(_ int, v values, rng *rand.Rand) {
+		for k := range 5 {
+			v[series.Name(fmt.Sprint("app/s", k, "/response_time"))] = v[latency] * (1 + rng.Float64())
+		}
+	})
+	one, many := play(newEngine(t, Options{}), samples), play(newEngine(t, Options{Workers: 4}), samples)
+	if diff := cmp.Diff(one[59].Targets, many[59].Targets, cmpopts.EquateNaNs()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// brittle panics when it is fitted or else when it answers.
+type brittle struct{ inFit bool }
+
+func (b brittle) Predict(model.Row) float64 {
+	if !b.inFit {
+		panic("no answer")
+	}
+	return math.NaN()
+}
+func (brittle) Observe(model.Row, float64)      {}
+func (brittle) Fit(*model.Set, bool) model.Work { panic("no fit") }
+
+func TestAPanicInOneModelCostsOnlyThatTargetsModels(t *testing.T) {
+	samples := shop(70, nil)
+	for _, inFit := range []bool{false, true} {
+		e := newEngine(t, Options{Workers: 2})
+		play(e, samples[:40])
+		e.targets[latency].expected.members[0].Model = brittle{inFit}
+		all := play(e, samples[40:])
+		for _, s := range all {
+			if len(s.Targets) != 3 || math.IsNaN(s.Targets[2].Expected.Value) {
+				t.Fatalf("the other targets are %+v", s.Targets)
+			}
+		}
+		last := all[len(all)-1]
+		if last.Training.Failures != 1 || !strings.HasPrefix(last.Training.LastFailure, string(latency)) || !(last.Targets[1].Expected.SMAPE < 0.1) {
+			t.Errorf("afterwards: %+v, %+v", last.Training, last.Targets[1].Expected)
 		}
 	}
 }

@@ -53,6 +53,7 @@ type Monitor struct {
 
 // New returns a monitor that has seen nothing.
 func New(o Options) (*Monitor, error) {
+	o.Engine.Describe = o.Describe
 	e, err := engine.New(o.Engine)
 	if err != nil {
 		return nil, err

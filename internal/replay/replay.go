@@ -4,6 +4,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"qosd/internal/config"
@@ -26,7 +27,7 @@ type Options struct {
 //
 // Every series is a candidate input, unless the configuration names what some VM depends on.
 func Run(ctx context.Context, trace *series.Trace, o Options, each func(*snapshot.Snapshot) error) error {
-	options := engine.Options{Interval: trace.Interval(), Model: o.Model, Metrics: o.Metrics, Baselines: o.Baselines, AllInputs: true}
+	options := engine.Options{Interval: trace.Interval(), Model: o.Model, Metrics: o.Metrics, Baselines: o.Baselines, AllInputs: true, Workers: runtime.GOMAXPROCS(0)}
 	var vms []series.VM
 	if c := o.Config; c != nil {
 		options.Declared, options.Budget, options.History = c.Declared(), c.Training.Budget, c.Training.History

@@ -7,6 +7,7 @@ import (
 
 	"qosd/ensemble"
 	"qosd/internal/engine"
+	"qosd/internal/model"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -58,7 +59,7 @@ func (s *Scores) Add(snap *snapshot.Snapshot) {
 		if score.Last = t; t.Anomaly {
 			score.Anomalies++
 		}
-		if s.Intervals > s.Skip && !math.IsNaN(t.Actual) && (t.Actual > 0 || t.Name.Metric() != series.ResponseTime) {
+		if s.Intervals > s.Skip && !math.IsNaN(t.Actual) && (t.Actual > 0 || series.Describe(t.Name.Metric()).Basis != series.TimeOfRequests) {
 			score.Expected.add(t.Expected, t.Actual)
 			score.Forecast.add(t.Forecast, t.Actual)
 		}
@@ -85,7 +86,10 @@ func (t *Tally) add(a snapshot.Answer, actual float64) {
 	if a.Low <= actual && actual <= a.High {
 		t.held++
 	}
-	last := ensemble.SMAPE(actual, a.Models[0].Value)
+	last := 1.0
+	if i := slices.IndexFunc(a.Models, func(m snapshot.Record) bool { return m.Model == model.LastValue }); i >= 0 {
+		last = ensemble.SMAPE(actual, a.Models[i].Value)
+	}
 	t.last += last
 	for _, m := range a.Models {
 		t.beyondLast[m.Model] += ensemble.SMAPE(actual, m.Value) - last
@@ -95,11 +99,11 @@ func (t *Tally) add(a snapshot.Answer, actual float64) {
 // SMAPE returns a model's mean error, or for engine.Auto that of the answers given.
 // It is NaN for a model that never answered. Where a model had no answer yet, the
 // last value is scored in its place, as it would answer in its place.
-func (t *Tally) SMAPE(model string) float64 {
-	if model == engine.Auto {
+func (t *Tally) SMAPE(name string) float64 {
+	if name == engine.Auto {
 		return t.answer / float64(t.Count)
 	}
-	beyond, ok := t.beyondLast[model]
+	beyond, ok := t.beyondLast[name]
 	if !ok {
 		return math.NaN()
 	}

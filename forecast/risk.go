@@ -1,0 +1,149 @@
+package forecast
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Risk gives the probability of missing one objective at each horizon, and at any
+// time within the hour. It starts from what the forecasts say, and corrects that
+// by how often a miss followed when they said the same before. Its fields are
+// exported so that it can be stored.
+type Risk struct {
+	Threshold float64
+	Horizons  []time.Duration // the first is the interval
+	Records   []Record        // for each horizon, and then for the hour
+
+	Missing  bool    // in the latest interval
+	LastMiss int64   // Unix seconds
+	Healthy  Outcome // of healthy intervals
+	Faulty   Outcome // of those in the present fault
+
+	pending []Pending[claim]
+	buffer  [4]float64
+}
+
+// Chance is what the forecasts say of one horizon.
+type Chance struct {
+	Healthy    float64 // the probability of a miss without a fault; NaN to go by how often that has happened
+	FaultLasts float64 // the probability that the present fault is still on
+}
+
+// Record holds what followed a claim, by the state at the time and by the size of the claim.
+type Record [3][len(claimEdges) + 1]Outcome
+
+// Outcome counts misses, and fades as it grows.
+type Outcome struct{ Misses, Count float32 }
+
+// claimEdges is never changed.
+var claimEdges = [...]float64{0.002, 0.02, 0.08, 0.2, 0.4, 0.6, 0.8, 0.95}
+
+// claim is a probability that awaits its outcome.
+type claim struct {
+	state, size uint8
+}
+
+const (
+	// priorCount is how many independent outcomes the forecasts' own claim counts for.
+	priorCount    = 2
+	recordMemory  = 200
+	healthyMemory = 500 // intervals
+	faultMemory   = 10
+)
+
+func (o *Outcome) add(missed bool, weight, memory float32) {
+	keep := 1 - weight/memory
+	o.Misses, o.Count = keep*o.Misses, keep*o.Count+weight
+	if missed {
+		o.Misses += weight
+	}
+}
+
+// share returns the share of misses, drawn towards a prior that is worth so many outcomes.
+func (o Outcome) share(prior, worth float64) float64 {
+	return (float64(o.Misses) + worth*prior) / (float64(o.Count) + worth)
+}
+
+// NewRisk returns a Risk without a record.
+func NewRisk(threshold float64, horizons []time.Duration) *Risk {
+	return &Risk{Threshold: threshold, Horizons: horizons, Records: make([]Record, len(horizons)+1)}
+}
+
+// Fits reports whether r, which may be nil or decoded from storage, applies to some horizons.
+func (r *Risk) Fits(horizons []time.Duration) bool {
+	return r != nil && slices.Equal(r.Horizons, horizons) && len(r.Records) == len(horizons)+1
+}
+
+func (r *Risk) horizon(i int) time.Duration {
+	if i == len(r.Horizons) {
+		return max(time.Hour, r.Horizons[0])
+	}
+	return r.Horizons[i]
+}
+
+// Observe takes in an interval, and scores the claims that were made for it.
+func (r *Risk) Observe(now time.Time, missed, faulty bool) {
+	if r.Missing = missed; missed {
+		r.LastMiss = now.Unix()
+	}
+	if faulty {
+		r.Faulty.add(missed, 1, faultMemory)
+	} else {
+		r.Healthy.add(missed, 1, healthyMemory)
+		r.Faulty = Outcome{}
+	}
+	for i := range r.pending {
+		c, ok := r.pending[i].Take(now, r.Horizons[0])
+		if !ok {
+			continue
+		}
+		if i == len(r.Horizons) {
+			missed = now.Sub(time.Unix(r.LastMiss, 0)) < r.horizon(i)
+		}
+		// Claims whose times overlap share their luck.
+		r.Records[i][c.state][c.size].add(missed, min(1, 2/float32(r.pending[i].Len()+1)), recordMemory)
+	}
+}
+
+// Predict returns the probability at each horizon, valid until the next call, and within the hour.
+func (r *Risk) Predict(now time.Time, chances []Chance, faulty bool) (probabilities []float64, withinHour float64) {
+	usual, inFault := r.Healthy.share(0, 1), r.Faulty.share(0.5, 0.1)
+	if !math.IsNaN(chances[0].Healthy) {
+		inFault = chances[0].Healthy // the next interval's forecast follows a fault
+	}
+	probabilities = r.buffer[:0]
+	never, highest := 1.0, 0.0
+	for i, c := range chances {
+		p := c.Healthy
+		if math.IsNaN(p) {
+			p = usual
+		}
+		if faulty {
+			p += c.FaultLasts * (inFault - p)
+		}
+		probabilities = append(probabilities, r.correct(now, i, p, faulty))
+		// Each horizon stands for several tries.
+		never, highest = never*math.Pow(1-p, 3), max(highest, probabilities[i])
+	}
+	return probabilities, max(highest, r.correct(now, len(chances), 1-never, faulty))
+}
+
+// correct returns how often claims like p came true at a horizon, and notes this one.
+func (r *Risk) correct(now time.Time, i int, p float64, faulty bool) float64 {
+	size, _ := slices.BinarySearch(claimEdges[:], p)
+	c := claim{size: uint8(size)}
+	switch {
+	case faulty:
+		c.state = 2
+	case r.Missing:
+		c.state = 1
+	}
+	if r.pending == nil {
+		r.pending = make([]Pending[claim], len(r.Records))
+	}
+	if r.pending[i].WantsMany(now, r.horizon(i)) {
+		r.pending[i].Add(now, r.horizon(i), c)
+	}
+	return r.Records[i][c.state][c.size].share(p, priorCount)
+}

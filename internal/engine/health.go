@@ -1,0 +1,199 @@
+package engine
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"qosd/internal/anomaly"
+	"qosd/internal/model"
+	"qosd/internal/snapshot"
+	"qosd/series"
+)
+
+// health judges a target against its baseline, and lets the baseline learn from what is judged healthy.
+type health struct {
+	baseline model.Baseline
+	jobs     model.Jobs
+	judge    anomaly.Judge
+	steps    anomaly.Steps
+
+	flagged  bool
+	usual    float64 // the baseline of the latest measurement
+	measured int64   // when the target last had a value, in Unix seconds
+	faults   []span  // within the window, oldest first; the last is still growing while the judge says so
+	trouble  trouble
+	changed  snapshot.Change
+}
+
+// span is a stretch of time in Unix seconds, both ends included.
+type span struct{ From, To int64 }
+
+// trouble sums up the intervals since the first sign of a fault.
+type trouble struct {
+	Since      int64
+	Count      int
+	Sum, Worst float64 // of the distances from the baseline
+}
+
+const (
+	mostFaults = 64
+	anyAmount  = 20 // on a scale of logarithms
+	// flagMemory is how long a flag stays up on a service so quiet that nothing is measured.
+	flagMemory = 15 * time.Minute
+)
+
+func (h *health) troubled() bool { return h.judge.Faulty || h.judge.Suspicious() }
+
+// during reports whether a time lies in a fault.
+func (h *health) during(t int64) bool {
+	if len(h.faults) == 0 || t > h.faults[len(h.faults)-1].To {
+		return false
+	}
+	_, found := slices.BinarySearchFunc(h.faults, t, func(s span, t int64) int {
+		switch {
+		case s.To < t:
+			return -1
+		case s.From > t:
+			return 1
+		}
+		return 0
+	})
+	return found
+}
+
+// reference is a target's baseline for one interval, on its scale.
+type reference struct {
+	anomaly.Baseline // NaN if the target cannot be judged
+	conditions       model.Conditions
+	offset           float64 // the part that follows from the arrivals and is not learned
+	job              float64 // the most that running jobs add
+}
+
+// reference returns a target's baseline for a row. Foreseen says that the row's own load may not be read.
+func (t *target) reference(e *Engine, row int, foreseen bool) reference {
+	p, arrivals := &t.guest.measured, t.arrivals(row)
+	if foreseen {
+		p, arrivals = &t.guest.foreseen, t.due()
+	}
+	r, sign := reference{conditions: p.conditions(t)}, t.metric.Direction.Sign()
+	if t.metric.Basis == series.RateOfRequests {
+		// A service that completes all that it is sent is not at fault for a lull.
+		if r.offset = t.metric.To(arrivals); t.load == nil || t.column == t.load.column {
+			r.offset = math.NaN()
+		}
+	}
+	usual, slack := t.health.baseline.At(r.conditions, sign)
+	var job, jobSlack float64
+	if len(t.health.jobs) > 0 {
+		job, jobSlack = t.health.jobs.Effect(e.signReader(row, foreseen))
+	}
+	r.job = job + jobSlack
+	r.Usual = r.offset + usual + sign*job
+	r.Excused = r.Usual + sign*(slack+jobSlack)
+	if t.guest.squeezed {
+		r.Excused += sign * anyAmount
+	}
+	return r
+}
+
+// signReader reads the signs of jobs in a row and in the one before.
+func (e *Engine) signReader(row int, foreseen bool) func(series.Name) (now, before float64) {
+	return func(name series.Name) (now, before float64) {
+		c := e.window.Column(name)
+		if foreseen && name.Metric() == series.Workload {
+			return math.NaN(), c.At(row - 1)
+		}
+		return c.At(row), c.At(row - 1)
+	}
+}
+
+// assess gives the verdict on a row's value, which is on the target's scale, and learns from it.
+func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
+	h, r, now := &t.health, t.reference(e, row, false), e.window.Time(row)
+	h.measured, h.usual = now.Unix(), r.Usual
+	if math.IsNaN(r.offset) {
+		return
+	}
+	if !math.IsNaN(r.Usual) {
+		wasFaulty := h.judge.Faulty
+		h.flagged = h.judge.Observe(&t.metric, r.Baseline, anomaly.Outcome{Value: value, Requests: t.requests(e, row), InBand: inBand})
+		if wasFaulty && !h.judge.Faulty {
+			t.endFault(e, row)
+		}
+		h.followTrouble(now.Unix(), (value-r.Usual)*t.metric.Direction.Sign()+r.job, !wasFaulty, e.window.Time(0).Unix())
+		h.jobs.Observe(e.signReader(row, false))
+		if step, ok := h.steps.Observe(&t.metric, r.Baseline, now, value, t.misses(e, row)); ok {
+			t.accept(e, step, r.Usual)
+			return
+		}
+	}
+	// An outage is never normal, even if it is all that has been seen.
+	outage := t.metric.Direction == series.LowerIsWorse && value <= 0 && t.requests(e, row) >= anomaly.Warmup
+	if !h.judge.Faulty && r.job == 0 && !t.guest.squeezed && !outage {
+		reach := h.judge.Noise.Sigma(&t.metric, t.requests(e, row)) + math.Abs(r.Excused-r.Usual)
+		if t.metric.Basis == series.ShareOfRequests || h.judge.Noise.Count < 2 {
+			reach = math.Inf(1) // a share's baseline is its mean, since most intervals have no failure
+		}
+		h.baseline.Learn(r.conditions, value-r.offset, r.Usual-r.offset, reach, e.options.Interval)
+	}
+}
+
+// followTrouble keeps the record of faults, each from the first interval that gave evidence of it.
+func (h *health) followTrouble(now int64, distance float64, fresh bool, oldest int64) {
+	if !h.troubled() {
+		h.trouble = trouble{}
+		return
+	}
+	if h.trouble.Count == 0 {
+		h.trouble.Since = now
+	}
+	h.trouble.Count++
+	h.trouble.Sum += distance
+	h.trouble.Worst = max(h.trouble.Worst, distance)
+	if !h.judge.Faulty {
+		return
+	}
+	if fresh || len(h.faults) == 0 {
+		h.faults = slices.DeleteFunc(h.faults, func(s span) bool { return s.To < oldest || s.To >= h.trouble.Since })
+		h.faults = append(h.faults[max(0, len(h.faults)+1-mostFaults):], span{From: h.trouble.Since})
+	}
+	h.faults[len(h.faults)-1].To = now
+}
+
+// endFault records how long a fault lasted, and what came and went with it.
+func (t *target) endFault(e *Engine, row int) {
+	const rowsBefore = 120
+	h, now := &t.health, e.window.Time(row)
+	t.outlook.faultLengths.Add(now.Sub(time.Unix(h.trouble.Since, 0)))
+	start := min(e.rowAt(h.trouble.Since), row)
+	first := max(0, start-rowsBefore)
+	var signs []model.Sign
+	for _, c := range t.explanations(e) {
+		values := c.Since(first, nil)
+		if sign, ok := model.FindSign(c.Name, e.options.Declared.Describe(c.Name.Metric()), values[:start-first], values[start-first:row-first]); ok {
+			signs = append(signs, sign)
+		}
+	}
+	h.jobs.Record(now, signs, (h.trouble.Sum/float64(h.trouble.Count)+h.trouble.Worst)/2)
+}
+
+// accept makes a lasting step the new baseline. The models then learn from the rows since it began, and no others.
+func (t *target) accept(e *Engine, step anomaly.Step, usual float64) {
+	h := &t.health
+	h.baseline.Shift(step.Size)
+	h.changed = snapshot.Change{Time: step.Since, From: t.metric.From(usual), To: t.metric.From(usual + step.Size)}
+	if h.judge.Faulty {
+		t.expected.past = t.forecast.past
+	}
+	h.judge.Forgive()
+	h.flagged, h.trouble = false, trouble{}
+	h.faults = slices.DeleteFunc(h.faults, func(s span) bool { return s.To >= step.Since.Unix() })
+	t.schedule.since, t.schedule.stale = step.Since.Unix(), true
+}
+
+// rowAt returns the first row at or after a time.
+func (e *Engine) rowAt(unix int64) int {
+	return sort.Search(e.window.Len(), func(row int) bool { return e.window.Time(row).Unix() >= unix })
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"math"
+	"time"
+
+	"qosd/series"
+)
+
+// Load adds past history, oldest first, without answering for it. It is far
+// cheaper than Step. Baselines, recurring jobs and seasons are learned from all
+// of it, however little the window holds, unless restored models have seen it.
+func (e *Engine) Load(b series.Block) {
+	b = e.atInterval(b)
+	for from := 0; from < b.Len(); {
+		to := b.Len()
+		if b.Times[to-1].Unix() > e.savedAt {
+			// Each piece is judged by queueing models that were calibrated before it.
+			to = min(to, from+min(e.rows/4, max(leastRows, e.window.Total()/2)))
+		}
+		e.window.AppendBlock(b.Slice(from, to))
+		e.follow(false)
+		e.catchUp(max(0, e.window.Len()-(to-from)))
+		from = to
+	}
+}
+
+// catchUp learns from the rows since first that the models have not seen.
+func (e *Engine) catchUp(first int) {
+	for ; first < e.window.Len() && e.window.Time(first).Unix() <= e.savedAt; first++ {
+		for _, g := range e.guests {
+			g.observeLimits(e, first)
+		}
+	}
+	if first == e.window.Len() {
+		return
+	}
+	var vms []series.VM
+	for _, g := range e.guests {
+		vms = append(vms, e.describe(g.name))
+		if err := contain(func() { g.catchUp(e, first) }); err != nil {
+			e.failed(g.name, err)
+			g.queue = queue{}
+		}
+	}
+	if e.window.Total()-e.calibrated >= min(e.rows/4, e.calibrated/2) {
+		e.calibrate(vms)
+		e.calibrated = e.window.Total()
+	}
+}
+
+func (g *guest) catchUp(e *Engine, first int) {
+	for _, l := range g.loads {
+		for row := first; row < e.window.Len(); row++ {
+			if v := l.column.At(row); !math.IsNaN(v) && !e.options.VerdictsOnly {
+				l.rate.Skim(e.window.Time(row), v)
+			}
+		}
+	}
+	if len(g.targets) == 0 {
+		return
+	}
+	g.trust(e, e.advice)
+	for row := first; row < e.window.Len(); row++ {
+		g.observeLimits(e, row)
+		g.measure(e, row)
+		for _, t := range g.targets {
+			t.catchUp(e, row)
+		}
+	}
+}
+
+// atInterval merges rows that were stored at a much shorter interval than the
+// engine's, so that the window spans the time that it should and a row means the same throughout.
+func (e *Engine) atInterval(b series.Block) series.Block {
+	var ends []int
+	for row, since := 0, 0; row < b.Len(); row++ {
+		if row+1 == b.Len() || b.Times[row+1].Sub(b.Times[since]).Abs() >= e.options.Interval*3/4 {
+			ends, since = append(ends, row+1), row+1
+		}
+	}
+	if len(ends) == b.Len() {
+		return b
+	}
+	out := series.Block{Times: make([]time.Time, len(ends)), Columns: make(map[series.Name][]float64, len(b.Columns))}
+	for i, end := range ends {
+		out.Times[i] = b.Times[end-1]
+	}
+	for name, values := range b.Columns {
+		merged, start := make([]float64, len(ends)), 0
+		for i, end := range ends {
+			merged[i], start = meanOfKnown(values[start:end]), end
+		}
+		out.Columns[name] = merged
+	}
+	return out
+}
+
+// meanOfKnown is NaN if every value is.
+func meanOfKnown(values []float64) float64 {
+	sum, n := 0.0, 0.0
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			sum, n = sum+v, n+1
+		}
+	}
+	return sum / n
+}
