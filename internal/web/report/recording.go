@@ -74,7 +74,7 @@ func (r *Recording) addTarget(s *snapshot.Snapshot, t *snapshot.Target) {
 	}
 }
 
-// line returns a series' line. The more targets there are, the fewer points each gets, so that the file stays near 10 MB.
+// line returns a series' line. The more targets there are, the fewer points each gets, so that the charts take under 10 MB.
 func (r *Recording) line(name series.Name) *history.Line {
 	const allPoints, fewest, most = 120_000, 60, 6000
 	l := r.lines[name]

@@ -47,6 +47,7 @@ async function fromDaemon(endpoint, parameters) {
 function fromReport(endpoint, parameters) {
   const [service, vm, factor] = [parameters.get("service"), parameters.get("vm"), Number(parameters.get("workload_factor") ?? 1)];
   const { advice, incidents, tracks } = report;
+  const curve = advice.curves[service];
   const affected = (incident) => !service || incident.services.some((id) => id === service || id === service.split("/", 1)[0]);
   const found = {
     service: () => report.services[service],
@@ -55,7 +56,7 @@ function fromReport(endpoint, parameters) {
     incidents: () => ({ incidents: incidents.filter(affected) }),
     incident: () => incidents.find((incident) => incident.id === parameters.get("id")),
     whatif: () => advice.whatif[service]?.[factor],
-    curve: () => advice.curves[service],
+    curve: () => curve && { ...curve, points: curve.points.map(({ workload, times }) => ({ workload, ...times })) },
     recommend: () => advice.recommend[factor]?.filter((r) => !vm || r.vm === vm),
   }[endpoint] ?? (() => advice[endpoint] ?? report[endpoint]);
   if (!found()) throw new Refusal(404, "the report does not hold this");

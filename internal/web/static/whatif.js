@@ -18,7 +18,8 @@ export function whatIfPanel(id) {
   const chart = new Chart("Response time against the load on this service", 340);
   const [limits, result, factorText] = [el("div.limits"), el("div.result", { "aria-live": "polite" }), el("output")];
   const step = report?.advice.load_step ?? 0.05;
-  const slider = el("input", { type: "range", name: "load", min: Math.max(step, 0.1), max: 5, step, oninput: () => change({ load: slider.value }) });
+  // Browsers limit how often the address may change, so it waits for the slider to be let go.
+  const slider = el("input", { type: "range", name: "load", min: Math.max(step, 0.1), max: 5, step, oninput: question, onchange: () => remember({ load: slider.value }) });
   slider.value = positiveSetting("load") ?? 1;
   const fields = new Map(); // by series
   const form = el("form", { hidden: "", onsubmit: (event) => event.preventDefault() },
