@@ -130,6 +130,8 @@ func TestBudgetsChancesAndChanges(t *testing.T) {
 	}}
 	b := serve(t, s).open(t, "")
 	b.has(".pair", "72% likely", "25% left", "burning at 20× the allowed rate; runs out in 9 h", "went from 70 ms to 100 ms")
+	b.press("budget")
+	b.pressed("budget")
 	b.has("tbody tr", "72%", "25%")
 	b.do(chromedp.Click("tbody a"))
 	b.has(".tiles", "72%", "25%")

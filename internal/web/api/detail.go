@@ -146,7 +146,7 @@ func evidence(in incident.Incident) []Cause {
 // histogramAdvice is for a service that is read from Tomcat's own counters.
 const histogramAdvice = "Tomcat's counters give only a mean. For percentiles, have the application export a histogram of request times, " +
 	"with Micrometer (management.metrics.distribution.percentiles-histogram.http.server.requests=true) or the OpenTelemetry Java agent, " +
-	"and add its URL to the VM as a prometheus endpoint."
+	"and add its URL to the VM as a prometheus endpoint. docs/services.md says how to count each request only once."
 
 func (g Group) percentileAdvice(s *snapshot.Snapshot) string {
 	tomcat := func(source series.Source) bool {

@@ -53,7 +53,7 @@ func newCurve(c capacity.Curve) Curve {
 const (
 	highestFactor = 5
 	manyServices  = 50 // from which a report has whole factors only
-	mostVerdicts  = 6  // one more than the page names
+	mostVerdicts  = 4  // one more than the page names
 )
 
 // newAdvice leaves out what the queueing model cannot answer, and the page says so.

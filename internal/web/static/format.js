@@ -89,6 +89,9 @@ export const vmName = (vm) => (vm === "@host" ? "the host" : vm);
 /** Writes "shop/cpu" as "CPU of shop". */
 export const series = (name) => `${describe(metricOf(name)).title} of ${vmName(ownerOf(name))}`;
 
+/** Names what a VM runs short of: a series, or "unmeasured" if it slows with load while every series has room. */
+export const resource = (name) => (name.includes("/") ? series(name) : "something that is not measured");
+
 /** Shortens the name of an input as seen from a service: its own have no prefix. */
 export const input = (name, id) => (ownerOf(name) === id ? `own ${metricOf(name)}` : name);
 

@@ -116,7 +116,7 @@ function figures(detail, target, host) {
     objective != null && tile("Miss within 1 h", toned(target.miss_within_hour > 0.5 && "warn", format.chance(target.miss_within_hour)), "chance of any miss"),
     budgetTile(detail, metric, host),
     tile("Load on this service", format.value("workload", detail.workload), cpuNote(detail)),
-    tile("Headroom", headroomText(detail.headroom), detail.headroom?.resource && ["until ", name(detail.headroom.resource), " is short"]),
+    tile("Headroom", headroomText(detail.headroom), detail.headroom?.resource && ["limited by ", name(format.resource(detail.headroom.resource))]),
   ];
 }
 

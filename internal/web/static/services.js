@@ -39,15 +39,28 @@ export function serviceList() {
   return {
     element: el("section.services", null, el("div.heading", null, el("div", null, el("h2", null, "Services"), summary), chips, search), list),
     show(...latest) {
+      const arriving = !status;
       [status, host] = latest;
       draw();
+      if (arriving && (setting("condition") || setting("search"))) list.scrollIntoView({ block: "nearest" });
     },
   };
 }
 
+/** Reports whether an objective that is met now will probably be missed within the hour. */
+export const likelyMiss = (s, q) => !isReport && !s.incident && !q.missed && q.miss_within_hour > 0.5;
+
+const filters = {
+  ...conditions,
+  likely: { label: "Miss likely", tone: "warn", help: "An objective will probably be missed at some time within the hour.", test: (s) => s.qos.some((q) => likelyMiss(s, q)) },
+  budget: { label: "Budget at risk", tone: "warn", help: "An error budget is spent, burning, or will run out.", test: (s) => s.budget?.at_risk },
+};
+
+const passes = (s, filter) => filter === null || s.condition === filter || filters[filter]?.test?.(s);
+
 function conditionChips(all, change) {
-  return Object.entries(conditions).map(([condition, { label, tone, help }]) => {
-    const n = all.filter((s) => s.condition === condition).length;
+  return Object.entries(filters).map(([condition, { label, tone, help }]) => {
+    const n = all.filter((s) => passes(s, condition)).length;
     const pressed = setting("condition") === condition;
     const attributes = { "aria-pressed": pressed, "data-key": condition, title: help, onclick: () => change({ condition: pressed ? null : condition }) };
     return (n > 0 || pressed) && el(`button.chip.${tone}`, attributes, el("b", null, String(n)), ` ${label}`);
@@ -67,7 +80,7 @@ function rows(services, host, change) {
   if (services.length === 0) {
     return empty("No service has had traffic yet. ", !isReport && [el("a", { href: "#/sources" }, "Sources"), " shows what qosd can read, and what is missing."]);
   }
-  const found = matching(services, setting("search") ?? "").filter((s) => (setting("condition") ?? s.condition) === s.condition);
+  const found = matching(services, setting("search") ?? "").filter((s) => passes(s, setting("condition")));
   if (found.length === 0) return empty("No service matches.");
   const shown = setting("all") ? found : found.slice(0, FIRST_ROWS);
   return [

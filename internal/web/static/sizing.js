@@ -22,7 +22,7 @@ export function headroomSentence(h) {
   const end = h.limit === "saturation" ? "The VM saturates" : `The objective for ${format.describe(h.limit).title} is missed`;
   return [
     `${end} once ${h.service ? "this service gets" : "the VM's services together get"} `, el("b", null, rate(h.max_workload)), `; the recent load is ${rate(h.workload)}.`,
-    h.resource && [" ", el("b", null, name(format.series(h.resource))), " runs out first."],
+    h.resource && [" ", el("b", null, name(format.capital(format.resource(h.resource)))), " runs out first."],
     peak,
     h.extrapolated && " That load lies outside what was seen.",
     h.note && muted(` ${h.note}`),

@@ -11,7 +11,7 @@ import { fill } from "./fill.js";
 import * as format from "./format.js";
 import { advisedSize, size, verdict } from "./sizing.js";
 
-const MOST_MISSES = 5;
+const MOST_MISSES = 3;
 const rate = (v) => format.value("workload", v);
 
 export function whatIfPanel(id) {
@@ -28,6 +28,7 @@ export function whatIfPanel(id) {
   const curves = new Map(); // of this interval, by query, so that the slider alone fetches none
   const ask = asker(show, clear);
   let shown, target;
+  let steal = {}; // it is no limit, but can be set to ask what moving a neighbour would bring
 
   function change(settings) {
     remember(settings);
@@ -63,7 +64,7 @@ export function whatIfPanel(id) {
   function show(latest) {
     [shown, form.hidden] = [latest, false];
     // A limit in the address can be read only once its field is there.
-    if (!isReport && addFields(latest.answer.limits ?? {})) return void question();
+    if (!isReport && addFields({ ...latest.answer.limits, ...steal })) return void question();
     fill(result, comparison(latest.answer, format.vmOf(id)), sizeSentence(latest));
     plot(target);
   }
@@ -82,12 +83,12 @@ export function whatIfPanel(id) {
 
   /** Keeps a field for each limit, the VM's own first. It returns whether a new one has a value. */
   function addFields(present) {
-    const foreign = ([series]) => format.vmOf(series) !== format.vmOf(id);
+    const place = ([series]) => 2 * (format.vmOf(series) !== format.vmOf(id)) + (format.metricOf(series) !== "cpu_limit");
     let filled = false;
-    for (const [series, value] of Object.entries(present).sort((a, b) => foreign(a) - foreign(b))) {
+    for (const [series, value] of Object.entries(present).sort((a, b) => place(a) - place(b))) {
       if (!fields.has(series)) {
         const metric = format.metricOf(series);
-        const label = [metric === "cpu_limit" ? "vCPUs" : format.title(metric), " of ", name(format.vmOf(series))];
+        const label = [metric === "cpu_limit" ? "vCPUs" : format.title(metric.replace(/_limit$/, "")), " of ", name(format.vmOf(series))];
         const field = numberField(label, { name: series, value: setting(series), oninput: () => change({ [series]: field.input.value }) });
         fields.set(series, field);
         limits.append(field.element);
@@ -103,6 +104,8 @@ export function whatIfPanel(id) {
     plot,
     async load(detail) {
       curves.clear();
+      const stolen = detail.primitives[`${detail.vm}/steal`];
+      steal = stolen == null ? {} : { [`${detail.vm}/steal`]: Number(stolen.toFixed(2)) };
       form.hidden ||= !detail.what_if;
       await (detail.what_if ? question() : ask.drop("Still learning. What-if needs about ten intervals with traffic, and the VM's CPU use."));
     },
