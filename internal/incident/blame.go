@@ -149,10 +149,10 @@ func (g *guest) suspects() []portion {
 		}
 		for _, other := range callee.callers() {
 			if other != g && other.timed && other.rate != 0 {
-				const plain = 0.4
-				well := min(1, other.exposure(callee)) * (1 - clamp(other.trouble/plain))
-				odds *= 1 - 0.75*well + 7*clamp(other.unexplained()/plain)
-				if other.unexplained() >= plain/2 {
+				const evident = 0.4
+				well := min(1, other.exposure(callee)) * (1 - clamp(other.trouble/evident))
+				odds *= 1 - 0.75*well + 7*clamp(other.unexplained()/evident)
+				if other.unexplained() >= evident/2 {
 					slow = append(slow, other)
 				}
 			}

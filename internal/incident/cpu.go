@@ -40,7 +40,7 @@ func (g *guest) busyShare() float64 {
 // moreLoad finds more requests than the VM has room for. Load alone is no cause:
 // where nothing fills up, it may be the retries of clients that a fault keeps waiting.
 func (g *guest) moreLoad() finding {
-	source := g.demand()
+	source := g.loadSource()
 	load, cpu, limit := source.load, g.own(series.CPU), g.own(series.CPULimit)
 	if load.size < smallest {
 		return finding{}
@@ -96,7 +96,7 @@ func (g *guest) moreCPU() finding {
 		cores := cpu.value * (1 - math.Exp(-extra.size))
 		f.share = 0.9 * max(g.busyShare(), extra.sure*g.covers(cores, 0))
 		f.next = "Look for a new release, a costly query or a runaway process in it."
-		if g.demand().load.measured() {
+		if g.loadSource().load.measured() {
 			f.says += ", more than its load accounts for"
 		}
 	case g.saturated() && cpu.value >= 0.7*limit.value:
@@ -125,7 +125,7 @@ func (g *guest) waiting(wait change) float64 {
 	if starves(wait.metric.Name, wait.value, wait.usual) && wait.value >= cpu.value/2 {
 		return max(0.7, g.explains(size))
 	}
-	return max(0.5, wait.sure) * g.explains(1.5*size)
+	return max(0.5, wait.sure) * g.explains(1.5*size) * clamp(wait.rise()/leastWait)
 }
 
 // waitedForCPU finds why a VM waited: its own cap, or others on the host. Where throttling
@@ -141,7 +141,7 @@ func (g *guest) waitedForCPU() []finding {
 func (g *guest) capped(wait change) finding {
 	cpu, limit := g.own(series.CPU), g.own(series.CPULimit)
 	f := finding{vm: g.Name, kind: Limit, share: 0.9 * g.waiting(wait), strength: wait.hardship(), evidence: []change{wait, limit}}
-	if g.demand().load.clear() || cpu.clear() {
+	if g.loadSource().load.clear() || cpu.clear() {
 		f.share /= 3 // the cap did not change, and the demand did
 	}
 	f.says = fmt.Sprintf("The CPU cap of %s, %s, made it wait %s", g.Name, limit.show(limit.value), wait)

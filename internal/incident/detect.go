@@ -105,7 +105,7 @@ func (d *detector) judge(h Host, row int, live *Live) []*watch {
 		d.bad = append(d.bad, w)
 	}
 	for _, vm := range d.vms {
-		const busy = 2.0 / 3 // from here on, queues for one or two cores can double a response time
+		const busy = 0.6 // from here on, queues for one or two cores can double a response time
 		vm.short = vm.presence.cpu.At(row) >= busy*vm.cpuLimit.At(row) || vm.queueWait.At(row) >= 0.01
 		for _, w := range vm.waits {
 			value := w.at(row)
@@ -125,7 +125,7 @@ func (d *detector) judge(h Host, row int, live *Live) []*watch {
 				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, live)
 				note(w, reason, value, weight)
 			} else if slices.Contains(silent, w) {
-				note(w, Silent, value, proof/2)
+				note(w, Silent, value, plain)
 			} else {
 				note(w, "", value, 0)
 			}
@@ -143,24 +143,25 @@ func (vm *watchedVM) starvation(h Host, w *watch, row int, value float64) float6
 		!w.starves.holds(value, w.usual(h, row).usual):
 		return 0
 	case value >= 2*w.starves.least:
-		return proof / 2
+		return plain
 	}
-	return proof / 3
+	return moderate
 }
 
 // judge returns why a value of a QoS is bad and the weight of that, which is 0 if it is not.
 func (w *watch) judge(h Host, row int, value, requests float64, short bool, live *Live) (reason Reason, weight float64) {
 	m := &w.metric
+	surprise := func(than float64) float64 { return w.surprise(w.usual(h, row), value, than, requests) }
 	if m.Basis == series.ShareOfRequests && value == 0 && w.usual(h, row).usual != 0 {
 		switch {
 		case !(requests > 0): // nothing even arrives
-			return Down, proof / 2
+			return Down, plain
 		case requests >= fewRequests:
-			return Down, w.surprise(0, or(w.baseline.usual, 1), requests)
+			return Down, surprise(or(w.baseline.usual, 1))
 		}
 	}
-	if !math.IsNaN(w.objective) && h.Declared.Misses(m.Name, value, w.objective) {
-		reason, weight = Missed, w.surprise(value, w.objective, requests)
+	if (value-w.objective)*m.Direction.Sign() > 0 && h.Declared.Misses(m.Name, value, w.objective) {
+		reason, weight = Missed, surprise(w.objective)
 	}
 	verdict, judged := Verdict{Learning: true}, false
 	if live != nil {
@@ -168,18 +169,22 @@ func (w *watch) judge(h Host, row int, value, requests float64, short bool, live
 	}
 	switch {
 	case judged && !verdict.Learning:
-		return graver(Anomaly, reason), max(weight, proof/3, w.surprise(value, verdict.Expected, requests))
+		return graver(Anomaly, reason), max(weight, moderate, surprise(verdict.Expected))
 	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
 	case short && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not
-		return graver(Starved, reason), max(weight, proof/3, w.surprise(value, w.baseline.usual, requests))
+		return graver(Starved, reason), max(weight, moderate, surprise(w.baseline.usual))
 	case verdict.Learning && w.exceeds(h, row, value, 3):
-		return graver(Anomaly, reason), max(weight, min(proof/2, w.surprise(value, w.baseline.usual, requests)))
+		return graver(Anomaly, reason), max(weight, min(plain, surprise(w.baseline.usual)))
 	}
 	return reason, weight
 }
 
 // exceeds reports whether a value is so many times worse than usual, and well outside the usual spread.
 func (w *watch) exceeds(h Host, row int, value, times float64) bool {
+	// Most values are ordinary, and an older baseline is enough to tell.
+	if h.number(row)-w.takenAt < 8*baselineLife && !math.IsNaN(w.baseline.usual) && w.takenAt > 0 && !w.metric.Matters(value, w.baseline.usual) {
+		return false
+	}
 	b := w.usual(h, row)
 	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 3*b.spread)
 }

@@ -24,10 +24,7 @@ const full = 0.85
 
 // lowered finds a limit that was cut, to near or below what the VM needs.
 func (g *guest) lowered() (best finding) {
-	for _, name := range g.analysis.seriesOf(g.Name) {
-		if g.analysis.Declared.Role(name.Metric()) != series.Limit {
-			continue
-		}
+	for _, name := range g.limits {
 		limit := g.analysis.change(name)
 		if !limit.metric.Matters(limit.value, limit.usual) {
 			continue
@@ -61,11 +58,9 @@ func (g *guest) useOf(resource series.Resource) change { return g.strongestOf(re
 
 func (g *guest) strongestOf(resource series.Resource, wait bool) change {
 	best := change{value: math.NaN(), usual: math.NaN()}
-	for _, name := range g.analysis.seriesOf(g.Name) {
-		if m := g.analysis.Declared.Describe(name.Metric()); m.Resource == resource && m.Wait == wait && m.Role == series.Control {
-			if c := g.analysis.change(name); !best.measured() || c.strength() > best.strength() {
-				best = c
-			}
+	for _, name := range g.demands[demand{resource, wait}] {
+		if c := g.analysis.change(name); !best.measured() || c.strength() > best.strength() {
+			best = c
 		}
 	}
 	return best
@@ -73,7 +68,7 @@ func (g *guest) strongestOf(resource series.Resource, wait bool) change {
 
 // beyondLoad keeps the part of a change that more requests do not account for.
 func (g *guest) beyondLoad(c change) change {
-	if c.size -= max(0, g.demand().load.size); c.size < smallest {
+	if c.size -= max(0, g.loadSource().load.size); c.size < smallest {
 		c.sure = 0
 	}
 	return c

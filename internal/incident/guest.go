@@ -18,6 +18,8 @@ const (
 type guest struct {
 	series.VM
 	analysis *analysis
+	limits   []series.Name
+	demands  map[demand][]series.Name
 
 	timed   bool    // its services report a QoS
 	worst   change  // of their QoS
@@ -37,6 +39,12 @@ type guest struct {
 	visiting bool
 }
 
+// demand is the use of a resource, or the wait for it.
+type demand struct {
+	resource series.Resource
+	wait     bool
+}
+
 // own returns the change in one of the VM's own series.
 func (g *guest) own(metric string) change { return g.analysis.change(series.Join(g.Name, "", metric)) }
 
@@ -45,12 +53,18 @@ func (a *analysis) guest(name string) *guest {
 	if g := a.guests[name]; g != nil {
 		return g
 	}
-	g := &guest{VM: a.describe(name), analysis: a, missed: math.NaN()}
+	g := &guest{VM: a.describe(name), analysis: a, missed: math.NaN(), demands: map[demand][]series.Name{}}
 	a.guests[name] = g
 	byService := map[string][]series.Name{}
 	var services []string
 	for _, s := range a.seriesOf(name) {
-		if a.Declared.Role(s.Metric()) == series.QoS && !a.leavesOut(s) {
+		switch m := a.Declared.Describe(s.Metric()); {
+		case m.Role == series.Limit:
+			g.limits = append(g.limits, s)
+		case m.Role == series.Control && (s.Service() == "" || !m.Symptom):
+			key := demand{m.Resource, m.Wait}
+			g.demands[key] = append(g.demands[key], s)
+		case m.Role == series.QoS && !a.leavesOut(s):
 			if byService[s.Owner()] == nil {
 				services = append(services, s.Owner())
 			}
@@ -165,9 +179,9 @@ func (g *guest) measureLoad() {
 	}
 }
 
-// demand returns the VM whose load this one serves: itself if its requests are
+// loadSource returns the VM whose load this one serves: itself if its requests are
 // counted, and otherwise the caller whose load rose most.
-func (g *guest) demand() *guest {
+func (g *guest) loadSource() *guest {
 	source := g
 	if g.load.name != "" {
 		return g

@@ -84,7 +84,7 @@ func (g *guest) starvedOfCPU() finding {
 		outside -= or(cpu.value-cpu.base(), 0)
 	}
 	switch {
-	case own.clear() && own.rise() > max(taker.rise(), outside):
+	case own.metric.Matters(own.value, own.usual) && own.rise() > max(taker.rise(), outside):
 		return finding{} // it waits because it asks for more
 	case taker.name != "" && taker.value > outside/2:
 		f.vm, f.kind, f.evidence = taker.name.VM(), Neighbour, append([]change{taker}, f.evidence...)

@@ -47,10 +47,10 @@ func (r *reading) at(row int) float64 {
 	if math.IsNaN(v) {
 		v = r.bound.At(row)
 	}
-	if r.wait == nil {
-		return v
+	if wait := r.wait.At(row); wait > 0 {
+		return series.Felt(r.metric.Name, v, wait)
 	}
-	return series.Felt(r.metric.Name, v, r.wait.At(row))
+	return v
 }
 
 // sorted appends the known values of some rows to an empty buffer, lowest first.

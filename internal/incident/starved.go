@@ -6,6 +6,9 @@ import (
 	"qosd/series"
 )
 
+// leastWait is the cores of waiting for a CPU that can starve a VM.
+const leastWait = 0.15
+
 // starvation says from what level a wait means that a VM is short of a resource.
 type starvation struct {
 	metric string
@@ -17,8 +20,8 @@ func starvations() []starvation {
 	const mebibyte = 1 << 20
 	never := math.Inf(1)
 	return []starvation{
-		{series.Steal, 0.15, 0.75},
-		{series.Throttled, 0.15, never}, // a cap that always holds is meant to
+		{series.Steal, leastWait, 0.75},
+		{series.Throttled, leastWait, never}, // a cap that always holds is meant to
 		{series.SwapIn, mebibyte / 2, 5 * mebibyte},
 		{series.MajorFaults, 200, never},
 		{series.GCTime, 0.15, 0.5},

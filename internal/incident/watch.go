@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// proof is the weight of bad intervals at which a series counts as in trouble.
-	// An interval weighs from a tenth of it to all of it, by how unlikely it is to be chance.
-	proof = 3.0
+	// A bad interval has a weight, by how unlikely it is to be chance.
+	slight, moderate, plain, certain = 0.3, 1.0, 1.5, 3.0
+	// proof is the sum at which a series is in trouble: one certain interval, two plain ones of three, or three moderate ones.
+	proof = 2.35
 	// baselineLife is for how many intervals a baseline is used before it is taken again.
 	baselineLife = 30
 )
@@ -23,7 +24,7 @@ type watch struct {
 	starves   starvation // of a series that measures waiting
 
 	baseline baseline
-	takenAt  int  // the row that the baseline is of, counted from the first ever; 0 if there is none
+	takenAt  int  // the number of the row that the baseline is of; 0 if there is none
 	frozen   bool // it is a symptom of an open incident, and keeps the baseline from before that
 
 	weight float64 // of its recent bad intervals
@@ -32,9 +33,12 @@ type watch struct {
 	worst  float64
 }
 
+// number returns the number of a row, counted from the first that the window ever had.
+func (h Host) number(row int) int { return h.Window.Total() - h.Window.Len() + row }
+
 // usual returns the baseline at a row. It stays as it is while the series is in trouble.
 func (w *watch) usual(h Host, row int) baseline {
-	now := h.Window.Total() - h.Window.Len() + row
+	now := h.number(row)
 	if w.frozen || w.weight > 0 && w.takenAt > 0 {
 		return w.baseline
 	}
@@ -53,7 +57,7 @@ func (w *watch) bad(t time.Time, reason Reason, value, weight float64) {
 	if w.weight == 0 {
 		w.since, w.reason, w.worst = t, reason, math.NaN()
 	}
-	w.weight, w.reason, w.worst = min(proof, w.weight+weight), graver(w.reason, reason), worse(w.metric, w.worst, value)
+	w.weight, w.reason, w.worst = min(certain, w.weight+weight), graver(w.reason, reason), worse(w.metric, w.worst, value)
 }
 
 // notBad lets earlier bad intervals fade. One without a measurement says little.
@@ -62,28 +66,32 @@ func (w *watch) notBad(measured bool) {
 	if !measured {
 		fade = 0.95
 	}
-	if w.weight *= fade; w.weight < proof/6 && measured || w.weight < proof/20 {
+	if w.weight *= fade; w.weight < moderate/2 && measured || w.weight < slight/2 {
 		w.weight = 0
 	}
 }
 
 // surprise returns the weight of an interval in which a QoS was worse than some
 // value. It grows with how much worse, and with the requests behind the figure.
-func (w *watch) surprise(value, than, requests float64) float64 {
+func (w *watch) surprise(b baseline, value, than, requests float64) float64 {
 	const uncounted = 30
 	size, requests := worseBy(w.metric, value, than), or(requests, uncounted)
-	deviations := size / samplingError(w.metric, requests)
+	noise := samplingError(w.metric, requests)
+	if !math.IsNaN(b.usual) && b.spread < noise { // its requests are more alike than most
+		noise = math.Sqrt(noise * b.spread)
+	}
+	deviations := size / noise
 	if w.metric.Basis == series.ShareOfRequests { // Anscombe's transform gives a count of failures a deviation of one
 		deviations = 2 * (math.Sqrt(requests*(1-value)+0.375) - math.Sqrt(requests*max(0, 1-than)+0.375))
 	}
-	most := proof / 3
+	most := moderate
 	switch {
 	case size >= math.Log(5) && deviations >= 10:
-		return proof
+		return certain
 	case size >= math.Log(1.5):
-		most = proof / 2
+		most = plain
 	}
-	return min(most, max(proof/10, or((deviations-1)/2, 0)))
+	return min(most, max(slight, or((deviations-1)/2, 0)))
 }
 
 func worse(m series.Descriptor, a, b float64) float64 {
