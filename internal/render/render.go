@@ -70,9 +70,6 @@ func NewTable(header ...string) *Table {
 	return t
 }
 
-// AlignRight does nothing, and goes with its last caller.
-func (t *Table) AlignRight(...int) *Table { return t }
-
 // Row adds a row. Each cell passes through Text, which leaves no tab in it.
 func (t *Table) Row(cells ...string) {
 	quoted := make([]string, len(cells))

@@ -57,6 +57,13 @@ func (s *shop) run(d time.Duration, v values) Budget {
 	return s.budgets[0]
 }
 
+// skip is run with fewer, longer intervals.
+func (s *shop) skip(d time.Duration, v values) Budget {
+	defer func(usual time.Duration) { s.options.Interval = usual }(s.options.Interval)
+	s.options.Interval = min(d, time.Hour)
+	return s.run(d, v)
+}
+
 func serving(rate, availability float64) values {
 	return values{series.Throughput: rate, series.Workload: rate, series.Availability: availability}
 }
@@ -99,11 +106,11 @@ func TestBurns(t *testing.T) {
 		{0.0009, 3 * day, NotBurning},
 	} {
 		s := newShop(threeNines)
-		s.run(3*day, serving(10, 1))
-		if b := s.run(c.lasts, serving(10, 1-c.errors)); b.Burn != c.want {
+		s.skip(3*day, serving(10, 1))
+		if b := s.skip(c.lasts, serving(10, 1-c.errors)); b.Burn != c.want {
 			t.Errorf("%+v: got %q", c, b.Burn)
 		}
-		if b := s.run(7*time.Hour, serving(10, 1)); b.Burn != NotBurning || !b.RunsOut.IsZero() {
+		if b := s.skip(7*time.Hour, serving(10, 1)); b.Burn != NotBurning || !b.RunsOut.IsZero() {
 			t.Errorf("%+v: long after it ended, got %+v", c, b)
 		}
 	}
@@ -146,10 +153,11 @@ func TestRunsOutWhenItSaid(t *testing.T) {
 		for _, errors := range []float64{0.002, 0.008, 0.03} {
 			s := newShop(threeNines)
 			s.options.Interval = 5 * time.Minute
-			s.run(before, serving(10, 0.9997))
+			s.skip(before, serving(10, 0.9997))
 			b := s.run(time.Duration(0.012/errors*float64(time.Hour))+time.Hour, serving(10, 1-errors))
 			said, from := b.RunsOut.Sub(s.now).Hours(), s.now
-			for !s.run(5*time.Minute, serving(10, 1-errors)).Spent() {
+			for !b.Spent() {
+				b = s.run(5*time.Minute, serving(10, 1-errors))
 			}
 			near(t, "the hours left", said, s.now.Sub(from).Hours(), 0.15*said)
 		}

@@ -135,7 +135,7 @@ func studyDates(what string, histories int) (d dated) {
 }
 
 func reportGrowth(w io.Writer, o options) error {
-	table := render.NewTable("date of", "median error", "within 15%", "worst", "band held", "dates without growth").AlignRight(1, 2, 3, 4, 5)
+	table := render.NewTable("date of", "median error", "within 15%", "worst", "band held", "dates without growth")
 	for _, what := range []string{series.CPU, series.Memory, capacity.MissedObjective} {
 		d := studyDates(what, o.days)
 		within, _ := slices.BinarySearch(d.errors, 0.15)
