@@ -49,8 +49,8 @@ func findIncidents(ctx context.Context, source *dataSource, stderr io.Writer) (i
 		return client.Get[incidentList](ctx, source.daemon, "incidents", source.span.query())
 	}
 	byHost, err := eachHost(ctx, source, stderr, func(ctx context.Context, h *fleet.Host) (found []hostIncident, err error) {
-		replayed, err := h.Replay(ctx)
-		for _, in := range replayed.Incidents {
+		incidents, err := h.Incidents(ctx)
+		for _, in := range incidents {
 			if in.Overlaps(source.span.from.Time, source.span.to.Time) {
 				found = append(found, hostIncident{h.Name, in})
 			}

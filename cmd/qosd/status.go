@@ -58,11 +58,11 @@ func findStatus(ctx context.Context, source *dataSource, stderr io.Writer) (flee
 		api.Status
 	}
 	hosts, err := eachHost(ctx, source, stderr, func(ctx context.Context, h *fleet.Host) (named, error) {
-		replayed, err := h.Replay(ctx)
+		last, err := h.Latest(ctx)
 		if err != nil {
 			return named{}, err
 		}
-		status := api.NewStatus(replayed.Last)
+		status := api.NewStatus(last)
 		status.LeftOut = h.LeftOut
 		return named{h.Name, status}, nil
 	})

@@ -12,36 +12,60 @@ import (
 	"qosd/series"
 )
 
-// Replayed is what the daemon would have known at the end of a host's history.
-type Replayed struct {
-	Last      *snapshot.Snapshot
-	Incidents []incident.Incident // all of them, in order of start
+// Incidents runs the daemon's loop over the host's history, without its forecasts, and returns the incidents in order of start.
+func (h *Host) Incidents(ctx context.Context) (all []incident.Incident, err error) {
+	options := h.engineOptions()
+	options.VerdictsOnly = true
+	m, err := monitor.New(monitor.Options{Engine: options})
+	if err != nil {
+		return nil, err
+	}
+	err = h.replay(ctx, m, func(s *snapshot.Snapshot) { all = incident.Update(all, s.Incidents...) })
+	return all, err
 }
 
-// Replay runs the daemon's loop over the host's history.
-func (h *Host) Replay(ctx context.Context) (Replayed, error) {
-	m, err := monitor.New(monitor.Options{Engine: h.engineOptions()})
+// Latest returns what the daemon would say at the end of the history. As after
+// an import, the models learn from all of it, and answer for the last part only.
+func (h *Host) Latest(ctx context.Context) (last *snapshot.Snapshot, err error) {
+	const answered = 300 // intervals, which give each model a record
+	m, err := monitor.New(monitor.Options{Engine: h.engineOptions(), Describe: h.describe})
 	if err != nil {
-		return Replayed{}, err
+		return nil, err
 	}
-	var r Replayed
+	first := max(0, h.History.Len()-answered)
+	// The window must hold a block for its incidents to be found.
+	for row, piece := 0, 64; row < first; row += piece {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		m.Load(h.History.Slice(row, min(first, row+piece)))
+	}
+	err = h.Between(h.History.Times[first], time.Time{}).replay(ctx, m, func(s *snapshot.Snapshot) { last = s })
+	return last, err
+}
+
+func (h *Host) replay(ctx context.Context, m *monitor.Monitor, each func(*snapshot.Snapshot)) error {
 	done, progress := 0, func(int) {}
 	if h.Progress != nil {
 		progress = h.Progress(h.History.Len())
 	}
 	for sample := range h.Samples() {
 		if err := ctx.Err(); err != nil {
-			return Replayed{}, err
+			return err
 		}
-		if r.Last != nil {
-			m.Train()
-		}
-		r.Last = m.Step(sample)
-		r.Incidents = incident.Update(r.Incidents, r.Last.Incidents...)
+		m.Train()
+		each(m.Step(sample))
 		done++
 		progress(done)
 	}
-	return r, nil
+	return nil
+}
+
+func (h *Host) describe(name string) series.VM {
+	if i := slices.IndexFunc(h.VMs, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
+		return h.VMs[i]
+	}
+	return series.VM{Name: name}
 }
 
 // engineOptions give the models as many intervals as the daemon's have, and no more work for each.

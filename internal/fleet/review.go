@@ -35,11 +35,11 @@ func (h *Host) Review(ctx context.Context, from, to time.Time) (Review, error) {
 		return r, nil
 	}
 	r.From, r.To, h = period.History.Times[0], period.End(), h.Between(time.Time{}, to)
-	replayed, err := h.Replay(ctx)
+	incidents, err := h.Incidents(ctx)
 	if err != nil {
 		return r, err
 	}
-	incidents := slices.DeleteFunc(replayed.Incidents, func(in incident.Incident) bool { return !in.Overlaps(from, to) })
+	incidents = slices.DeleteFunc(incidents, func(in incident.Incident) bool { return !in.Overlaps(from, to) })
 	if r.Problems, err = Problems(incidents, h.Interval, h.track); err != nil {
 		return r, err
 	}
@@ -68,12 +68,7 @@ func (h *Host) services(vm string) (names []string) {
 
 // budgets counts all of the history against each objective.
 func (h *Host) budgets() (budgets []slo.Budget) {
-	tracker := slo.New(slo.Options{Interval: h.Interval, Declared: h.Config.Declared(), Describe: func(name string) series.VM {
-		if i := slices.IndexFunc(h.VMs, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
-			return h.VMs[i]
-		}
-		return series.VM{Name: name}
-	}})
+	tracker := slo.New(slo.Options{Interval: h.Interval, Declared: h.Config.Declared(), Describe: h.describe})
 	tracker.Load(h.History)
 	for last := range h.Between(h.End(), h.End()).Samples() {
 		budgets = tracker.Step(last)
