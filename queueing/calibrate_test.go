@@ -213,6 +213,18 @@ func TestRequestsThatGrowCheaperAreNoOverload(t *testing.T) {
 	near(t, "cores at five times the load", m.CPUAt([]float64{50}), cores(50), 0.1)
 }
 
+func TestAQueueBeforeTheTimerHardlyShowsInIt(t *testing.T) {
+	m := Calibrate(record(300, func(row int, v values) {
+		drop("app/a/workload", "app/a/throughput", "app/a/response_time")(row, v)
+		v["app/cpu"] = 0.04 * v["app/b/workload"]
+		v["app/b/response_time"] = 0.002 * (1 + v["app/cpu"]/2)
+	}), "app", nil)
+	near(t, "at 80% of the CPU", solve(m, Conditions{Workload: []float64{20}, CPULimit: 1}).Services[0].Felt, 0.0028, 0.15)
+	if q := solve(m, Conditions{Workload: []float64{50}, CPULimit: 1}).Services[0]; !(q.Felt > 1) {
+		t.Errorf("in overload: %+v", q)
+	}
+}
+
 func TestPercentilesFollowTheMean(t *testing.T) {
 	m := Calibrate(record(300, func(_ int, v values) { v["app/b/response_time_p99"] = 4.6 * v["app/b/response_time"] }), "app", nil)
 	near(t, "p99 of an exponential time", m.Services[1].Percentile(0.99, 0.15), 0.69, 0.05)

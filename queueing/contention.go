@@ -63,6 +63,7 @@ func (f *fitter) fit(sh shape) candidate {
 	m.Services = slices.Clone(m.Services)
 	m.CPULimit, m.Scale, m.InOrder, m.IncludesWait = cmp.Or(sh.vCPUs, m.CPULimit), sh.scale, sh.inOrder, sh.includesWait
 	m.Sharing = sh.sharing
+	m.Outside = f.outside(m)
 	c.capacity = m.CPULimit/sh.scale - m.Idle
 	for i := range m.Services {
 		s := &m.Services[i]
@@ -89,6 +90,23 @@ func (f *fitter) fit(sh shape) candidate {
 	}
 	f.judge(&c)
 	return c
+}
+
+// outside returns the share of the requests' CPU time that cannot lie within their response times, if that is most of it.
+func (f *fitter) outside(m *VM) float64 {
+	var elapsed, cpu float64
+	for _, l := range m.Fit.Levels {
+		for _, i := range f.timed {
+			elapsed, cpu = elapsed+l.Workload[i]*f.typical[i], cpu+l.Workload[i]*m.Services[i].Demand*m.Scale
+		}
+	}
+	if m.Sharing == Parallel {
+		cpu /= max(1, m.CPULimit)
+	}
+	if !m.Fit.HasCPU || elapsed >= cpu/2 {
+		return 0
+	}
+	return 1 - elapsed/cpu
 }
 
 // bursty reports whether the waits are clearly longer than exponential service times would give on several vCPUs.

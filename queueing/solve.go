@@ -76,6 +76,9 @@ func (m *VM) Solve(c *Conditions, out *Solution) {
 	for i := range m.Services {
 		s, q := &m.Services[i], &out.Services[i]
 		felt, timed := m.waits(i, out.stations, d)
+		if m.Outside > 0 {
+			felt += m.Patience * (1 - served) // users feel an overload all the same
+		}
 		q.Felt = q.Unloaded + q.Unexplained + min(felt, m.Patience)*backlog
 		q.ResponseTime = q.Felt
 		if !s.Timed {
@@ -225,10 +228,16 @@ func (m *VM) waits(service int, stations []station, d delays) (felt, timed float
 			exposure = max(m.demand(j, service)*s.speed, leastDemand*s.mean)
 		}
 		exposure *= m.Services[service].Contention
-		open += exposure * s.stretch * (1 - s.hidden)
-		excess += max(0, exposure-m.Contention*s.demand) * s.stretch
+		stretch := s.stretch
+		if j == 0 && m.Outside > 0 {
+			// Inside its timer a request is only interrupted, by a few others at most.
+			const interruptions = 2
+			stretch = (1 - m.Outside) * stretch / (1 + stretch/interruptions)
+		}
+		open += exposure * stretch * (1 - s.hidden)
+		excess += max(0, exposure-m.Contention*s.demand) * stretch
 	}
-	if d.thread == 0 {
+	if d.thread == 0 || m.Outside > 0 && !m.Fit.HasWait {
 		return open, open
 	}
 	if d.open > 0 {

@@ -131,6 +131,9 @@ func drawVM(t *rapid.T) (*VM, Conditions) {
 		Burstiness: draw("burstiness", 0, maxBurstiness), InOrder: rapid.Bool().Draw(t, "in order"),
 		Sharing: Sharing(rapid.IntRange(0, 2).Draw(t, "sharing")), Dependencies: make([]Dependency, 1),
 	}
+	if rapid.IntRange(0, 3).Draw(t, "a short timer") == 0 {
+		m.Outside = draw("outside", 0.5, 1)
+	}
 	c := Conditions{
 		CPULimit: draw("vCPUs", 0.5, 8.5), Threads: float64(rapid.IntRange(1, 60).Draw(t, "threads")), Steal: draw("steal", 0, 1),
 		Dependencies: []Remote{{Limit: draw("remote vCPUs", 1, 5), Other: draw("other", 0, 0.5)}},

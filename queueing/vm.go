@@ -40,6 +40,10 @@ type VM struct {
 
 	Sharing Sharing
 
+	// Outside is the share of a request's CPU time that its timer does not cover. It is zero unless
+	// that is most of it. Such a server queues before its timer starts, so response times show little of the queue.
+	Outside float64
+
 	// FixedSteal says that steal does not grow with the VM's use of CPU, as it
 	// does under KVM, and so is a share of every vCPU whether busy or not.
 	FixedSteal bool

@@ -36,6 +36,9 @@ func (g *guest) caveats() []string {
 	if slices.ContainsFunc(m.Services, func(s queueing.Service) bool { return s.Unexplained.Misfit > erratic }) {
 		note("Response times scatter widely at any one load, so something other than load and limits decides much of them.")
 	}
+	if m.Outside > 0 {
+		note("Requests use more CPU than their response times cover. They queue before the server's timer starts, so users wait longer than this shows as the CPU fills.")
+	}
 	for _, d := range m.Dependencies {
 		if d.Inferred {
 			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name.VM())

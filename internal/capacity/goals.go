@@ -74,6 +74,8 @@ func (s *sizing) goals() (goals []goal) {
 		goals = append(goals, g)
 		timed, unexplained = timed || m.Basis == series.TimeOfRequests, unexplained || m.Basis == series.NotFromRequests
 	}
+	// A timer that covers little of the CPU time does not show the queue that users wait in.
+	unexplained = unexplained || s.model != nil && s.model.Outside > 0
 	if s.byUse = !timed; s.byUse || unexplained || s.dependedOn {
 		goals = append(goals, goal{missed: s.busy, added: addedMisses, tolerated: toleratedBusy})
 	}

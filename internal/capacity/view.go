@@ -104,7 +104,10 @@ func (v *view) meanWithin(s *queueing.Solution, service int, doubt float64) floa
 	q, a := &s.Services[service], &v.adjustments[service]
 	rest := q.Unloaded + q.Unexplained
 	wait := q.Felt - rest
-	if u := max(0.9, s.Utilisation/doubt); u < 1 {
+	if v.model.Outside > 0 && s.Utilisation > 1 {
+		// Such a model adds a wait for the share that is not served.
+		wait -= v.model.Patience * (2 - 1/s.Utilisation) * (1/max(1, s.Utilisation/doubt) - 1/s.Utilisation)
+	} else if u := max(0.9, s.Utilisation/doubt); u < 1 {
 		wait = min(wait, max(q.Unloaded, v.model.longestBase)*max(1, v.model.Contention)*u/(1-u))
 	}
 	if wait *= a.waits; s.Utilisation > 0 {
