@@ -39,6 +39,7 @@ testbed: build
 accuracy: build
 	go run ./test/accuracy/tables -data $(DATA)
 	go run ./test/accuracy/traces -data $(DATA)
+	go run ./test/accuracy/causes -data $(DATA)
 	go run ./test/accuracy/whatif
 
 bench: build

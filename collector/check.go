@@ -34,7 +34,7 @@ func Check(ctx context.Context, c *settings.Host) []Finding {
 	for _, source := range sample.Sources {
 		findings = append(findings, s.describe(source, sample))
 	}
-	dependencies, _ := elsewhere(s.sorted())
+	dependencies, _ := elsewhere(s.sorted(), s.dependsOn)
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	// A peer's latest sample may be up to an interval old, as this is no tick.

@@ -57,9 +57,9 @@ func (p peers) read(ctx context.Context, end time.Time, wanted []string) []peerR
 	return readings
 }
 
-// elsewhere lists the VMs to look for on other hosts: dependencies that do not
-// run here, and stopped VMs, which are no outage if they were started there.
-func elsewhere(guests []*guest) (dependencies, stopped []string) {
+// elsewhere lists the VMs to look for on other hosts: dependencies that do not run here,
+// to the end of each chain, and stopped VMs, which are no outage if they were started there.
+func elsewhere(guests []*guest, dependsOn func(vm string) []string) (dependencies, stopped []string) {
 	running := map[string]bool{}
 	for _, g := range guests {
 		running[g.domain.Name] = g.domain.State == libvirt.Running
@@ -67,18 +67,26 @@ func elsewhere(guests []*guest) (dependencies, stopped []string) {
 			stopped = append(stopped, g.domain.Name)
 		}
 	}
-	for _, g := range guests {
-		for _, name := range g.settings.VM.DependsOn {
-			if running[g.domain.Name] && !running[name] && !slices.Contains(dependencies, name) {
+	add := func(names []string) {
+		for _, name := range names {
+			if !running[name] && !slices.Contains(dependencies, name) {
 				dependencies = append(dependencies, name)
 			}
 		}
+	}
+	for _, g := range guests {
+		if running[g.domain.Name] {
+			add(g.settings.VM.DependsOn)
+		}
+	}
+	for i := 0; i < len(dependencies); i++ { // which grows
+		add(dependsOn(dependencies[i]))
 	}
 	return dependencies, stopped
 }
 
 // withRemote returns a copy of the local sample with the peers' part added.
-func withRemote(local series.Sample, readings []peerReading, dependencies []string) series.Sample {
+func withRemote(local series.Sample, readings []peerReading, dependencies []string, dependsOn func(vm string) []string) series.Sample {
 	s := local
 	s.Values, s.VMs, s.Sources = maps.Clone(s.Values), slices.Clone(s.VMs), slices.Clone(s.Sources)
 	found := map[string]bool{}
@@ -95,10 +103,16 @@ func withRemote(local series.Sample, readings []peerReading, dependencies []stri
 				maps.DeleteFunc(s.Values, func(name series.Name, _ float64) bool { return name.VM() == vm.Name })
 			}
 			if needed {
-				s.VMs = append(s.VMs, series.VM{Name: vm.Name, UUID: vm.UUID, Title: vm.Title, Remote: true})
+				s.VMs = append(s.VMs, series.VM{Name: vm.Name, UUID: vm.UUID, Title: vm.Title, Remote: true, DependsOn: dependsOn(vm.Name)})
 				put(&s, vm.Name, "", vm.Values)
 			}
 		}
 	}
 	return s
+}
+
+// dependsOn returns what the configuration says that a VM on another host calls.
+func (s *sources) dependsOn(vm string) []string {
+	g, _ := s.config.Guest(vm, "", "") // only metadata can be refused
+	return g.VM.DependsOn
 }

@@ -162,7 +162,7 @@ func (s *sources) remote(ctx context.Context, t tick, local series.Sample) serie
 	// A peer may itself wait for the whole of its timeout.
 	ctx, cancel := context.WithDeadline(ctx, t.at.Add(min(2*s.config.Timeout, s.interval*95/100)))
 	defer cancel()
-	dependencies, stopped := elsewhere(s.sorted())
+	dependencies, stopped := elsewhere(s.sorted(), s.dependsOn)
 	readings := s.peers.read(ctx, t.at, slices.Concat(dependencies, stopped))
 	for _, r := range readings {
 		for _, vm := range r.vms {
@@ -171,5 +171,5 @@ func (s *sources) remote(ctx context.Context, t tick, local series.Sample) serie
 			}
 		}
 	}
-	return withRemote(local, readings, dependencies)
+	return withRemote(local, readings, dependencies, s.dependsOn)
 }

@@ -60,20 +60,20 @@ func (t *Tracker) RenameVM(from, to string) {
 
 // Step takes in the last row of the host's window. It returns the incidents
 // that are open and those that this interval ended, oldest first.
-func (t *Tracker) Step(h Host, live Live) []Incident { return t.advance(h, 1, &live) }
+func (t *Tracker) Step(h Host, live Live) []Incident { return t.advance(h, h.Window.Len()-1, &live) }
 
-// Load is like Step for the last so many rows, which the engine has not judged.
-// In place of its verdict, a QoS is an anomaly if it is three times worse than usual.
-func (t *Tracker) Load(h Host, n int) []Incident { return t.advance(h, n, nil) }
+// Load is like Step for all the rows that the tracker has not seen.
+// In place of the engine's verdict, a QoS is an anomaly if it is three times worse than usual.
+func (t *Tracker) Load(h Host) []Incident { return t.advance(h, rowAt(h.Window, t.through), nil) }
 
-func (t *Tracker) advance(h Host, n int, live *Live) (ended []Incident) {
+func (t *Tracker) advance(h Host, first int, live *Live) (ended []Incident) {
 	w := h.Window
 	if last := w.Len() - 1; last >= 0 && t.through.Sub(w.Time(last)) > longestGap && live != nil && live.Sources != nil {
 		t.through = time.Time{} // the clock was set back
 	}
 	t.detector.bind(h)
 	t.freeze()
-	for row := max(0, w.Len()-n); row < w.Len(); row++ {
+	for row := max(0, first); row < w.Len(); row++ {
 		now := w.Time(row).UTC()
 		if !now.After(t.through) {
 			continue

@@ -22,7 +22,7 @@ func follow(tracker *Tracker, b series.Block, vms []series.VM, from, to int, liv
 		h.Window.AppendBlock(b.Slice(row, row+1))
 		var found []Incident
 		if live == nil {
-			found = tracker.Load(h, 1)
+			found = tracker.Load(h)
 		} else {
 			found = tracker.Step(h, live(row))
 		}

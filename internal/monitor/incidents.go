@@ -34,7 +34,7 @@ func (p *incidents) Load(b series.Block) {
 	for _, name := range slices.Sorted(maps.Keys(vms)) {
 		sorted = append(sorted, vms[name])
 	}
-	p.loaded = p.tracker.Load(p.host(sorted), b.Len())
+	p.loaded = p.tracker.Load(p.host(sorted))
 }
 
 func (p *incidents) Step(s *snapshot.Snapshot) {
