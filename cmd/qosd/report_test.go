@@ -6,19 +6,20 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"qosd/internal/client"
 )
 
 // troubleTrace has a service that is slow from its 200th row on, for so many of its 260.
-func troubleTrace(t *testing.T, service string, slowRows int) string {
+func troubleTrace(t *testing.T, service string, slowRows int, start int64) string {
 	text := strings.ReplaceAll("time,app/cpu,app/cpu_limit,app/S/workload,app/S/response_time\n", "S", service)
 	for i := range 260 {
 		took := 0.1 + 0.001*float64(i%7)
 		if i >= 200 && i < 200+slowRows {
 			took = 2
 		}
-		text += fmt.Sprintf("%d,0.5,2,%d,%g\n", 1_700_000_000+30*i, 20+i%5, took)
+		text += fmt.Sprintf("%d,0.5,2,%d,%g\n", start+30*int64(i), 20+i%5, took)
 	}
 	return fileWith(t, text)
 }
@@ -35,7 +36,7 @@ func reportOf(t *testing.T, args ...string) (summary, page string) {
 }
 
 func TestAReportIsAboutItsWholePeriod(t *testing.T) {
-	source := []string{"--trace", troubleTrace(t, "<script>\x1b", 20), "--config.file", fileWith(t, "objectives: {response_time: 500ms}")}
+	source := []string{"--trace", troubleTrace(t, "<script>\x1b", 20, 1_700_000_000), "--config.file", fileWith(t, "objectives: {response_time: 500ms}")}
 	summary, page := reportOf(t, source...)
 	for _, want := range []string{"1 incident", "1 SLO at risk", "Once, for 10 min", "app/&lt;script&gt;", "<svg", "No advice on moves"} {
 		if !strings.Contains(page, want) {
@@ -57,8 +58,21 @@ func TestAReportIsAboutItsWholePeriod(t *testing.T) {
 	}
 }
 
+func TestAReportFromTheDaemon(t *testing.T) {
+	dir, settings := t.TempDir(), fileWith(t, "libvirt: {disabled: true}\nobjectives: {response_time: 500ms}\n")
+	outputOf(t, "import", "--storage.path", dir, "--config.file", settings, troubleTrace(t, "web", 20, time.Now().Unix()-260*30))
+	url, _ := startDaemon(t, "run", "--storage.path", dir, "--config.file", settings)
+	awaitMetrics(t, url, "qosd_sample_timestamp_seconds")
+	_, page := reportOf(t, "--url", url)
+	for _, want := range []string{"1 incident", "1 SLO at risk", "Once, for 10 min", "response time of app/web"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("want %q in:\n%s", want, page)
+		}
+	}
+}
+
 func TestAReportRefusesWhatCannotWork(t *testing.T) {
-	trace, output := troubleTrace(t, "web", 0), filepath.Join(t.TempDir(), "report.html")
+	trace, output := troubleTrace(t, "web", 0, 1_700_000_000), filepath.Join(t.TempDir(), "report.html")
 	wantRefusal(t, "would overwrite", "report", "--trace", trace, "--output", trace)
 	wantRefusal(t, "there is no directory", "report", "--trace", trace, "--output", filepath.Join(output, "x.html"))
 	wantRefusal(t, "no history between", "report", "--trace", trace, "--output", output, "--from", "1h")

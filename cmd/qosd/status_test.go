@@ -48,7 +48,7 @@ func TestStatusOfATrace(t *testing.T) {
 }
 
 func TestStatusSaysSinceWhenAndWhy(t *testing.T) {
-	trace := troubleTrace(t, "web", 20)
+	trace := troubleTrace(t, "web", 20, 1_700_000_000)
 	got := outputOf(t, "status", "--trace", trace, "--to", "1700006200")
 	if !regexp.MustCompile(`(?s)Incident since 23:53:20 UTC: app/web took 2 s.*\napp/web +\w+ +23:53:20 +app \(service\) +2 s`).MatchString(got) {
 		t.Errorf("got\n%s", got)

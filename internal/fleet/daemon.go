@@ -97,7 +97,7 @@ func (d daemon) budgets(ctx context.Context, services []api.Summary) (all []slo.
 		if s.Budget == nil {
 			continue
 		}
-		detail, err := client.Get[api.Detail](ctx, d.Client, "service", url.Values{"id": {s.ID}})
+		detail, err := client.Get[api.Detail](ctx, d.Client, "service", url.Values{"service": {s.ID}})
 		if err != nil {
 			return nil, err
 		}

@@ -55,8 +55,8 @@ func draw(t fleet.Track, x func(time.Time) float64) Chart {
 	}
 	owner := strings.Replace(t.Series.Owner(), series.Host, "the host", 1)
 	c := Chart{Title: series.Describe(metric).Title + " of " + owner, Top: render.Value(metric, top), Bottom: "0"}
-	if series.Describe(metric).Unit == series.Cores && !strings.Contains(c.Top, "core") {
-		c.Top += " cores"
+	if series.Describe(metric).Unit == series.Cores {
+		c.Title, c.Top = c.Title+", in cores", render.Number(top)
 	}
 	c.Path = path(len(t.Values), func(i int) (float64, float64) { return x(t.Times[i]), t.Values[i] / top })
 	return c

@@ -75,7 +75,10 @@ type hostIncidents struct {
 
 // TestFleetOfWeeks compares the answers from two weeks in each server with those of a daemon that has one of the hosts in its store.
 func TestFleetOfWeeks(t *testing.T) {
-	c, truth := buildBinary(t), fleetsim.Small(14).Run()
+	// It ends at the last noon, whose weekday is all that differs from run to run.
+	fleet := fleetsim.Small(14)
+	fleet.End = time.Now().Add(-13 * time.Hour).Truncate(24 * time.Hour).Add(12 * time.Hour)
+	c, truth := buildBinary(t), fleet.Run()
 	settings := writeFile(t, "qosd.yml", "interval: 5m\ntraining: {history: 240h}\nlibvirt: {disabled: true}\nobjectives: {response_time: 100ms}\n")
 	daemon := startOnHistory(t, c, truth.Block("hv1"), settings)
 	for name, start := range map[string]startServer{"Prometheus": fleetsim.StartPrometheus, "VictoriaMetrics": fleetsim.StartVictoriaMetrics} {
@@ -191,7 +194,7 @@ func testFleetIncidents(t *testing.T, c commandLine, source, daemon []string, tr
 		t.Errorf("it is explained as %+v", e)
 	}
 	status := c.output(t, slices.Concat([]string{"status"}, source[:4], []string{"--from", fmt.Sprint(from.Add(-48 * time.Hour).Unix())}, window[2:])...)
-	if !strings.Contains(status, "Incident on hv3 since "+from.UTC().Format("15:04")) && !strings.Contains(status, "Incident on hv3 since "+from.UTC().Format("2006-01-02 15:04")) {
+	if !strings.Contains(status, "Incident on hv3 since "+from.UTC().Format(time.TimeOnly)) {
 		t.Errorf("the status at its end is\n%s", status)
 	}
 }
