@@ -1,6 +1,9 @@
 package forecast
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Lengths holds how long the latest faults lasted, in seconds.
 type Lengths []int32
@@ -13,11 +16,11 @@ func (l *Lengths) Add(length time.Duration) {
 }
 
 // Survival returns the probability that a fault of some age is still on after a further time.
-// It goes by the faults that got as old. Where those are few, it takes a fault
-// to be as likely as not to last as long again, or ten minutes if it is new.
+// It goes by the faults that got as old. Where those are few, it goes by a
+// power law, under which the older a fault is, the longer it is likely to go on.
 func (l Lengths) Survival(age, further time.Duration) float64 {
-	const start, priorWeight = 10 * time.Minute, 2
-	lasted, reached := priorWeight*float64(age+start)/float64(age+start+further), float64(priorWeight)
+	const start, priorWeight = 20 * time.Minute, 2
+	lasted, reached := priorWeight*math.Pow(float64(age+start)/float64(age+start+further), 2), float64(priorWeight)
 	for _, seconds := range l {
 		if length := time.Duration(seconds) * time.Second; length > age {
 			reached++

@@ -20,6 +20,10 @@ type Risk struct {
 	Healthy  Outcome // of healthy intervals
 	Faulty   Outcome // of those in the present fault
 
+	// Surprises are the misses that came out of a calm interval, against its forecast.
+	Surprises Outcome
+
+	calm    bool // the latest claim for the next interval was low
 	pending []Pending[claim]
 	buffer  [4]float64
 }
@@ -46,10 +50,11 @@ type claim struct {
 
 const (
 	// priorCount is how many independent outcomes the forecasts' own claim counts for.
-	priorCount    = 2
-	recordMemory  = 200
-	healthyMemory = 500 // intervals
-	faultMemory   = 10
+	priorCount     = 4
+	recordMemory   = 200
+	healthyMemory  = 500 // intervals
+	faultMemory    = 10
+	surpriseMemory = 3 * 24 * time.Hour
 )
 
 func (o *Outcome) add(missed bool, weight, memory float32) {
@@ -84,6 +89,9 @@ func (r *Risk) horizon(i int) time.Duration {
 
 // Observe takes in an interval, and scores the claims that were made for it.
 func (r *Risk) Observe(now time.Time, missed, faulty bool) {
+	if r.calm {
+		r.Surprises.add(missed, 1, float32(surpriseMemory/r.Horizons[0]))
+	}
 	if r.Missing = missed; missed {
 		r.LastMiss = now.Unix()
 	}
@@ -123,9 +131,11 @@ func (r *Risk) Predict(now time.Time, chances []Chance, faulty bool) (probabilit
 			p += c.FaultLasts * (inFault - p)
 		}
 		probabilities = append(probabilities, r.correct(now, i, p, faulty))
-		// Each horizon stands for several tries.
-		never, highest = never*math.Pow(1-p, 3), max(highest, probabilities[i])
+		never, highest = never*(1-p), max(highest, probabilities[i])
 	}
+	tries := max(1, float64(time.Hour/r.Horizons[0]))
+	never *= math.Pow(1-r.Surprises.share(0, tries), tries)
+	r.calm = !r.Missing && !faulty && probabilities[0] < 0.15
 	return probabilities, max(highest, r.correct(now, len(chances), 1-never, faulty))
 }
 

@@ -89,12 +89,13 @@ func TestNoAnswerDependsOnItsOutcomeOrOnAnythingLater(t *testing.T) {
 		if i >= 50 {
 			v[latency] *= 4
 		}
+		v[latency+"_p90"], v[latency+"_p99"] = v[latency]*(2+rng.Float64()), v[latency]*(4+rng.Float64())
 	})
 	for i := range original {
 		original[i].VMs = []series.VM{{Name: "app", DependsOn: []string{"db"}}}
 	}
 	want := play(newEngine(t, options), original)
-	for _, at := range []int{9, 30, 52} {
+	for _, at := range []int{9, 30, 50, 52} {
 		altered := slices.Clone(original[:at+2])
 		for i := at; i < len(altered); i++ {
 			altered[i].Values = maps.Clone(altered[i].Values)
@@ -162,6 +163,33 @@ func TestLosingAnInputSilencesNothing(t *testing.T) {
 	})
 	if got := expectedError(follow(newEngine(t, latencyOnly()), samples, latency)[80:]); !(got < 0.1) {
 		t.Errorf("SMAPE without the input is %v", got)
+	}
+}
+
+func TestAServiceWithoutArrivalsIsSolvedAtItsThroughput(t *testing.T) {
+	o := latencyOnly()
+	o.Model = "analytical"
+	samples := shop(80, func(_ int, v values, _ *rand.Rand) { delete(v, "app/shop/workload") })
+	for _, at := range follow(newEngine(t, o), samples, latency)[60:] {
+		if !(ensemble.SMAPE(at.Actual, at.Forecast.Value) < 0.15) {
+			t.Errorf("%v was forecast as %v", at.Actual, at.Forecast.Value)
+		}
+	}
+}
+
+func TestVerdictsOnlyFlagsTheSameFaults(t *testing.T) {
+	samples := serve(150, func(i int, s *setting) {
+		if within(i, 100, 20) {
+			s.wait, s.errors = 3, 0.3
+		}
+	})
+	o := judging()
+	o.VerdictsOnly = true
+	for _, name := range []series.Name{latency, availability} {
+		full, brief := follow(newEngine(t, judging()), samples, name), follow(newEngine(t, o), samples, name)
+		if flags(brief) != flags(full) || flags(brief) < 19 || !(ensemble.SMAPE(brief[110].Expected.Value, full[110].Expected.Value) < 0.01) {
+			t.Errorf("%s: %d and %d flags; %+v", name, flags(full), flags(brief), brief[110])
+		}
 	}
 }
 

@@ -20,7 +20,8 @@ type health struct {
 	steps    anomaly.Steps
 
 	flagged  bool
-	usual    float64 // the baseline of the latest measurement
+	usual    float64 // the baseline of the latest measurement, without jobs
+	jobSince int64   // when the running job began; zero if there is none
 	measured int64   // when the target last had a value, in Unix seconds
 	faults   []span  // within the window, oldest first; the last is still growing while the judge says so
 	trouble  trouble
@@ -46,9 +47,22 @@ const (
 
 func (h *health) troubled() bool { return h.judge.Faulty || h.judge.Suspicious() }
 
+// disturbedSince returns when the present fault or job began, or zero.
+func (h *health) disturbedSince() int64 {
+	if h.judge.Faulty {
+		return h.trouble.Since
+	}
+	return h.jobSince
+}
+
+// faultSince reports whether there has been a fault at or after a time.
+func (h *health) faultSince(t int64) bool {
+	return len(h.faults) > 0 && h.faults[len(h.faults)-1].To >= t
+}
+
 // during reports whether a time lies in a fault.
 func (h *health) during(t int64) bool {
-	if len(h.faults) == 0 || t > h.faults[len(h.faults)-1].To {
+	if !h.faultSince(t) {
 		return false
 	}
 	_, found := slices.BinarySearchFunc(h.faults, t, func(s span, t int64) int {
@@ -68,7 +82,8 @@ type reference struct {
 	anomaly.Baseline // NaN if the target cannot be judged
 	conditions       model.Conditions
 	offset           float64 // the part that follows from the arrivals and is not learned
-	job              float64 // the most that running jobs add
+	withoutJobs      float64 // what would be usual if no job were running
+	job              bool    // one is
 }
 
 // reference returns a target's baseline for a row. Foreseen says that the row's own load may not be read.
@@ -89,8 +104,8 @@ func (t *target) reference(e *Engine, row int, foreseen bool) reference {
 	if len(t.health.jobs) > 0 {
 		job, jobSlack = t.health.jobs.Effect(e.signReader(row, foreseen))
 	}
-	r.job = job + jobSlack
-	r.Usual = r.offset + usual + sign*job
+	r.withoutJobs, r.job = r.offset+usual, job > 0
+	r.Usual = r.withoutJobs + sign*job
 	r.Excused = r.Usual + sign*(slack+jobSlack)
 	if t.guest.squeezed {
 		r.Excused += sign * anyAmount
@@ -112,7 +127,12 @@ func (e *Engine) signReader(row int, foreseen bool) func(series.Name) (now, befo
 // assess gives the verdict on a row's value, which is on the target's scale, and learns from it.
 func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 	h, r, now := &t.health, t.reference(e, row, false), e.window.Time(row)
-	h.measured, h.usual = now.Unix(), r.Usual
+	h.measured, h.usual = now.Unix(), r.withoutJobs
+	if !r.job {
+		h.jobSince = 0
+	} else if h.jobSince == 0 {
+		h.jobSince = h.measured
+	}
 	if math.IsNaN(r.offset) {
 		return
 	}
@@ -122,8 +142,9 @@ func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 		if wasFaulty && !h.judge.Faulty {
 			t.endFault(e, row)
 		}
-		h.followTrouble(now.Unix(), (value-r.Usual)*t.metric.Direction.Sign()+r.job, !wasFaulty, e.window.Time(0).Unix())
-		h.jobs.Observe(e.signReader(row, false))
+		distance := (value - r.withoutJobs) * t.metric.Direction.Sign()
+		h.followTrouble(now.Unix(), distance, !wasFaulty, e.window.Time(0).Unix())
+		h.jobs.Observe(e.signReader(row, false), distance)
 		if step, ok := h.steps.Observe(&t.metric, r.Baseline, now, value, t.misses(e, row)); ok {
 			t.accept(e, step, r.Usual)
 			return
@@ -131,7 +152,7 @@ func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 	}
 	// An outage is never normal, even if it is all that has been seen.
 	outage := t.metric.Direction == series.LowerIsWorse && value <= 0 && t.requests(e, row) >= anomaly.Warmup
-	if !h.judge.Faulty && r.job == 0 && !t.guest.squeezed && !outage {
+	if !h.judge.Faulty && !r.job && !t.guest.squeezed && !outage {
 		reach := h.judge.Noise.Sigma(&t.metric, t.requests(e, row)) + math.Abs(r.Excused-r.Usual)
 		if t.metric.Basis == series.ShareOfRequests || h.judge.Noise.Count < 2 {
 			reach = math.Inf(1) // a share's baseline is its mean, since most intervals have no failure
@@ -172,7 +193,7 @@ func (t *target) endFault(e *Engine, row int) {
 	var signs []model.Sign
 	for _, c := range t.explanations(e) {
 		values := c.Since(first, nil)
-		if sign, ok := model.FindSign(c.Name, e.options.Declared.Describe(c.Name.Metric()), values[:start-first], values[start-first:row-first]); ok {
+		if sign, ok := model.FindSign(c.Name, e.options.Declared.Describe(c.Name.Metric()), values[:start-first], values[start-first:row-first], values[row-first]); ok {
 			signs = append(signs, sign)
 		}
 	}

@@ -99,6 +99,11 @@ func TestFaultsAreFlaggedAndNeverExpected(t *testing.T) {
 				s.wait = 2
 			}
 		}},
+		"slowdowns that happen to come as the load rises": {latency, 3*day + 201, 3*day + 210, func(i int, s *setting) {
+			if s.requests = 200 * daily(i); within(i%day, 200, 10) {
+				s.wait = 2
+			}
+		}},
 		"errors for a day":          {availability, 100, 100 + day, func(i int, s *setting) { s.errors = 0.5 * ramp(i, 99, 100) }},
 		"errors that creep in":      {availability, 260, 400, func(i int, s *setting) { s.errors = 0.4 * ramp(i, 200, 400) }},
 		"errors on a quiet service": {availability, 210, 300, func(i int, s *setting) { s.requests, s.errors = 3, 0.5*ramp(i, 199, 200) }},
@@ -211,10 +216,7 @@ func TestASmallLastingStepIsAcceptedAndRecorded(t *testing.T) {
 }
 
 func TestAStepThatMissesAnObjectiveIsNotAccepted(t *testing.T) {
-	samples := serve(400, slower(100, 0.8))
-	for i := range samples {
-		samples[i].VMs = []series.VM{{Name: "app", Objectives: []series.Objective{{Metric: series.ResponseTime, Threshold: 0.9}}}}
-	}
+	samples := withObjective(serve(400, slower(100, 0.8)), series.ResponseTime, 0.9)
 	if got := flags(follow(newEngine(t, responseTimeOnly(judging())), samples, latency)[102:]); got != 298 {
 		t.Errorf("%d of 298 intervals are flagged", got)
 	}

@@ -75,8 +75,9 @@ func (g *guest) catchUp(e *Engine, first int) {
 func (e *Engine) atInterval(b series.Block) series.Block {
 	var ends []int
 	for row, since := 0, 0; row < b.Len(); row++ {
-		if row+1 == b.Len() || b.Times[row+1].Sub(b.Times[since]).Abs() >= e.options.Interval*3/4 {
-			ends, since = append(ends, row+1), row+1
+		if next := row + 1; next == b.Len() ||
+			b.Times[next].Sub(b.Times[row]).Abs() > e.options.Interval*6/10 || b.Times[next].Sub(b.Times[since]) > e.options.Interval*9/10 {
+			ends, since = append(ends, next), next
 		}
 	}
 	if len(ends) == b.Len() {

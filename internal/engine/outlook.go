@@ -47,8 +47,8 @@ type awaited struct {
 
 // lookAhead forecasts the next interval and each longer horizon.
 //
-// A longer forecast is of the healthy target. During a fault it gives way to the
-// next interval's for as long as the fault is more likely to last than to end.
+// A longer forecast is of the healthy target. During a fault or a job it gives way to the
+// next interval's for as long as that is more likely to last than to end.
 func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 	q, o, now := &t.forecast, &t.outlook, e.window.Time(row)
 	q.ask(e, t, row+1, t.health.usual, t.analyticalAhead(0))
@@ -70,8 +70,8 @@ func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 			MissProbability: math.NaN(), SMAPE: h.error.value(), Coverage: h.coverage.value(),
 		}
 		chances[i+1].Healthy = t.chanceOfMiss(&band, float64(a.healthy), threshold)
-		if t.health.judge.Faulty {
-			chances[i+1].FaultLasts = o.faultLengths.Survival(now.Sub(time.Unix(t.health.trouble.Since, 0)), length)
+		if since := t.health.disturbedSince(); since != 0 {
+			chances[i+1].FaultLasts = o.faultLengths.Survival(now.Sub(time.Unix(since, 0)), length)
 			shown.Estimate, a.healthy = either(next, shown.Estimate, chances[i+1].FaultLasts), float32(math.NaN())
 		}
 		if a.value, a.low, a.high = float32(shown.Value), float32(shown.Low), float32(shown.High); h.pending.Wants(now, length) {
@@ -85,7 +85,7 @@ func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 	if o.risk == nil || o.risk.Threshold != out.Objective {
 		o.risk = forecast.NewRisk(out.Objective, e.horizons)
 	}
-	probabilities, withinHour := o.risk.Predict(now, chances[:len(e.horizons)], t.health.judge.Faulty)
+	probabilities, withinHour := o.risk.Predict(now, chances[:len(e.horizons)], t.health.disturbedSince() != 0)
 	for i, p := range probabilities {
 		out.Outlook[i].MissProbability = p
 	}
@@ -132,12 +132,18 @@ func (t *target) forecastHealthy(e *Engine, h *horizon, n int) (a awaited, band 
 	if !t.flat() && past.Count > 0 {
 		analytical := t.analyticalAhead(n)
 		answers[shortAverage], answers[longAverage], answers[lastValue] = past.Short.Value, past.Long.Value, past.Last
-		answers[queueingLessError], answers[yesterday] = analytical+q.analytical.errors.Long.Value, t.yesterday(e, e.horizons[n])
+		answers[queueingLessError], answers[yesterday] = analytical+t.expected.analytical.errors.Long.Value, t.yesterday(e, e.horizons[n])
 		if change := analytical - q.said.analytical; !math.IsNaN(change) {
 			answers[nextPlusQueueing] += change
 		}
-		if t.health.troubled() {
+		// The next interval's forecast and the queueing model follow a fault, and take a while to come back from it.
+		if t.health.troubled() || t.health.faultSince(t.health.measured-int64(anomaly.Warmup*e.options.Interval.Seconds())) {
 			answers[nextPlusQueueing], answers[queueingLessError], answers[lastValue] = nan, nan, nan
+		}
+		if t.health.jobSince != 0 {
+			for way := range answers {
+				answers[way] = t.health.usual // the others have followed the job
+			}
 		}
 	}
 	var weights [ways]float64
@@ -173,7 +179,7 @@ func (t *target) yesterday(e *Engine, horizon time.Duration) float64 {
 
 // observe scores the forecasts that were made for a row.
 func (o *outlook) observe(e *Engine, t *target, row int, actual float64) {
-	now, faulty := e.window.Time(row), t.health.judge.Faulty
+	now, faulty := e.window.Time(row), t.health.disturbedSince() != 0
 	if o.risk != nil {
 		o.risk.Observe(now, t.misses(e, row), faulty)
 	}

@@ -182,6 +182,15 @@ func (q *question) learn(e *Engine, t *target, row int, actual float64, reported
 	q.past.Observe(outcome)
 }
 
+// catchUp takes in an outcome that was not answered for. Until the band has a
+// record of its own, the errors of the short average on recent rows stand in.
+func (q *question) catchUp(outcome float64, recent bool) {
+	if recent && q.past.Count > 0 && q.error.Weight == 0 {
+		q.band.Observe(outcome-q.past.Short.Value, q.band.Margins())
+	}
+	q.past.Observe(outcome)
+}
+
 func (q *question) allInputs() []*model.Input {
 	if q.inputs == nil {
 		return nil

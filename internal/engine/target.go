@@ -185,9 +185,10 @@ func (t *target) catchUp(e *Engine, row int) {
 	}
 	value := t.note(e, v)
 	t.assess(e, row, value, false)
-	t.forecast.past.Observe(value)
+	recent := e.window.Len()-row <= leastRows && !e.options.VerdictsOnly
+	t.forecast.catchUp(value, recent)
 	if !t.health.judge.Faulty {
-		t.expected.past.Observe(value)
+		t.expected.catchUp(value, recent)
 	}
 }
 

@@ -19,6 +19,7 @@ type Job struct {
 	Sizes  [3]float32 // of the latest times, on the target's scale
 	Count  int
 	Last   int64 // Unix seconds
+	Doubt  int   // intervals in which its signs showed and nothing was wrong, less those in which something was
 	Paused bool  // its signs have been absent since then
 }
 
@@ -31,23 +32,22 @@ type Sign struct {
 const (
 	timesToExplain = 3
 	mostJobs       = 6
+	mostDoubt      = 10
 	mostSigns      = 4
 	jobMemory      = 100 * 24 * time.Hour // a monthly job comes three times in it
 	// A job is running once each sign is this share of the way to its level, and running fully from the second.
 	barelyRunning, fullyRunning = 0.2, 0.6
 )
 
-// FindSign reports whether a series was clearly worse during a fault than before it.
-func FindSign(name series.Name, m series.Descriptor, before, during []float32) (Sign, bool) {
+// FindSign reports whether a series was clearly worse during a fault than before it, and was on its way back after it.
+func FindSign(name series.Name, m series.Descriptor, before, during []float32, after float32) (Sign, bool) {
 	edge := 0.8
 	if m.Direction == series.LowerIsWorse {
 		edge = 1 - edge
 	}
 	level := quantile(during, 0.5)
-	if !m.Matters(float64(level), float64(quantile(before, edge))) {
-		return Sign{}, false
-	}
-	return Sign{name, quantile(before, 0.5), level}, true
+	s := Sign{name, quantile(before, 0.5), level}
+	return s, m.Matters(float64(level), float64(quantile(before, edge))) && (after-s.Usual)/(level-s.Usual) < fullyRunning
 }
 
 func quantile(values []float32, q float64) float32 {
@@ -126,11 +126,20 @@ func (jobs Jobs) Effect(read func(series.Name) (now, before float64)) (usual, sl
 	return usual, most - usual
 }
 
-// Observe notes the jobs that are not running.
-func (jobs Jobs) Observe(read func(series.Name) (now, before float64)) {
-	for i := range jobs {
-		if j := &jobs[i]; !j.Paused {
-			j.Paused = j.running(read) < barelyRunning
+// Observe takes in how much worse than its baseline without jobs the target was in an
+// interval. A job is forgotten once its signs have often shown with nothing wrong.
+func (jobs *Jobs) Observe(read func(series.Name) (now, before float64), distance float64) {
+	for i := range *jobs {
+		j := &(*jobs)[i]
+		switch share := j.running(read); {
+		case share < barelyRunning:
+			j.Paused = true
+		case share < fullyRunning:
+		case distance < float64(j.Sizes[0])/4:
+			j.Doubt++
+		default:
+			j.Doubt = max(0, j.Doubt-1)
 		}
 	}
+	*jobs = slices.DeleteFunc(*jobs, func(j Job) bool { return j.Doubt > mostDoubt })
 }

@@ -19,7 +19,7 @@ import (
 
 func main() {
 	data := flag.String("data", "", "directory whose traces/ holds a directory of traces for each set, and traces of workload alone")
-	testbed := flag.String("testbed", "examples/testbed.csv", "the testbed's trace")
+	testbed := flag.String("testbed", "examples/worldcup.csv", "the testbed's trace")
 	only := flag.String("only", "", "run just one study: sets, workload, testbed, horizons or graybox")
 	flag.Parse()
 	traces := filepath.Join(*data, "traces")
