@@ -32,11 +32,13 @@ const failed = "FAILED"
 
 func (h host) bench(ctx context.Context, o options) error {
 	o.interval, o.intervals = cmp.Or(o.interval, h.interval), cmp.Or(o.intervals, h.intervals)
-	dir, err := os.MkdirTemp("", "qosd-bench")
+	dir, err := os.MkdirTemp(o.keep, "qosd-bench")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	if o.keep == "" {
+		defer os.RemoveAll(dir)
+	}
 	figures, err := h.run(ctx, o, dir)
 	table := render.NewTable("", "")
 	for _, f := range figures {

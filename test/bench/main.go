@@ -17,9 +17,9 @@ import (
 )
 
 type options struct {
-	qosd, data, python, rscript string
-	interval                    time.Duration
-	intervals                   int
+	qosd, data, python, rscript, keep string
+	interval                          time.Duration
+	intervals                         int
 }
 
 func main() {
@@ -30,6 +30,7 @@ func main() {
 	flag.StringVar(&o.rscript, "rscript", "Rscript", "R with Cubist")
 	flag.DurationVar(&o.interval, "interval", 0, "real time in which a host does the work of one 30 s interval; each part has its default")
 	flag.IntVar(&o.intervals, "intervals", 0, "how many intervals a host runs for; each part has its default")
+	flag.StringVar(&o.keep, "keep", "", "directory in which to leave a host's store and configuration, for profiling")
 	only := flag.String("only", "", "the parts to run, separated by commas; by default all")
 	flag.Parse()
 	if err := run(o, *only); err != nil {

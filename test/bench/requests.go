@@ -35,7 +35,7 @@ func timeRequests(ctx context.Context, daemon *server, service series.Name, inte
 		{"headroom", "/api/v1/headroom"},
 		{"recommend", "/api/v1/recommend"},
 	} {
-		figures = append(figures, timeRepeated("GET "+r.name, repeats, func() error {
+		figures = append(figures, daemon.timeRepeated("GET "+r.name, repeats, func() error {
 			_, err := rig.Get(ctx, daemon.url+r.path)
 			return err
 		}))
@@ -60,7 +60,7 @@ func timeCommands(ctx context.Context, o options, daemon *server, service series
 		{[]string{"export", "--from", window[0], "--to", window[1]}, 1},
 		{[]string{"backup", filepath.Join(dir, "backup.db")}, 1},
 	} {
-		figures = append(figures, timeRepeated("qosd "+c.args[0], c.repeats, func() error {
+		figures = append(figures, daemon.timeRepeated("qosd "+c.args[0], c.repeats, func() error {
 			_, _, err := runToEnd(ctx, o.qosd, append(c.args, "--url", daemon.url)...)
 			return err
 		}))
@@ -76,21 +76,18 @@ func pastWindow(interval time.Duration) (ends [2]string) {
 	return ends
 }
 
-// timeRepeated gives the first time and the median, or says that the work failed.
-func timeRepeated(name string, repeats int, work func() error) figure {
-	var times []time.Duration
+// timeRepeated gives the median time, the first, and the least CPU that the daemon took meanwhile, or says that the work failed.
+func (s *server) timeRepeated(name string, repeats int, work func() error) figure {
+	var times, cpu []time.Duration
 	for range repeats {
-		began := time.Now()
+		began, before := time.Now(), cpuOf(s.cmd.Process.Pid)
 		if err := work(); err != nil {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
 			return figure{name, failed}
 		}
-		times = append(times, time.Since(began))
+		times, cpu = append(times, time.Since(began)), append(cpu, cpuOf(s.cmd.Process.Pid)-before)
 	}
-	if repeats == 1 {
-		return figure{name, rounded(times[0])}
-	}
-	return figure{name, fmt.Sprintf("%s (first %s)", rounded(quantile(times, 0.5)), rounded(times[0]))}
+	return figure{name, fmt.Sprintf("%s (first %s; the daemon's CPU %s)", rounded(quantile(times, 0.5)), rounded(times[0]), rounded(quantile(cpu, 0)))}
 }
 
 func rounded(d time.Duration) string { return render.Value(series.ResponseTime, d.Seconds()) }
