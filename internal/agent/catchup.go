@@ -80,6 +80,7 @@ func (m *models) catchUp(ctx context.Context, e effort) (latest *snapshot.Snapsh
 	p, known, answered := m.plan(e), m.vms, m.store.Stats().Answered
 	var incidents []incident.Incident
 	m.loaded, err = m.store.Recent(p.read, func(b series.Block, later int) error {
+		m.advanced()
 		toLoad := min(b.Len(), max(0, b.Len()+later-p.answer))
 		if toLoad > 0 {
 			incidents = incident.Update(incidents, m.monitor.Load(b.Slice(0, toLoad))...)

@@ -64,7 +64,10 @@ func TestAnIncidentAndItsFlagOutlastARestart(t *testing.T) {
 	for name, dir := range map[string]string{"a stop": dir, "a crash": crashed} {
 		log.Reset()
 		r := start(t, dir, logged)
+		r.want("qosd_anomaly{", 1)
 		r.feed(samples[100:105]...)
+		r.want("qosd_anomaly{", 1)
+		r.wantAbout("expected", "web", 0.25)
 		r.feed(samples[105:]...)
 		if in := r.onlyIncident(); in.ID != opened.ID || in.Open() || !in.End.Equal(samples[109].Time) {
 			t.Errorf("after %s: %+v", name, in)

@@ -20,15 +20,17 @@ import (
 
 // models is a monitor with its place in the history.
 type models struct {
-	monitor *monitor.Monitor
-	config  *config.Config
-	store   *store.Store
-	log     *slog.Logger
-	record  recorder
+	monitor  *monitor.Monitor
+	config   *config.Config
+	store    *store.Store
+	log      *slog.Logger
+	record   recorder
+	advanced func() // is called as they get through stored history
 
 	restored bool        // the saved state holds all that the history up to through has to teach
 	through  time.Time   // the latest interval that the monitor has answered for
 	vms      []series.VM // as of then
+	failures int         // of single models, that have been logged
 	loaded   uint32      // the number of the last interval read from the store
 }
 
@@ -49,6 +51,7 @@ func engineOptions(c *config.Config) engine.Options {
 		Model:    c.Training.Model,
 		Budget:   c.Training.Budget,
 		Declared: c.Declared(),
+		Compact:  true,
 	}
 }
 
@@ -58,7 +61,7 @@ func checkTraining(c *config.Config) error {
 }
 
 func newModels(c *config.Config, st *store.Store, vms []series.VM, log *slog.Logger) (_ *models, err error) {
-	m := &models{config: c, store: st, vms: vms, log: log, record: recorder{store: st, log: log}}
+	m := &models{config: c, store: st, vms: vms, log: log, record: recorder{store: st, log: log}, advanced: func() {}}
 	m.monitor, err = monitor.New(monitor.Options{Engine: engineOptions(c), Describe: m.describe, Retention: c.Storage.Retention})
 	return m, err
 }
@@ -91,7 +94,12 @@ func configured(c *config.Config, vms []series.VM) map[string][]series.Objective
 
 func (m *models) step(s series.Sample) *snapshot.Snapshot {
 	m.through, m.vms = s.Time, s.VMs
-	return m.monitor.Step(s)
+	answers := m.monitor.Step(s)
+	if t := answers.Training; t.Failures > m.failures {
+		m.log.Error("A model broke down and starts afresh; please report this", "err", t.LastFailure, "failures", t.Failures)
+		m.failures = t.Failures
+	}
+	return answers
 }
 
 func (m *models) state() (store.State, error) {

@@ -66,6 +66,13 @@ func (a *Agent) startModels(ctx context.Context, state func() (store.State, erro
 	if err != nil {
 		return nil, err
 	}
+	var last time.Time
+	m.advanced = func() {
+		if time.Since(last) > time.Minute {
+			last = time.Now()
+			a.catchingUp()
+		}
+	}
 	m.restore(state())
 	m.resume(ctx)
 	latest, found, err := m.catchUp(ctx, startEffort())

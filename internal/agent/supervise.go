@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,14 @@ func (a *Agent) becomeReady() {
 	a.log.Info("Ready", "store", a.options.Store.Path(), "intervals", stats.Intervals)
 	if a.options.Ready != nil {
 		a.options.Ready()
+	}
+}
+
+// catchingUp keeps systemd from ending a start or a reload that has much history to get through.
+func (a *Agent) catchingUp() {
+	a.pulse.beat(&a.pulse.answered)
+	if !a.ready.Load() {
+		a.notify(fmt.Sprint("EXTEND_TIMEOUT_USEC=", (10 * time.Minute).Microseconds()))
 	}
 }
 
