@@ -67,7 +67,7 @@ func TestFleetOfRealExporters(t *testing.T) {
 	agent := rig.Agent{Name: "hv", Binary: c.binary, Address: rig.Address(port), Interval: step, Host: host, VM: guest.Source()}
 	_, err = r.StartAgent(c.ctx, agent)
 	check(t, err)
-	servers := startScraping(t, c.ctx, host, guest, agent)
+	servers := startScraping(c.ctx, t, host, guest, agent)
 
 	from := time.Now().Add(3 * step).Truncate(step)
 	to := from.Add((rows - 1) * step)
@@ -108,7 +108,7 @@ func TestFleetOfRealExporters(t *testing.T) {
 	}
 }
 
-func startScraping(t *testing.T, ctx context.Context, host *rig.Host, guest rig.Server, agent rig.Agent) map[string]*fleetsim.Server {
+func startScraping(ctx context.Context, t *testing.T, host *rig.Host, guest rig.Server, agent rig.Agent) map[string]*fleetsim.Server {
 	started := func(s *fleetsim.Server, err error) *fleetsim.Server {
 		check(t, err)
 		t.Cleanup(s.Stop)
