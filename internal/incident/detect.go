@@ -10,6 +10,9 @@ import (
 // fewRequests is how many an interval must have for all of them to fail, or to be absent, by more than chance.
 const fewRequests = 5
 
+// hiccup is the seconds under which one interval alone opens no incident, however bad it is.
+const hiccup = 25
+
 // Verdict is what the engine says of a QoS that it flags, or cannot judge yet.
 type Verdict struct {
 	Learning bool
@@ -123,6 +126,9 @@ func (d *detector) judge(h Host, row int, live *Live) []*watch {
 		for _, w := range vm.qos {
 			if value := w.at(row); !math.IsNaN(value) {
 				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, live)
+				if seconds < hiccup {
+					weight = min(weight, plain)
+				}
 				note(w, reason, value, weight)
 			} else if slices.Contains(silent, w) {
 				note(w, Silent, value, plain)
@@ -169,6 +175,10 @@ func (w *watch) judge(h Host, row int, value, requests float64, short bool, live
 	}
 	switch {
 	case judged && !verdict.Learning:
+		// After a slow drift or other faults, the engine knows better what is usual than the latest rows do.
+		if !m.Matters(value, w.usual(h, row).usual) && !w.frozen && w.weight == 0 {
+			w.baseline.usual = or(verdict.Expected, w.baseline.usual)
+		}
 		return graver(Anomaly, reason), max(weight, moderate, surprise(verdict.Expected))
 	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
 	case short && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not

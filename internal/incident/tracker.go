@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// An incident ends after this many good intervals, or a tenth of its length, so that a fault that flickers stays one.
-	leastQuiet, mostQuiet = 6, 10
+	// An incident ends after some good intervals, or a tenth of its length, so that a fault that
+	// flickers stays one. Where intervals are long, fewer do if they last for quietTime.
+	leastQuiet, usualQuiet, mostQuiet = 3, 6, 10
+	quietTime = 3 * time.Minute
 	// longestUnmeasured is how many intervals it stays open while none of its symptoms has a value.
 	longestUnmeasured = 20
 	// longestGap is how long sampling may stop with an incident still being the same one.
@@ -78,9 +80,9 @@ func (t *Tracker) advance(h Host, first int, live *Live) (ended []Incident) {
 		if !now.After(t.through) {
 			continue
 		}
-		ended = t.end(ended, func(in Incident) bool {
-			return (now.Sub(t.through)).Abs() > max(longestGap, 4*time.Duration(h.seconds(row))*time.Second)
-		})
+		if now.Sub(t.through).Abs().Seconds() > max(longestGap.Seconds(), 4*h.seconds(row)) {
+			ended = t.end(ended, func(Incident) bool { return true })
+		}
 		t.through = now
 		t.record(h, row, t.detector.judge(h, row, live))
 		ended = t.end(ended, func(in Incident) bool { return t.over(h, row, in) })
@@ -104,14 +106,15 @@ func (t *Tracker) freeze() {
 func (t *Tracker) over(h Host, row int, in Incident) bool {
 	last := rowAt(h.Window, in.Last.Add(1)) - 1
 	quiet := rows{last + 1, row + 1}
-	if quiet.len() < min(mostQuiet, max(leastQuiet, (last-rowAt(h.Window, in.Start))/10)) {
+	needed := min(usualQuiet, max(leastQuiet, int(quietTime.Seconds()/max(1, h.seconds(row)))))
+	if quiet.len() < min(mostQuiet, max(needed, (last-rowAt(h.Window, in.Start))/10)) {
 		return false
 	}
 	return quiet.len() >= longestUnmeasured || slices.ContainsFunc(in.Symptoms, func(s Symptom) bool {
 		w := t.detector.watches[s.Series]
 		return w != nil && count(quiet, func(row int) bool {
 			return !math.IsNaN(w.at(row)) || s.Reason == Silent && !math.IsNaN(w.arrivals.At(row))
-		}) >= leastRows
+		}) >= leastQuiet
 	})
 }
 

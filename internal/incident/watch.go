@@ -86,7 +86,7 @@ func (w *watch) surprise(b baseline, value, than, requests float64) float64 {
 	}
 	most := moderate
 	switch {
-	case size >= math.Log(5) && deviations >= 10:
+	case size >= math.Log(5) && deviations >= 10 && requests >= 10*fewRequests:
 		return certain
 	case size >= math.Log(1.5):
 		most = plain
