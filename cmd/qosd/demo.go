@@ -28,10 +28,11 @@ const (
 const demoOrigin = "demo --vms %d --services %d --seed %d"
 
 type demo struct {
-	dir     string
-	host    sim.Options // zero where no flag is given
-	history int
-	pace    time.Duration
+	dir          string
+	host         sim.Options // zero where no flag is given
+	history      int
+	historyGiven bool
+	pace         time.Duration
 }
 
 func demoCommand(cmd *kingpin.CmdClause) action {
@@ -41,7 +42,7 @@ func demoCommand(cmd *kingpin.CmdClause) action {
 	cmd.Flag("vms", "Application VMs, besides a database and a noisy neighbour (default 4).").PlaceHolder("N").IntVar(&d.host.VMs)
 	cmd.Flag("services", "Services on each application VM (default 5).").PlaceHolder("N").IntVar(&d.host.Services)
 	cmd.Flag("seed", "Seed of the simulation.").PlaceHolder("N").Uint64Var(&d.host.Seed)
-	cmd.Flag("history", "Simulated intervals to start with.").Default("2880").IntVar(&d.history)
+	cmd.Flag("history", "Simulated intervals to start with (default 2880, and fewer for over 520 services).").PlaceHolder("N").IsSetByUser(&d.historyGiven).IntVar(&d.history)
 	cmd.Flag("pace", "Real time that an interval takes, such as 1s. By default it takes its own length.").PlaceHolder("DURATION").DurationVar(&d.pace)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
 		if err := d.validate(); err != nil {
@@ -86,6 +87,7 @@ func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.List
 		return err
 	}
 	d.host.Interval = o.Config.Interval
+	d.bound()
 	host, err := d.catchUp(ctx, o.Store)
 	if errors.Is(err, context.Canceled) {
 		return err
@@ -105,6 +107,16 @@ func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.List
 		sampler = pacedHost{host, d.pace}
 	}
 	return a.Run(ctx, sampler, listeners)
+}
+
+// bound keeps the start of a large host short. It simulates fewer of each VM's
+// requests one by one, and past the size of a full host it has less history.
+func (d *demo) bound() {
+	const requests, day, services = 800, 2880, 520
+	d.host.Requests = min(150, max(40, requests/d.host.VMs))
+	if !d.historyGiven {
+		d.history = min(day, max(120, day*services/(d.host.VMs*d.host.Services)))
+	}
 }
 
 // adopt takes the host's shape from the store where the flags do not give it.
