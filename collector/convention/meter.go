@@ -108,7 +108,7 @@ func (m *Meter) Slot(input int, label func(name string) string) *Slot {
 // serviceFor returns the service of a line, or nil if its requests do not count.
 func (m *Meter) serviceFor(f *family, label labels) *service {
 	route := f.route(label)
-	if strings.Trim(route, "/") == strings.Trim(m.plan.options.Path, "/") && route != "" {
+	if strings.Trim(route, "/") == strings.Trim(m.plan.options.Path, "/") && route != "" || route == "/actuator/prometheus" {
 		m.jvm.scrapesCounted = true
 		return nil
 	}
@@ -117,6 +117,9 @@ func (m *Meter) serviceFor(f *family, label labels) *service {
 	}
 	name := f.serviceOf(route)
 	if m.services[name] == nil {
+		if len(m.services) > 3*source.MaxServices { // far more than a reading may have
+			return nil
+		}
 		m.services[name] = newService(f, name, m.wanted)
 	}
 	if s := m.services[name]; s.family == f {

@@ -30,7 +30,7 @@ const (
 // unit returns the seconds in the unit that the name gives, or 0.
 func (w words) unit() float64 {
 	switch {
-	case w.any("seconds second secs sec"):
+	case w.any("seconds second secs sec s"):
 		return 1
 	case w.any("milliseconds millis msec ms"):
 		return 1e-3
@@ -76,6 +76,9 @@ func count(signs ...bool) (n int) {
 	return n
 }
 
+// maxShapes is the most families that are considered by their shape.
+const maxShapes = 16
+
 // byShape returns the families that look as if they measure requests: the
 // timers, likeliest first, and then the counters.
 func (x index) byShape() []row {
@@ -100,7 +103,7 @@ func (x index) byShape() []row {
 		first, second := a.timer+a.counter, b.timer+b.counter
 		return cmp.Or(rank[second]-rank[first], len(first)-len(second))
 	})
-	return rows
+	return rows[:min(len(rows), maxShapes)]
 }
 
 // countsRequests reports whether a metric is named like a counter of requests or of their failures.

@@ -121,17 +121,17 @@ func Presets() []string {
 
 // Candidates is a regular expression, anchored as in PromQL, that matches the
 // name of every metric that Find can choose unasked.
-const Candidates = `(?i).*(req|rq_|respon|http|rpc|api|handl|latency|duration|flight|second|milli|[_.](ms|us|ns|secs?)([_.]|$)|jvm|servlet|thread|connections|haproxy_backend).*`
+const Candidates = `(?i).*(req|rq_|respon|http|rpc|api|handl|latency|duration|flight|second|milli|[_.](ms|us|ns|secs?|s)([_.]|$)|jvm|servlet|thread|connections|haproxy_backend).*`
 
 // Labels, and sets of labels, that may name a service, the best first.
 var (
 	routeLabels = [][]string{
 		{"http_route"}, {"route"}, {"uri"}, {"url_rule"}, {"handler"}, {"endpoint"}, {"path"}, {"path_template"}, {"http_path"},
-		{"view"}, {"controller", "action"}, {"http_target"}, {"url"},
+		{"url_path"}, {"request_path"}, {"route_name"}, {"pattern"}, {"view"}, {"controller", "action"}, {"http_target"}, {"url"},
 	}
 	methodLabels = [][]string{
 		{"grpc_service", "grpc_method"}, {"rpc_service", "rpc_method"}, {"grpc_method"}, {"rpc_method"},
-		{"service", "method"}, {"operation"}, {"op"}, {"service"}, {"method"},
+		{"service", "method"}, {"operation"}, {"op"}, {"procedure"}, {"rpc"}, {"api"}, {"service"}, {"method"},
 	}
 )
 
@@ -139,7 +139,8 @@ var (
 var statusLabels = []string{
 	"grpc_code", "grpc_status", "grpc_status_code", "rpc_grpc_status_code", "rpc_response_status_code",
 	"http_response_status_code", "http_status_code", "status_code", "statuscode", "response_code", "http_status", "http_code", "code", "status",
-	"envoy_response_code_class", "status_class", "code_class", "response_status", "outcome", "result", "success", "error_type",
+	"envoy_response_code_class", "status_class", "status_code_class", "code_class", "response_class", "response_status", "resp_code",
+	"outcome", "result", "success", "error_type",
 }
 
 // A failure is the server's fault. Like HTTP's 4xx, gRPC's codes for a bad request are none.

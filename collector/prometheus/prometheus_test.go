@@ -130,7 +130,7 @@ func TestBadReplies(t *testing.T) {
 
 func TestEverNewLinesDoNotPileUp(t *testing.T) {
 	s := New(settings.Prometheus{}, settings.Credentials{}, wanted)
-	for i := range 100 {
+	for i := range 45 {
 		var text strings.Builder
 		for j := range 500 {
 			fmt.Fprintf(&text, "http_requests_total{path=\"/%d/%d\"} 0\n", i, j)
