@@ -3,8 +3,10 @@ package rig
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -17,6 +19,7 @@ type Stream struct {
 	Rate func(elapsed time.Duration) float64 // requests a second
 
 	Body     string        // if not empty, it is posted
+	HTTP2    bool          // without TLS
 	Patience time.Duration // after which a request is abandoned, and counts as failed; a minute if zero
 }
 
@@ -28,9 +31,9 @@ func Steady(rate float64) func(time.Duration) float64 {
 // Load is an open-loop generator: a slow reply does not delay the next request.
 // Its methods are safe for concurrent use.
 type Load struct {
-	client *http.Client
-	cancel context.CancelFunc
-	active sync.WaitGroup
+	client, http2 *http.Client
+	cancel        context.CancelFunc
+	active        sync.WaitGroup
 
 	mu      sync.Mutex
 	replies []reply
@@ -48,6 +51,9 @@ type reply struct {
 func StartLoad(ctx context.Context, streams ...Stream) *Load {
 	// The cap keeps a stalled guest from using up this process's sockets.
 	l := &Load{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, MaxConnsPerHost: 256}}}
+	var cleartext http.Protocols
+	cleartext.SetUnencryptedHTTP2(true)
+	l.http2 = &http.Client{Transport: &http.Transport{Protocols: &cleartext}}
 	ctx, l.cancel = context.WithCancel(ctx)
 	for i, s := range streams {
 		l.active.Go(func() { l.generate(ctx, s, rand.New(rand.NewPCG(uint64(i), 1))) })
@@ -75,7 +81,11 @@ func (l *Load) send(ctx context.Context, s Stream) {
 	start := time.Now()
 	patient, cancel := context.WithTimeout(ctx, cmp.Or(s.Patience, time.Minute))
 	defer cancel()
-	body, err := fetch(patient, l.client, s.URL, s.Body)
+	client := l.client
+	if s.HTTP2 {
+		client = l.http2
+	}
+	body, err := fetch(patient, client, s.URL, s.Body)
 	if ctx.Err() != nil {
 		return
 	}
@@ -90,6 +100,7 @@ func (l *Load) Stop() {
 	l.cancel()
 	l.active.Wait()
 	l.client.CloseIdleConnections()
+	l.http2.CloseIdleConnections()
 }
 
 // Seen is what the generator saw of one stream over a period.
@@ -97,6 +108,7 @@ type Seen struct {
 	Rate         float64 // replies a second, failures included
 	Availability float64 // the share of them that succeeded
 	ResponseTime float64 // their mean, in seconds
+	P99          float64 // seconds
 	CPU          float64 // cores that the servlet says it used, by the guest's clock
 }
 
@@ -105,17 +117,22 @@ func (l *Load) Seen(stream string, from, to time.Time) Seen {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var count, good, latency, cpu float64
+	var times []float64
 	for _, r := range l.replies {
 		if r.stream != stream || r.end.Before(from) || r.end.After(to) {
 			continue
 		}
 		count++
-		latency += r.latency.Seconds()
+		latency, times = latency+r.latency.Seconds(), append(times, r.latency.Seconds())
 		cpu += r.cpu.Seconds()
 		if !r.failed {
 			good++
 		}
 	}
 	period := to.Sub(from).Seconds()
-	return Seen{Rate: count / period, Availability: good / count, ResponseTime: latency / count, CPU: cpu / period}
+	seen := Seen{Rate: count / period, Availability: good / count, ResponseTime: latency / count, P99: math.NaN(), CPU: cpu / period}
+	if slices.Sort(times); count > 0 {
+		seen.P99 = times[len(times)*99/100]
+	}
+	return seen
 }
