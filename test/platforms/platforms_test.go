@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package platforms runs the packaged qosd where the end-to-end tests do not: on Xen, from the .rpm, and on arm64.
+// Package platforms runs the packaged qosd where the end-to-end tests do not: on Xen,
+// from the .rpm, on arm64, and beside a libvirt that systemd makes cgroups for.
 package platforms
 
 import (
@@ -117,13 +118,24 @@ func TestRPM(t *testing.T) {
 	w := start(t)
 	w.build(t, "1.0.0", "amd64", "rpm")
 	w.build(t, "1.0.1", "amd64", "rpm")
+	w.runUnderSystemd(t, "rpm", map[string]string{
+		"old.rpm": filepath.Join(w.Dir, "qosd-1.0.0-1.x86_64.rpm"),
+		"new.rpm": filepath.Join(w.Dir, "qosd-1.0.1-1.x86_64.rpm"),
+	})
+}
+
+// TestSystemdCgroups reads a VM's throttling where systemd keeps it: see testdata/cgroups.sh.
+func TestSystemdCgroups(t *testing.T) {
+	w := start(t)
+	w.build(t, "1.0.0", "amd64", "deb")
+	w.runUnderSystemd(t, "cgroups", map[string]string{"qosd.deb": filepath.Join(w.Dir, "qosd_1.0.0_amd64.deb")})
+}
+
+func (w world) runUnderSystemd(t *testing.T, script string, inputs map[string]string) {
 	host, err := w.StartHost(w.ctx, "host")
 	check(t, err)
-	check(t, host.RunUnderSystemd(w.ctx, "rpm", map[string]string{
-		"check.sh": filepath.Join(w.Checkout, "test/platforms/testdata/rpm.sh"),
-		"old.rpm":  filepath.Join(w.Dir, "qosd-1.0.0-1.x86_64.rpm"),
-		"new.rpm":  filepath.Join(w.Dir, "qosd-1.0.1-1.x86_64.rpm"),
-	}))
+	inputs["check.sh"] = filepath.Join(w.Checkout, "test/platforms/testdata", script+".sh")
+	check(t, host.RunUnderSystemd(w.ctx, script, inputs))
 }
 
 func check(t *testing.T, err error) {
