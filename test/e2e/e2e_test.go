@@ -20,7 +20,7 @@ import (
 
 const interval = 3 * time.Second
 
-// world is two hosts. The first runs the guests web and db, and two agents
+// world is two hosts. The first runs the guests web, db and batch, and two agents
 // that read web by different protocols. The second is where db moves.
 type world struct {
 	*rig.Rig
@@ -31,7 +31,7 @@ type world struct {
 
 	first, second            *rig.Host
 	web                      rig.Tomcat
-	db                       rig.Worker
+	db, batch                rig.Worker
 	dbOnSecond               rig.Forwards
 	jolokia, jmxproxy, other rig.Agent
 	prometheus               rig.Prometheus
@@ -47,6 +47,7 @@ func TestEndToEnd(t *testing.T) {
 	t.Run("Rules", w.testRules)
 	t.Run("Exposure", w.testExposure)
 	t.Run("Clone", w.testClone)
+	t.Run("Faults", w.testFaults)
 	// These mostly wait, and so run in parallel.
 	t.Run("Migration", w.testMigration)
 	t.Run("Dashboards", w.testDashboards)
@@ -90,6 +91,9 @@ func (w *world) startGuests() (err error) {
 		return err
 	}
 	if w.db, err = w.first.StartWorker(w.ctx, rig.Domain{Name: "db"}); err != nil {
+		return err
+	}
+	if w.batch, err = w.first.StartWorkerWithDisk(w.ctx, rig.Domain{Name: "batch", Cores: "0", Weight: 100}); err != nil {
 		return err
 	}
 	w.web, err = w.first.StartTomcat(w.ctx, rig.Domain{Name: "web"}, servlets())
