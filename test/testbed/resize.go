@@ -12,10 +12,7 @@ import (
 	"qosd/test/rig"
 )
 
-const (
-	growth    = 2.75
-	objective = 200 * time.Millisecond
-)
+const objective = 200 * time.Millisecond
 
 // resize asks from low loads what size a higher one needs, and then offers
 // that load before and after following the advice.
@@ -28,15 +25,9 @@ func (b *testbed) resize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var advice []struct{ Recommended struct{ VCPUs float64 } }
-	if err := b.ask(ctx, &advice, "recommend", "--trace", b.path("resize.csv"), "--vm", s.Name,
-		"--workload-factor", fmt.Sprint(growth), "--objective", objective.String()); err != nil {
+	growth, vCPUs, err := b.advice(ctx, s.Name)
+	if err != nil {
 		return err
-	}
-	vCPUs := int(advice[0].Recommended.VCPUs)
-	log.Printf("the advice for %v times the load is %d vCPUs", growth, vCPUs)
-	if vCPUs > runtime.NumCPU() {
-		return errors.New("this machine has too few cores to follow it")
 	}
 	if err := b.judge(ctx, s, agent, growth*highest); err != nil {
 		return err
@@ -48,6 +39,25 @@ func (b *testbed) resize(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(b.judge(ctx, s, agent, growth*highest), b.save(ctx, agent, "resize-applied.csv"))
+}
+
+// advice returns the highest load, as a multiple of that recorded, whose advised size this machine has the cores for.
+func (b *testbed) advice(ctx context.Context, vm string) (growth float64, vCPUs int, err error) {
+	for growth = 3; growth > 1; growth -= 0.25 {
+		var advice []struct {
+			Feasible    bool
+			Recommended struct{ VCPUs int }
+		}
+		if err := b.ask(ctx, &advice, "recommend", "--trace", b.path("resize.csv"), "--vm", vm,
+			"--workload-factor", fmt.Sprint(growth), "--objective", objective.String()); err != nil {
+			return 0, 0, err
+		}
+		log.Printf("the advice for %v times the load is %+v", growth, advice)
+		if vCPUs = advice[0].Recommended.VCPUs; advice[0].Feasible && vCPUs <= runtime.NumCPU() {
+			return growth, vCPUs, nil
+		}
+	}
+	return 0, 0, errors.New("this machine has too few cores to follow any advice")
 }
 
 // judge offers a load, and prints in how many intervals every service met the objective. One without an answer counts against it.
