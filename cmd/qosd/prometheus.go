@@ -41,10 +41,12 @@ func (p *prometheusFlags) discover(ctx context.Context, c *config.Config, s *spa
 	o := p.Options
 	// The latest scrapes may still be on their way, and VictoriaMetrics hides them.
 	const settling = 30 * time.Second
-	if o.Config, o.To = c, s.to.Time; o.To.IsZero() {
-		o.To = time.Now().Add(-settling)
-	} else if o.To.After(time.Now()) {
-		o.To = time.Now()
+	now := time.Now()
+	switch o.Config, o.To = c, s.to.Time; {
+	case o.To.IsZero() && now.Sub(s.from.Time) > 2*settling:
+		o.To = now.Add(-settling)
+	case o.To.IsZero() || o.To.After(now):
+		o.To = now
 	}
 	if o.From = s.from.Time; o.From.IsZero() {
 		o.From, o.Before = o.To.Add(-period), 0
