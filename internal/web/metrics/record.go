@@ -81,5 +81,6 @@ func (b *builder) training() {
 	b.add(family{"training_lag_seconds", "Time that the most overdue model has waited for training."}, nil, t.Lag.Seconds())
 	b.add(family{"training_waiting_targets", "Targets that are due for training and were not served."}, nil, float64(t.Waiting))
 	b.add(family{"training_updates_total", "Refits of a target's models."}, nil, float64(t.Updates))
+	b.add(family{"model_failures_total", "Times that a model broke down and was started afresh, which is a bug in qosd."}, nil, float64(t.Failures))
 	b.add(family{"training_searches_total", "Searches for a target's inputs and structure."}, nil, float64(t.Searches))
 }
