@@ -124,6 +124,16 @@ func scrape(t rapid.TB, s *snapshot.Snapshot, detail metrics.Detail) string {
 	return request(server, "GET", "/metrics").Body.String()
 }
 
+// standard is a scrape without the daemon's own metrics, which are slow to gather.
+func standard(t rapid.TB, s *snapshot.Snapshot) string {
+	t.Helper()
+	text, err := metrics.Text(s, metrics.Standard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 // parse checks what Prometheus and promtool check: the syntax, that no series repeats, and the names.
 func parse(t rapid.TB, text string) []*dto.MetricFamily {
 	t.Helper()
@@ -145,16 +155,13 @@ func parse(t rapid.TB, text string) []*dto.MetricFamily {
 
 func TestMetricsMatchGoldenFile(t *testing.T) {
 	const path = "testdata/metrics.txt"
-	got, err := metrics.Text(everything(), metrics.Standard)
-	if err != nil {
-		t.Fatal(err)
-	}
+	got := standard(t, everything())
 	if *update {
-		if err := os.WriteFile(path, got, 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(read(t, path), string(got)); diff != "" {
+	if diff := cmp.Diff(read(t, path), got); diff != "" {
 		t.Errorf("run with -update if this is meant (-want +got):\n%s", diff)
 	}
 }
@@ -193,13 +200,13 @@ func TestAServiceKeepsToItsSeries(t *testing.T) {
 			}
 		}
 		addTrouble(&s, service.Owner())
-		text, label := scrape(t, &s, metrics.Standard), `service_name="`+service.Service()+`"`
+		text, label := standard(t, &s), `service_name="`+service.Service()+`"`
 		if n := strings.Count(text, label); n > metrics.MaxSeries {
 			t.Fatalf("got %d series:\n%s", n, text)
 		}
 		for name, want := range map[string]int{
 			"headroom_ratio": 1, "response_time_expected_high_seconds": 1, "incident_affected": 1,
-			"error_budget_remaining_ratio": len(s.Budgets), "error_budget_burn_rate": len(slo.BurnWindows()),
+			"error_budget_remaining_ratio": len(s.Budgets), "error_budget_burn_rate": len(s.Budgets[0].BurnRates),
 		} {
 			if n := strings.Count(text, "\nqosd_"+name+`{domain="`+service.VM()+`",`+label); n != want {
 				t.Fatalf("got %d series of %s, want %d", n, name, want)
@@ -259,7 +266,7 @@ func TestHostileNamesStayValidAndApart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		id := rapid.Custom(func(t *rapid.T) string { return word.Draw(t, "vm") + "/" + word.Draw(t, "service") })
 		ids := rapid.SliceOfNDistinct(id, 1, 3, rapid.ID).Draw(t, "services")
-		text := scrape(t, webtest.Named(0, ids...), metrics.Standard)
+		text := standard(t, webtest.Named(0, ids...))
 		parse(t, text)
 		if n := strings.Count(text, "\nqosd_response_time_seconds{"); n != len(ids) {
 			t.Fatalf("got %d series for %d services", n, len(ids))

@@ -85,7 +85,7 @@ func silence(s *snapshot.Snapshot, since int) {
 	s.Sample.Sources[1].Up = false
 	s.Incidents = []incident.Incident{{
 		ID: "outage", Start: webtest.Time(since), Last: s.Sample.Time, Services: []string{shop}, Summary: "vm/shop does not answer.",
-		Causes: []incident.Cause{},
+		Causes:   []incident.Cause{},
 		Symptoms: []incident.Symptom{{Series: shop + "/availability", Reason: incident.Silent, Since: webtest.Time(since), Last: s.Sample.Time}},
 	}}
 }
