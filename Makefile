@@ -12,11 +12,11 @@ demo: build
 	bin/qosd demo
 
 test:
-	go test -race ./...
+	go test -race work
 
 # The linter's cache holds absolute paths, so one shared with a checkout that has since gone gives false findings.
 lint:
-	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint golangci-lint run $$(go list -m -f '{{.Dir}}/...')
 
 fuzz:
 	test/fuzz.sh

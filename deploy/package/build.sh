@@ -37,7 +37,7 @@ install -D -m 644 LICENSE "$share/doc/qosd/copyright"
 mkdir -p "$share/qosd" "$share/man/man1" "$share/bash-completion/completions" "$share/zsh/site-functions"
 cp -r ./*.md docs examples "$share/doc/qosd"
 cp -r deploy/grafana deploy/prometheus deploy/tomcat "$share/qosd"
-find "$share/qosd" \( -name '*.go' -o -name '*_test.yml' -o -type d -empty \) -delete
+find "$share/qosd" \( -name '*.go' -o -name 'go.*' -o -name '*_test.yml' -o -type d -empty \) -delete
 
 build "$work/qosd" "$(go env GOHOSTARCH)"
 "$work/qosd" --help-man >"$work/manual"
