@@ -42,7 +42,7 @@ func demoCommand(cmd *kingpin.CmdClause) action {
 	cmd.Flag("vms", "Application VMs, besides a database and a noisy neighbour (default 4).").PlaceHolder("N").IntVar(&d.host.VMs)
 	cmd.Flag("services", "Services on each application VM (default 5).").PlaceHolder("N").IntVar(&d.host.Services)
 	cmd.Flag("seed", "Seed of the simulation.").PlaceHolder("N").Uint64Var(&d.host.Seed)
-	cmd.Flag("history", "Simulated intervals to start with (default 2880, and fewer for over 520 services).").PlaceHolder("N").IsSetByUser(&d.historyGiven).IntVar(&d.history)
+	cmd.Flag("history", "Simulated intervals to start with (default 2880, and fewer for over 260 services).").PlaceHolder("N").IsSetByUser(&d.historyGiven).IntVar(&d.history)
 	cmd.Flag("pace", "Real time that an interval takes, such as 1s. By default it takes its own length.").PlaceHolder("DURATION").DurationVar(&d.pace)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
 		if err := d.validate(); err != nil {
@@ -110,9 +110,9 @@ func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.List
 }
 
 // bound keeps the start of a large host short. It simulates fewer of each VM's
-// requests one by one, and past the size of a full host it has less history.
+// requests one by one, and past some size it has less history.
 func (d *demo) bound() {
-	const requests, day, services = 800, 2880, 520
+	const requests, day, services = 800, 2880, 260
 	d.host.Requests = min(150, max(40, requests/d.host.VMs))
 	if !d.historyGiven {
 		d.history = min(day, max(120, day*services/(d.host.VMs*d.host.Services)))

@@ -98,9 +98,12 @@ func compare(s *subject, window rows) analyses {
 	if worst.during != window {
 		all = append(all, s.analyse(window, s.inQuestion))
 	}
-	well := slices.DeleteFunc(slices.Clone(s.inQuestion), func(vm string) bool { return worst.guest(vm).trouble >= leastTrouble })
-	if other := worstStretch(badness, well, window); other != worst.during && other != window {
-		all = append(all, s.analyse(other, well))
+	// The VMs whose peak the worst stretch does not account for.
+	missed := slices.DeleteFunc(slices.Clone(s.inQuestion), func(vm string) bool {
+		return slices.Max(badness[vm]) <= 2*worst.guest(vm).trouble*s.reach(vm)
+	})
+	if other := worstStretch(badness, missed, window); other != worst.during && other != window {
+		all = append(all, s.analyse(other, missed))
 	}
 	slices.SortStableFunc(all, func(a, b *analysis) int { return cmp.Compare(b.gravity(), a.gravity()) })
 	if all[0].trouble() < leastTrouble {

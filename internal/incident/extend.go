@@ -99,14 +99,15 @@ func (in Incident) summary(h Host) string {
 	first := in.Symptoms[0]
 	c := first.change(h)
 	text := c.sentence()
-	others := len(in.Services) - 1
+	told := func(service string) bool { return service == first.Series.Owner() }
 	switch {
 	case first.Reason == Silent:
 		text = silence(first.Series.VM())
-		others = len(slices.DeleteFunc(slices.Clone(in.Services), func(s string) bool { return vmOf(s) == first.Series.VM() }))
+		told = func(service string) bool { return vmOf(service) == first.Series.VM() }
 	case first.Reason == Missed && first.Objective != nil:
 		text += c.against(*first.Objective)
 	}
+	others := len(slices.DeleteFunc(slices.Clone(in.Services), func(s string) bool { return told(s) || s == vmOf(s) }))
 	switch others {
 	case 0:
 		return text + "."
