@@ -154,7 +154,7 @@ func (m Descriptor) Matters(value, usual float64) bool {
 // builtIn is never changed.
 var builtIn = func() map[string]Descriptor {
 	byName := map[string]Descriptor{}
-	for _, m := range append(serviceMetrics(), resourceMetrics()...) {
+	for _, m := range BuiltIn() {
 		byName[m.Name] = m
 	}
 	return byName

@@ -32,6 +32,8 @@ type VM struct {
 	Remote     bool   // it runs on another host, and a peer supplies its primitives
 	DependsOn  []string
 	Objectives []Objective
+	// BaselineSince is when the operator says that its services changed for good; zero if never.
+	BaselineSince time.Time
 }
 
 // Objective is the worst acceptable value of a QoS.

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"qosd/collector/settings"
 	"qosd/series"
@@ -10,14 +11,15 @@ import (
 
 // VM is the file's entry for one guest.
 type VM struct {
-	Jolokia     settings.List[settings.Tomcat]     `yaml:"jolokia"`
-	JMXProxy    settings.List[settings.Tomcat]     `yaml:"jmxproxy"`
-	Prometheus  settings.List[settings.Prometheus] `yaml:"prometheus"`
-	DependsOn   settings.List[string]              `yaml:"depends_on"`
-	Objectives  Objectives                         `yaml:"objectives"`
-	Services    settings.Services                  `yaml:"services"`
-	Percentiles settings.List[Percentile]          `yaml:"percentiles"`
-	External    bool                               `yaml:"external"` // read it although this host's libvirt does not have it
+	Jolokia       settings.List[settings.Tomcat]     `yaml:"jolokia"`
+	JMXProxy      settings.List[settings.Tomcat]     `yaml:"jmxproxy"`
+	Prometheus    settings.List[settings.Prometheus] `yaml:"prometheus"`
+	DependsOn     settings.List[string]              `yaml:"depends_on"`
+	Objectives    Objectives                         `yaml:"objectives"`
+	Services      settings.Services                  `yaml:"services"`
+	Percentiles   settings.List[Percentile]          `yaml:"percentiles"`
+	BaselineSince time.Time                          `yaml:"baseline_since"`
+	External      bool                               `yaml:"external"` // read it although this host's libvirt does not have it
 }
 
 // Collector returns the collector's part of the configuration.
@@ -54,7 +56,7 @@ func (c *Config) Guest(name, uuid string, metadata *VM) settings.Guest {
 		vm.Jolokia, vm.JMXProxy, vm.Prometheus = metadata.Jolokia, metadata.JMXProxy, metadata.Prometheus
 	}
 	g := settings.Guest{
-		VM:      series.VM{Name: name, UUID: uuid, Objectives: c.objectives(c.Objectives, metadata.Objectives, vm.Objectives)},
+		VM:      series.VM{Name: name, UUID: uuid, Objectives: c.objectives(c.Objectives, metadata.Objectives, vm.Objectives), BaselineSince: vm.BaselineSince},
 		Jolokia: c.withMBeans(vm.Jolokia), JMXProxy: c.withMBeans(vm.JMXProxy), Prometheus: vm.Prometheus,
 		Services: settings.Services{
 			Include: given(vm.Services.Include, c.Services.Include), Exclude: given(vm.Services.Exclude, c.Services.Exclude),

@@ -69,8 +69,9 @@ type Engine struct {
 	vms     map[string]series.VM
 	version int // of the window, when the above were last brought into line with it
 
-	waiting map[series.Name]*savedTarget // restored or long idle, and not in the window
-	savedAt int64                        // the time of the last sample that the restored models had seen
+	waiting   map[series.Name]*savedTarget // restored or long idle, and not in the window
+	judgeFrom int64                        // loaded rows before this time teach only the seasons
+	savedAt   int64                        // the time of the last sample that the restored models had seen
 
 	training snapshot.Training
 	credit   model.Work       // carried over, or owed
@@ -124,14 +125,16 @@ func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 			e.failed(g.name, err)
 			g.queue = queue{}
 		}
+		vm := e.vms[g.name]
 		for _, t := range g.targets {
 			if !t.present() {
 				continue
 			}
+			t.describe(vm)
 			if err := contain(func() { out.Targets = append(out.Targets, t.step(e, s)) }); err != nil {
 				e.failed(string(t.name), err)
 				t.restartModels()
-				out.Targets = append(out.Targets, t.unanswered(e, s))
+				out.Targets = append(out.Targets, t.unanswered(s))
 			}
 		}
 	}

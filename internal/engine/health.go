@@ -19,6 +19,7 @@ type health struct {
 	judge    anomaly.Judge
 	steps    anomaly.Steps
 
+	began    int64 // when the baseline began to learn, in Unix seconds
 	flagged  bool
 	usual    float64 // the baseline of the latest measurement, without jobs
 	jobSince int64   // when the running job began; zero if there is none
@@ -40,7 +41,6 @@ type trouble struct {
 
 const (
 	mostFaults = 64
-	anyAmount  = 20 // on a scale of logarithms
 	// flagMemory is how long a flag stays up on a service so quiet that nothing is measured.
 	flagMemory = 15 * time.Minute
 )
@@ -77,56 +77,15 @@ func (h *health) during(t int64) bool {
 	return found
 }
 
-// reference is a target's baseline for one interval, on its scale.
-type reference struct {
-	anomaly.Baseline // NaN if the target cannot be judged
-	conditions       model.Conditions
-	offset           float64 // the part that follows from the arrivals and is not learned
-	withoutJobs      float64 // what would be usual if no job were running
-	job              bool    // one is
-}
-
-// reference returns a target's baseline for a row. Foreseen says that the row's own load may not be read.
-func (t *target) reference(e *Engine, row int, foreseen bool) reference {
-	p, arrivals := &t.guest.measured, t.arrivals(row)
-	if foreseen {
-		p, arrivals = &t.guest.foreseen, t.due()
-	}
-	r, sign := reference{conditions: p.conditions(t)}, t.metric.Direction.Sign()
-	if t.metric.Basis == series.RateOfRequests {
-		// A service that completes all that it is sent is not at fault for a lull.
-		if r.offset = t.metric.To(arrivals); t.load == nil || t.column == t.load.column {
-			r.offset = math.NaN()
-		}
-	}
-	usual, slack := t.health.baseline.At(r.conditions, sign)
-	var job, jobSlack float64
-	if len(t.health.jobs) > 0 {
-		job, jobSlack = t.health.jobs.Effect(e.signReader(row, foreseen))
-	}
-	r.withoutJobs, r.job = r.offset+usual, job > 0
-	r.Usual = r.withoutJobs + sign*job
-	r.Excused = r.Usual + sign*(slack+jobSlack)
-	if t.guest.squeezed {
-		r.Excused += sign * anyAmount
-	}
-	return r
-}
-
-// signReader reads the signs of jobs in a row and in the one before.
-func (e *Engine) signReader(row int, foreseen bool) func(series.Name) (now, before float64) {
-	return func(name series.Name) (now, before float64) {
-		c := e.window.Column(name)
-		if foreseen && name.Metric() == series.Workload {
-			return math.NaN(), c.At(row - 1)
-		}
-		return c.At(row), c.At(row - 1)
-	}
-}
-
 // assess gives the verdict on a row's value, which is on the target's scale, and learns from it.
 func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
-	h, r, now := &t.health, t.reference(e, row, false), e.window.Time(row)
+	h, now := &t.health, e.window.Time(row)
+	if since := t.baselineSince.Unix(); h.began == 0 {
+		h.began = now.Unix()
+	} else if h.began < since && since <= now.Unix() {
+		t.startAfresh(now, value)
+	}
+	r := t.reference(e, row, false)
 	h.measured, h.usual = now.Unix(), r.withoutJobs
 	if !r.job {
 		h.jobSince = 0
@@ -212,6 +171,17 @@ func (t *target) accept(e *Engine, step anomaly.Step, usual float64) {
 	h.flagged, h.trouble = false, trouble{}
 	h.faults = slices.DeleteFunc(h.faults, func(s span) bool { return s.To >= step.Since.Unix() })
 	t.schedule.since, t.schedule.stale = step.Since.Unix(), true
+}
+
+// startAfresh forgets the baseline, when the operator says that the service has changed for good.
+func (t *target) startAfresh(now time.Time, value float64) {
+	change := t.health.changed
+	if t.health.judge.Faulty && !math.IsNaN(t.health.usual) {
+		change = snapshot.Change{Time: t.baselineSince, From: t.metric.From(t.health.usual), To: t.metric.From(value)}
+	}
+	t.health = health{began: now.Unix(), jobs: t.health.jobs, changed: change}
+	t.expected.past = t.forecast.past
+	t.schedule.since, t.schedule.stale = t.baselineSince.Unix(), true
 }
 
 // rowAt returns the first row at or after a time.

@@ -260,3 +260,18 @@ func TestAPercentilePastTheTopBucketIsAFault(t *testing.T) {
 		t.Errorf("%d of 19 intervals are flagged, and the last is %+v", got, history[119])
 	}
 }
+
+func TestTheOperatorCanAcceptAnyChange(t *testing.T) {
+	samples := serve(220, slower(100, 4))
+	for i := 150; i < len(samples); i++ {
+		samples[i].VMs = []series.VM{{Name: "app", BaselineSince: samples[100].Time}}
+	}
+	samples[210].Values[latency] *= 5
+	history := follow(newEngine(t, responseTimeOnly(judging())), samples, latency)
+	if before, after := flags(history[101:150]), flags(history[150:210]); before != 49 || after > 0 || !history[210].Anomaly {
+		t.Errorf("%d of 49 intervals are flagged before, and %d after; a new fault: %v", before, after, history[210].Anomaly)
+	}
+	if change := history[219].Changed; change.Time != samples[100].Time || !(change.To > 5*change.From) {
+		t.Errorf("the change is %+v", change)
+	}
+}

@@ -14,7 +14,7 @@ func (e *Engine) Load(b series.Block) {
 	b = e.atInterval(b)
 	for from := 0; from < b.Len(); {
 		to := b.Len()
-		if b.Times[to-1].Unix() > e.savedAt {
+		if b.Times[to-1].Unix() > max(e.savedAt, e.judgeFrom) {
 			// Each piece is judged by queueing models that were calibrated before it.
 			to = min(to, from+min(e.rows/4, max(leastRows, e.window.Total()/2)))
 		}
@@ -25,20 +25,23 @@ func (e *Engine) Load(b series.Block) {
 	}
 }
 
+// JudgeFrom makes Load quicker for the history before a time, from which it then learns only the seasons.
+func (e *Engine) JudgeFrom(t time.Time) { e.judgeFrom = t.Unix() }
+
 // catchUp learns from the rows since first that the models have not seen.
 func (e *Engine) catchUp(first int) {
-	for ; first < e.window.Len() && e.window.Time(first).Unix() <= e.savedAt; first++ {
-		for _, g := range e.guests {
-			g.observeLimits(e, first)
-		}
+	unseen := max(first, e.rowAt(e.savedAt+1))
+	judged := max(unseen, e.rowAt(e.judgeFrom))
+	for _, g := range e.guests {
+		g.skim(e, first, unseen, judged)
 	}
-	if first == e.window.Len() {
+	if judged == e.window.Len() {
 		return
 	}
 	var vms []series.VM
 	for _, g := range e.guests {
 		vms = append(vms, e.describe(g.name))
-		if err := contain(func() { g.catchUp(e, first) }); err != nil {
+		if err := contain(func() { g.catchUp(e, judged) }); err != nil {
 			e.failed(g.name, err)
 			g.queue = queue{}
 		}
@@ -49,16 +52,26 @@ func (e *Engine) catchUp(first int) {
 	}
 }
 
-func (g *guest) catchUp(e *Engine, first int) {
+// skim learns the seasons from the unseen rows, and follows the limits up to the rows that are judged.
+func (g *guest) skim(e *Engine, first, unseen, judged int) {
+	for row := first; row < judged; row++ {
+		g.observeLimits(e, row)
+	}
 	for _, l := range g.loads {
-		for row := first; row < e.window.Len(); row++ {
+		for row := unseen; row < e.window.Len(); row++ {
 			if v := l.column.At(row); !math.IsNaN(v) && !e.options.VerdictsOnly {
 				l.rate.Skim(e.window.Time(row), v)
 			}
 		}
 	}
+}
+
+func (g *guest) catchUp(e *Engine, first int) {
 	if len(g.targets) == 0 {
 		return
+	}
+	for _, t := range g.targets {
+		t.describe(e.vms[g.name])
 	}
 	g.trust(e, e.advice)
 	for row := first; row < e.window.Len(); row++ {

@@ -108,13 +108,19 @@ func (q *queue) excuse(e *Engine, row int, arrivals func(*load) float64, p *pres
 }
 
 // service returns what a solution says of a target's service.
-func (s *solution) service(t *target) (queueing.QoS, bool) {
-	if s.model != nil {
-		if i := s.model.Index(t.service); i >= 0 {
-			return s.Services[i], true
-		}
+func (s *solution) service(t *target) (*queueing.QoS, bool) {
+	if s.model == nil {
+		return nil, false
 	}
-	return queueing.QoS{}, false
+	// Models seldom change the order of their services, so the last place is tried first.
+	if services := s.model.Services; t.place >= len(services) || services[t.place].Name != t.service {
+		i := s.model.Index(t.service)
+		if i < 0 {
+			return nil, false
+		}
+		t.place = i
+	}
+	return &s.Services[t.place], true
 }
 
 // answer returns the analytical answer for a target, or NaN. Without a model, whatever arrives is taken to complete.
@@ -129,8 +135,9 @@ func (s *solution) answer(t *target, arrivals float64) float64 {
 		return qos.Throughput
 	case m.Basis == series.ShareOfRequests:
 		return qos.Availability
+	case m.Quantile > 0:
+		return s.model.Services[t.place].Percentile(m.Quantile, qos.ResponseTime)
 	case m.Basis == series.TimeOfRequests:
-		// For a percentile this is off by a factor, which the ensembles learn.
 		return qos.ResponseTime
 	}
 	return math.NaN()
@@ -150,8 +157,11 @@ func (s *solution) worsening(t *target) float64 {
 	case !(qos.Unloaded > 0):
 		return math.NaN()
 	}
-	// Waits are about exponential, so a percentile waits this many times as long as the mean.
-	tail := max(1, -math.Log(1-t.metric.Quantile))
+	tail := 1.0
+	if t.metric.Quantile > 0 {
+		// Waits are about exponential, so a percentile waits this many times as long as the mean.
+		tail = max(1, -math.Log(1-t.metric.Quantile))
+	}
 	return math.Log(1 + tail*max(0, qos.Felt/qos.Unloaded-1))
 }
 

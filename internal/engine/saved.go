@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"time"
 
 	"qosd/ensemble"
@@ -24,6 +23,9 @@ type savedTarget struct {
 	Jobs     model.Jobs
 	Judge    anomaly.Judge
 	Steps    anomaly.Steps
+	Began    int64
+	Usual    float64
+	JobSince int64
 	Flagged  bool
 	Measured int64
 	Faults   []span
@@ -64,6 +66,7 @@ func (t *target) save(e *Engine) *savedTarget {
 	s := &savedTarget{
 		Direction: t.metric.Direction, Transform: t.metric.Transform, Count: t.count, Steady: t.steady, Latest: t.latest,
 		Baseline: h.baseline, Jobs: h.jobs, Judge: h.judge, Steps: h.steps,
+		Began: h.began, Usual: h.usual, JobSince: h.jobSince,
 		Flagged: h.flagged, Measured: h.measured, Faults: h.faults, Trouble: h.trouble, Changed: h.changed,
 		Expected: t.expected.save(e), Forecast: t.forecast.save(e),
 		Horizons: map[time.Duration]savedRecord{}, FaultLengths: o.faultLengths, Risk: o.risk,
@@ -83,7 +86,8 @@ func (t *target) restore(e *Engine, s *savedTarget) {
 	t.metric.Transform, t.count, t.steady, t.latest = s.Transform, s.Count, s.Steady, s.Latest
 	t.health = health{
 		baseline: s.Baseline, jobs: s.Jobs, judge: s.Judge, steps: s.Steps,
-		usual: math.NaN(), flagged: s.Flagged, measured: s.Measured, faults: s.Faults, trouble: s.Trouble, changed: s.Changed,
+		began: s.Began, usual: s.Usual, jobSince: s.JobSince,
+		flagged: s.Flagged, measured: s.Measured, faults: s.Faults, trouble: s.Trouble, changed: s.Changed,
 	}
 	t.expected.restore(e, s.Expected)
 	t.forecast.restore(e, s.Forecast)

@@ -21,6 +21,10 @@ type target struct {
 	served  *series.Column // its throughput, or nil
 	wait    *series.Column // its VM's wait for a thread, or nil
 
+	objective     float64 // NaN if there is none
+	baselineSince time.Time
+	place         int // of its service in the latest queueing model
+
 	count, steady int // values seen, and how many of the latest were equal
 	latest        float32
 
@@ -86,7 +90,7 @@ func (t *target) restartModels() {
 
 // step answers for the window's last row, learns its outcome, and forecasts from there.
 func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
-	row, out := e.window.Len()-1, t.unanswered(e, s)
+	row, out := e.window.Len()-1, t.unanswered(s)
 	if t.count > 0 {
 		t.expect(e, row)
 		out.Expected, out.Forecast = t.expected.report(e, t), t.forecast.report(e, t)
@@ -113,10 +117,10 @@ func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
 }
 
 // unanswered returns what can be said of a target without its models.
-func (t *target) unanswered(e *Engine, s series.Sample) snapshot.Target {
+func (t *target) unanswered(s series.Sample) snapshot.Target {
 	unknown := snapshot.Answer{Estimate: snapshot.Unknown(), SMAPE: math.NaN(), LastValueSMAPE: math.NaN(), Coverage: math.NaN()}
 	return snapshot.Target{
-		Name: t.name, State: snapshot.Idle, Intervals: t.count, Actual: s.Value(t.name), Objective: t.objective(e),
+		Name: t.name, State: snapshot.Idle, Intervals: t.count, Actual: s.Value(t.name), Objective: t.objective,
 		Expected: unknown, Forecast: unknown, MissWithinHour: math.NaN(), Anomaly: t.health.flagged,
 		Drivers: t.drivers.list, DriversChanged: t.drivers.changed, Trained: t.schedule.trained,
 	}

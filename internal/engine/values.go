@@ -45,12 +45,13 @@ func (t *target) requests(e *Engine, row int) float64 {
 	return rate * e.options.Interval.Seconds()
 }
 
-// objective returns the target's threshold, or NaN.
-func (t *target) objective(e *Engine) float64 {
-	if threshold, ok := e.vms[t.guest.name].Objective(t.service, t.metric.Name); ok {
-		return threshold
+// describe takes up what the operator says of the target's VM.
+func (t *target) describe(vm series.VM) {
+	var ok bool
+	if t.objective, ok = vm.Objective(t.service, t.metric.Name); !ok {
+		t.objective = math.NaN()
 	}
-	return math.NaN()
+	t.baselineSince = vm.BaselineSince
 }
 
 // felt returns a value as users felt it in a row.
@@ -60,8 +61,7 @@ func (t *target) felt(value float64, row int) float64 {
 
 // misses reports whether the target missed its objective in a row.
 func (t *target) misses(e *Engine, row int) bool {
-	objective := t.objective(e)
-	return !math.IsNaN(objective) && e.options.Declared.Misses(t.metric.Name, t.felt(t.measured(row), row), objective)
+	return !math.IsNaN(t.objective) && e.options.Declared.Misses(t.metric.Name, t.felt(t.measured(row), row), t.objective)
 }
 
 // flat reports whether the target has nothing to learn, like an availability that is always 1.

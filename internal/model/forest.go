@@ -13,6 +13,7 @@ type forest struct {
 	regime regime
 	fixedUntilFit
 	grove *trainer.QuantileGrove
+	rows  int // that it grew on
 }
 
 func newForest() Model { return &forest{} }
@@ -40,6 +41,11 @@ func (m *forest) Predict(row Row) float64 {
 
 // Fit grows many trees on few rows, where each is cheap and noisy, and fewer on many.
 func (m *forest) Fit(s *Set, _ bool) Work {
+	// A forest is dear, and a few more rows change it little.
+	if m.grove != nil && len(s.Rows) > m.rows && len(s.Rows) < m.rows+1+m.rows/16 {
+		return 0
+	}
+	m.rows = len(s.Rows)
 	work := m.regime.Fit(s, false)
 	width, rows := len(m.regime.columns)+pressureColumns, min(len(s.Rows), 200)
 	f := trainer.Forest{Trees: min(56, 2400/rows), Rows: rows, Features: max(4, width/4), MinLeaf: 3 + rows/80, Seed: s.Seed}

@@ -7,7 +7,6 @@ import (
 
 	"qosd/ensemble"
 	"qosd/internal/engine"
-	"qosd/internal/model"
 	"qosd/internal/snapshot"
 	"qosd/series"
 )
@@ -34,9 +33,11 @@ type Score struct {
 type Tally struct {
 	Count        int
 	answer, held float64
-	last         float64
-	beyondLast   map[string]float64 // each model's error less last-value's
+	models       map[string]*difference
 }
+
+// difference adds up a model's error less that of the answers given, over the intervals in which it answered.
+type difference struct{ sum, count float64 }
 
 // NewScores returns empty scores for a trace of so many intervals.
 func NewScores(intervals int) *Scores {
@@ -80,34 +81,34 @@ func (t *Tally) add(a snapshot.Answer, actual float64) {
 		return
 	}
 	if t.Count++; t.Count == 1 {
-		t.beyondLast = map[string]float64{}
+		t.models = map[string]*difference{}
 	}
-	t.answer += ensemble.SMAPE(actual, a.Value)
+	given := ensemble.SMAPE(actual, a.Value)
+	t.answer += given
 	if a.Low <= actual && actual <= a.High {
 		t.held++
 	}
-	last := 1.0
-	if i := slices.IndexFunc(a.Models, func(m snapshot.Record) bool { return m.Model == model.LastValue }); i >= 0 {
-		last = ensemble.SMAPE(actual, a.Models[i].Value)
-	}
-	t.last += last
 	for _, m := range a.Models {
-		t.beyondLast[m.Model] += ensemble.SMAPE(actual, m.Value) - last
+		d := t.models[m.Model]
+		if d == nil {
+			d = &difference{}
+			t.models[m.Model] = d
+		}
+		d.sum, d.count = d.sum+ensemble.SMAPE(actual, m.Value)-given, d.count+1
 	}
 }
 
 // SMAPE returns a model's mean error, or for engine.Auto that of the answers given.
-// It is NaN for a model that never answered. Where a model had no answer yet, the
-// last value is scored in its place, as it would answer in its place.
+// It is NaN for a model that never answered. One that rested for some intervals
+// is taken to have been as much better or worse than the answers in those as in the others.
 func (t *Tally) SMAPE(name string) float64 {
-	if name == engine.Auto {
-		return t.answer / float64(t.Count)
-	}
-	beyond, ok := t.beyondLast[name]
-	if !ok {
+	given := t.answer / float64(t.Count)
+	if d := t.models[name]; d != nil {
+		return max(0, given+d.sum/d.count)
+	} else if name != engine.Auto {
 		return math.NaN()
 	}
-	return max(0, t.last+beyond) / float64(t.Count)
+	return given
 }
 
 // Coverage returns the share of outcomes that the bands held.

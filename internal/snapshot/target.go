@@ -34,8 +34,7 @@ type Target struct {
 
 	Changed Change // the latest lasting step that was accepted as normal
 
-	Anomaly bool    // worse than its load and resources explain
-	Causes  []Cause // what moved Expected in the bad direction, most first; empty in an ordinary interval
+	Anomaly bool // worse than its load and resources explain
 
 	Drivers        []Driver // the inputs of Expected, largest share first
 	DriversChanged time.Time
@@ -88,11 +87,4 @@ type Driver struct {
 	Lag       int     // intervals between the input and the target
 	SU        float64 // symmetric uncertainty, 0 to 1
 	Share     float64 // of all the drivers' effect; shares add up to 1
-}
-
-// Cause is an input whose departure from its usual level moved a prediction.
-type Cause struct {
-	Primitive    series.Name
-	Value, Usual float64
-	Factor       float64 // the prediction over what it would be with the input at its usual level
 }
