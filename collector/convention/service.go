@@ -43,11 +43,12 @@ type service struct {
 	percentiles                         []*percentile
 
 	unfinished float64 // requests that started, less those that ended
+	openBefore float64 // at the last reading, or NaN
 	stall      stall
 }
 
 func newService(f *family, name string, w Wanted) *service {
-	s := &service{family: f}
+	s := &service{family: f, openBefore: math.NaN()}
 	for _, d := range series.Percentiles() {
 		threshold, judged := series.VM{Objectives: w.Objectives}.Objective(name, d.Name)
 		if judged || slices.Contains(w.Percentiles, d.Name) {
@@ -94,24 +95,27 @@ func (s *service) report(r *source.Reading, name string, span float64, w Wanted)
 		failed = errors
 	}
 	if !(ended/span <= source.MaxRequestRate) || math.IsNaN(timed) {
-		s.unfinished = 0
+		s.unfinished, s.openBefore = 0, open
 		return activity{ended: math.NaN()}
+	}
+	workload := ended
+	if started/span <= source.MaxRequestRate && f.open == nil {
+		s.unfinished = max(0, s.unfinished+started-ended)
+		workload, open = started, s.unfinished
+	} else if started/span <= source.MaxRequestRate {
+		dropped := s.dropped(started, ended, open)
+		workload, ended, failed = max(started, ended+dropped), ended+dropped, failed+dropped
 	}
 	mean := seconds / timed
 	if f.count == nil && ended > 0 {
 		mean = average
 	}
 	mean = source.Within(mean, math.SmallestNonzeroFloat64, source.MaxResponseTime)
-	values.Set(series.Workload, ended/span)
+	values.Set(series.Workload, workload/span)
 	values.Set(series.Throughput, ended/span)
 	values.Set(series.ResponseTime, mean)
 	if ended > 0 {
 		values.Set(series.Availability, max(0, 1-failed/ended))
-	}
-	if started/span <= source.MaxRequestRate {
-		values.Set(series.Workload, started/span)
-		s.unfinished = max(0, s.unfinished+started-ended)
-		open = s.unfinished
 	}
 	now := activity{ended: ended, seconds: zeroIfNaN(mean * ended), open: zeroIfNaN(open)}
 	if s.stall.judge(now, false, span, w) {
@@ -121,6 +125,16 @@ func (s *service) report(r *source.Reading, name string, span float64, w Wanted)
 		s.reportPercentiles(r, name, timed, seconds)
 	}
 	return now
+}
+
+// dropped returns the requests that started, and have neither ended nor are
+// open. When a server hangs up, HAProxy may do the same, and count no response.
+// Counters that are read a moment apart leave a balance that later readings make up.
+func (s *service) dropped(started, ended, open float64) float64 {
+	s.unfinished += zeroIfNaN(started - ended - (open - s.openBefore))
+	dropped := max(0, math.Floor(s.unfinished))
+	s.unfinished, s.openBefore = s.unfinished-dropped, open
+	return dropped
 }
 
 // enough reports whether so many requests tell a percentile: at least one must lie past it.

@@ -55,7 +55,7 @@ func table() []row {
 	haproxy := func(label, infix string) row {
 		return row{
 			preset: "haproxy", protocol: allRequests, service: []string{label},
-			counter: "haproxy_backend_http_responses_total", open: "haproxy_backend_current_sessions",
+			counter: "haproxy_backend_http_responses_total", started: "haproxy_backend_sessions_total", open: "haproxy_backend_current_sessions",
 			averages: []string{
 				"haproxy_backend_" + infix + "queue_time_average_seconds", "haproxy_backend_" + infix + "connect_time_average_seconds",
 				"haproxy_backend_" + infix + "response_time_average_seconds",

@@ -74,6 +74,13 @@ func TestExporters(t *testing.T) {
 				counter("haproxy_backend_http_responses_total", `proxy="app",code="%s"`, "4xx", "5xx", n) +
 				gauge(`haproxy_backend_queue_time_average_seconds{proxy="app"}`, 0.02) + gauge(`haproxy_backend_response_time_average_seconds{proxy="app"}`, 0.05)
 		}},
+		"HAProxy, which counts no response when it passes a hang-up on": {
+			service: "app", differs: source.Values{"response_time": unknown, "response_time_p99": unknown, "workload": 100.5},
+			reply: func(n float64) string {
+				return gauge(`haproxy_backend_http_responses_total{proxy="app",code="2xx"}`, 800*n) +
+					gauge(`haproxy_backend_sessions_total{proxy="app"}`, 1005*n) + gauge(`haproxy_backend_current_sessions{proxy="app"}`, 5*n)
+			},
+		},
 		"errors counted apart": {service: "pay", reply: func(n float64) string {
 			return timer("request_latency_seconds", `endpoint="pay"`, 1000*n, 1) + gauge(`request_errors_total{endpoint="pay",kind="io"}`, 200*n)
 		}},

@@ -57,7 +57,6 @@ http://:%s {
 	haproxy, haproxyStats := l.address(), l.address()
 	l.serve("haproxy", "http://"+haproxyStats+"/metrics", "haproxy", "-f", l.file("haproxy.cfg", fmt.Sprintf(`defaults
 	mode http
-	option http-server-close # on a kept connection, a hang-up is passed on for the client to retry, and is not counted
 	timeout connect 5s
 	timeout client 30s
 	timeout server 30s
