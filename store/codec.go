@@ -25,7 +25,7 @@ type codec struct {
 
 func newCodec() (codec, error) {
 	encoder, errEncoder := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<17),
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(false))
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(false), zstd.WithLowerEncoderMem(true))
 	decoder, errDecoder := zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(maxSection))
 	return codec{encoder, decoder}, errors.Join(errEncoder, errDecoder)
 }

@@ -24,7 +24,8 @@ func (s *Store) SaveState(state State) error {
 	for _, name := range names {
 		header = appendString(header, name)
 	}
-	data := s.codec.pack(nil, header)
+	// The last one's size is a good guess, and growing a large slice needs room for two.
+	data := s.codec.pack(make([]byte, 0, s.contents.Load().state.size()*9/8), header)
 	for _, name := range names {
 		data = s.codec.pack(data, state.Parts[name])
 	}

@@ -5,7 +5,10 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"qosd/series"
 )
@@ -21,41 +24,71 @@ const (
 // many of the earlier intervals as asked for. Of a span that is too long it has
 // intervals at even steps, and of a very long one only runs of them, at even steps.
 func (s *Store) Window(ctx context.Context, from, to time.Time, earlier int) (*series.Window, error) {
-	var times []time.Time
-	named := map[series.Name][]float32{}
+	var w windowBuilder
+	var decoding errgroup.Group
+	decoding.SetLimit(2)
+	var names vmNames
 	err := s.view(func(r *records, c *contents) error {
-		parts := windowParts(c.blocks, spanOf(from, to), earlier)
+		parts, start := windowParts(c.blocks, spanOf(from, to), earlier), 0
+		w.begin(parts)
 		for _, p := range parts {
-			for _, row := range p.rows {
-				times = append(times, time.UnixMilli(p.times[row]))
-			}
-		}
-		var reader blockReader
-		names, columns, start := c.names(), map[column][]float32{}, 0
-		for _, p := range parts {
-			cells := make([]cell, len(p.times))
-			for r.open(&reader, p.entry); reader.next(); {
-				values := columns[reader.column]
-				if values == nil {
-					values = slices.Repeat([]float32{float32(math.NaN())}, len(times))
-					columns[reader.column], named[names.series(reader.column)] = values, values
-				}
-				reader.decode(cells)
-				for i, row := range p.rows {
-					values[start+i] = series.Narrow(cells[row].value())
-				}
-			}
-			if err := cmp.Or(reader.err, ctx.Err()); err != nil {
+			data, err := r.get(p.entry)
+			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
+			first := start
+			decoding.Go(func() error { return w.fill(s.codec.reader(data), p.rows, first) })
 			start += len(p.rows)
 		}
+		names = c.names()
 		return nil
 	})
-	if err != nil {
+	if err := cmp.Or(err, decoding.Wait()); err != nil {
 		return nil, err
 	}
-	return series.WindowOf(times, named), nil
+	named := make(map[series.Name][]float32, len(w.columns))
+	for c, values := range w.columns {
+		named[names.series(c)] = values
+	}
+	return series.WindowOf(w.times, named), nil
+}
+
+// windowBuilder lets several blocks be decoded at once, each into its own rows.
+type windowBuilder struct {
+	times   []time.Time
+	mu      sync.Mutex
+	columns map[column][]float32
+}
+
+func (w *windowBuilder) begin(parts []part) {
+	w.columns = map[column][]float32{}
+	for _, p := range parts {
+		for _, row := range p.rows {
+			w.times = append(w.times, time.UnixMilli(p.times[row]))
+		}
+	}
+}
+
+func (w *windowBuilder) fill(r *blockReader, rows []int, first int) error {
+	for cells := make([]cell, len(r.times)); r.next(); {
+		r.decode(cells)
+		values := w.column(r.column)[first:]
+		for i, row := range rows {
+			values[i] = series.Narrow(cells[row].value())
+		}
+	}
+	return r.err
+}
+
+func (w *windowBuilder) column(c column) []float32 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	values := w.columns[c]
+	if values == nil {
+		values = slices.Repeat([]float32{float32(math.NaN())}, len(w.times))
+		w.columns[c] = values
+	}
+	return values
 }
 
 func windowParts(blocks []entry, wanted span, earlier int) []part {

@@ -1,16 +1,20 @@
 package web
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
 	"github.com/prometheus/common/expfmt"
 
+	"qosd/internal/snapshot"
 	"qosd/internal/web/metrics"
 )
 
@@ -51,6 +55,15 @@ func (s *Server) registerMetrics() {
 	}
 }
 
+const metricsBlock = 64 << 10
+
+func compressedMetrics(snap *snapshot.Snapshot, detail metrics.Detail) ([]byte, error) {
+	var out bytes.Buffer
+	w := s2.NewWriter(&out, s2.WriterConcurrency(1), s2.WriterBlockSize(metricsBlock))
+	err := errors.Join(metrics.Write(w, snap, detail), w.Close())
+	return out.Bytes(), err
+}
+
 func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	var text []byte
 	if p := s.latest.Load(); p != nil && !p.stale() {
@@ -66,7 +79,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 		s.options.Logger.Warn("Some of the daemon's own metrics are missing", "err", err)
 	}
 	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
-	_, err = w.Write(text)
+	_, err = io.Copy(w, s2.NewReader(bytes.NewReader(text), s2.ReaderMaxBlockSize(metricsBlock)))
 	for i := 0; i < len(own) && err == nil; i++ {
 		_, err = expfmt.MetricFamilyToText(w, own[i])
 	}

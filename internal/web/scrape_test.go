@@ -127,11 +127,11 @@ func scrape(t rapid.TB, s *snapshot.Snapshot, detail metrics.Detail) string {
 // standard is a scrape without the daemon's own metrics, which are slow to gather.
 func standard(t rapid.TB, s *snapshot.Snapshot) string {
 	t.Helper()
-	text, err := metrics.Text(s, metrics.Standard)
-	if err != nil {
+	var text strings.Builder
+	if err := metrics.Write(&text, s, metrics.Standard); err != nil {
 		t.Fatal(err)
 	}
-	return string(text)
+	return text.String()
 }
 
 // parse checks what Prometheus and promtool check: the syntax, that no series repeats, and the names.

@@ -76,8 +76,8 @@ type Server struct {
 type published struct {
 	*snapshot.Snapshot
 	at      time.Time
-	metrics []byte
-	err     error // from encoding them
+	metrics []byte // compressed, since the text would be among the largest things in memory
+	err     error  // from encoding them
 }
 
 // New returns a server that has no snapshot yet.
@@ -98,7 +98,7 @@ func New(o Options) *Server {
 
 // Publish makes a snapshot the one that is served.
 func (s *Server) Publish(snap *snapshot.Snapshot) {
-	text, err := metrics.Text(snap, metrics.Detail(s.options.Detail))
+	text, err := compressedMetrics(snap, metrics.Detail(s.options.Detail))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.latest.Load() == nil {

@@ -5,8 +5,8 @@
 package metrics
 
 import (
-	"bytes"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -34,8 +34,8 @@ const (
 	Full Detail = "full"
 )
 
-// Text returns the metrics of a snapshot in the text format, sorted by name. An unknown value has no series.
-func Text(s *snapshot.Snapshot, detail Detail) ([]byte, error) {
+// Write writes the metrics of a snapshot in the text format, sorted by name. An unknown value has no series.
+func Write(w io.Writer, s *snapshot.Snapshot, detail Detail) error {
 	b := &builder{
 		snapshot: s, full: detail == Full,
 		qos: qosFamilies(), ofService: measuredFamilies(OfService), percentile: series.Percentiles(),
@@ -52,7 +52,7 @@ func Text(s *snapshot.Snapshot, detail Detail) ([]byte, error) {
 	b.guests()
 	b.sources()
 	b.training()
-	return b.encode()
+	return b.encode(w)
 }
 
 const prefix = "qosd_"
@@ -123,17 +123,15 @@ func (b *builder) add(f family, l labels, v float64) {
 
 // encode hands the encoder each family in the same few messages. A message is
 // six times the size of a sample, and one for each series would set off the garbage collector.
-func (b *builder) encode() ([]byte, error) {
-	const usualLine = 128
-	lines, longest := 0, 0
+func (b *builder) encode(w io.Writer) error {
+	longest := 0
 	for _, f := range b.families {
-		lines, longest = lines+len(f.list)+2, max(longest, len(f.list))
+		longest = max(longest, len(f.list))
 	}
 	messages := make([]*dto.Metric, longest)
 	for i := range messages {
 		messages[i] = &dto.Metric{Gauge: &dto.Gauge{}, Counter: &dto.Counter{}}
 	}
-	text := bytes.NewBuffer(make([]byte, 0, lines*usualLine))
 	for _, name := range slices.Sorted(maps.Keys(b.families)) {
 		f := b.families[name]
 		for i := range f.list {
@@ -141,11 +139,11 @@ func (b *builder) encode() ([]byte, error) {
 			m.Label, m.Gauge.Value, m.Counter.Value = s.labels, &s.value, &s.value
 		}
 		message := &dto.MetricFamily{Name: new(prefix + name), Help: &f.help, Type: &f.kind, Metric: messages[:len(f.list)]}
-		if _, err := expfmt.MetricFamilyToText(text, message); err != nil {
-			return nil, fmt.Errorf("encoding %s: %w", message.GetName(), err)
+		if _, err := expfmt.MetricFamilyToText(w, message); err != nil {
+			return fmt.Errorf("encoding %s: %w", message.GetName(), err)
 		}
 	}
-	return text.Bytes(), nil
+	return nil
 }
 
 // OneIf returns the value of a gauge that says yes or no.
