@@ -3,7 +3,7 @@ DATA ?= ../shared
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -X github.com/prometheus/common/version.Version=$(VERSION)
 
-.PHONY: build demo test lint fuzz e2e platforms browser chaos testbed accuracy bench dashboards package
+.PHONY: build demo test lint fuzz e2e platforms browser chaos testbed accuracy ablation bench dashboards package
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/qosd ./cmd/qosd
@@ -41,6 +41,9 @@ accuracy: build
 	go run ./test/accuracy/traces -data $(DATA)
 	go run ./test/accuracy/causes -data $(DATA)
 	go run ./test/accuracy/whatif
+
+ablation:
+	go run ./test/accuracy/ablation -data $(DATA)
 
 bench: build
 	go run ./test/bench -data $(DATA) $(BENCHFLAGS)

@@ -155,5 +155,7 @@ func (r *Risk) correct(now time.Time, i int, p float64, faulty bool) float64 {
 	if r.pending[i].WantsMany(now, r.horizon(i)) {
 		r.pending[i].Add(now, r.horizon(i), c)
 	}
-	return r.Records[i][c.state][c.size].share(p, priorCount)
+	// No record is long enough to show that something cannot happen.
+	const least = 0.001
+	return max(least, min(r.Records[i][c.state][c.size].share(p, priorCount), 1-least))
 }

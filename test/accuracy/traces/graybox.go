@@ -24,12 +24,7 @@ func studyGrayBox() error {
 	courses := []course{
 		{"first 50 intervals, load rising from 15 to 85%", 10, 50, func(i int, _ *rand.Rand) float64 { return 0.15 + 0.7*float64(i)/49 }},
 		{"first 50 intervals, load steady at 50%", 10, 50, func(int, *rand.Rand) float64 { return 0.5 }},
-		{"from 60 to 90% after 200 intervals below 55%", 200, 216, func(i int, rng *rand.Rand) float64 {
-			if i < 200 {
-				return 0.15 + 0.38*triangle(float64(i)/57) + 0.02*rng.Float64()
-			}
-			return 0.6 + 0.02*float64(i-200)
-		}},
+		newLoadCourse(),
 	}
 	models := []string{"s-armax", "s-ann", "regime", "tree", "kernel", "analytical", "knn", "hyboost", "probing", engine.Auto}
 	table := render.NewTable(append([]string{"course", "answer"}, models...)...)
@@ -47,6 +42,15 @@ func studyGrayBox() error {
 	}
 	fmt.Println("\nResponse time on the simulator, each model on its own: SMAPE in per cent")
 	return table.Write(os.Stdout)
+}
+
+func newLoadCourse() course {
+	return course{"from 60 to 90% after 200 intervals below 55%", 200, 216, func(i int, rng *rand.Rand) float64 {
+		if i < 200 {
+			return 0.15 + 0.38*triangle(float64(i)/57) + 0.02*rng.Float64()
+		}
+		return 0.6 + 0.02*float64(i-200)
+	}}
 }
 
 // triangle rises from 0 to 1 as x does, and falls back as x goes on to 2.

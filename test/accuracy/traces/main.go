@@ -20,7 +20,7 @@ import (
 func main() {
 	data := flag.String("data", "", "directory whose traces/ holds a directory of traces for each set, and traces of workload alone")
 	testbed := flag.String("testbed", "examples/worldcup.csv", "the testbed's trace")
-	only := flag.String("only", "", "run just one study: sets, workload, testbed, horizons or graybox")
+	only := flag.String("only", "", "run just one study: sets, workload, testbed, horizons, graybox, or summary, which is not among the default ones")
 	flag.Parse()
 	traces := filepath.Join(*data, "traces")
 	var err error
@@ -33,8 +33,9 @@ func main() {
 		{"testbed", func() error { return studyTestbed(*testbed) }},
 		{"horizons", studyHorizons},
 		{"graybox", studyGrayBox},
+		{"summary", func() error { return studySummary(traces) }},
 	} {
-		if *only == "" || *only == study.name {
+		if (*only == "" && study.name != "summary") || *only == study.name {
 			err = errors.Join(err, study.run())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"qosd/ensemble"
 	"qosd/internal/engine"
 	"qosd/internal/render"
 	"qosd/internal/replay"
@@ -15,36 +16,35 @@ import (
 	"qosd/series"
 )
 
-// studySets scores response time on each directory of traces: for each series, then averaged.
+// set is the record of one model on one directory of traces. Each series is scored on its own, and the scores are averaged.
+type set struct {
+	name, metric       string
+	expected, forecast record
+	faults             faultRecord
+}
+
+// record is the error of some answers, how often their bands held, and the logarithm of a band's upper edge over its lower one.
+type record struct{ smape, held, width average }
+
+// studySets scores response time on each directory of traces, or its highest percentile where there are any.
 func studySets(dir string) error {
-	paths, err := matches(filepath.Join(dir, "*", "*.csv"))
-	if err != nil {
-		return err
-	}
-	sets := map[string][]string{}
-	var names []string
-	for _, path := range paths {
-		name := filepath.Base(filepath.Dir(path))
-		if sets[name] = append(sets[name], path); len(sets[name]) == 1 {
-			names = append(names, name)
-		}
-	}
-	table := render.NewTable("set", "answer", "auto", "s-armax", "s-ann", "last-value", "covered", "high/low", "last-value band: covered", "high/low")
+	table := render.NewTable("set", "metric", "model", "expected", "forecast", "covered", "high/low")
 	var notes []string
-	for _, name := range names {
-		var s set
-		for _, path := range sets[name] {
-			if err := s.add(path); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
+	for _, model := range []string{engine.Auto, "s-armax", "s-ann", "last-value"} {
+		sets, err := scoreSets(dir, model)
+		if err != nil {
+			return err
+		}
+		for _, s := range sets {
+			e, f := s.expected, s.forecast
+			table.Row(s.name, s.metric, model, e.smape.String(), f.smape.String(), e.held.String()+" / "+f.held.String(),
+				fmt.Sprintf("%.2f / %.2f", math.Exp(e.width.value()), math.Exp(f.width.value())))
+			if model == engine.Auto && s.faults.found.count > 0 {
+				notes = append(notes, s.name+": "+s.faults.String())
 			}
 		}
-		for q, r := range s.records {
-			table.Row(name, []string{"expected", "forecast"}[q], r.smape[0].String(), r.smape[1].String(), r.smape[2].String(), s.last.String(),
-				r.band.held.String(), r.band.ratio(), s.naive.held.String(), s.naive.ratio())
-		}
-		notes = append(notes, s.notes...)
 	}
-	fmt.Println("\nResponse time on recorded traces: SMAPE and coverage in per cent")
+	fmt.Println("\nRecorded traces: SMAPE and coverage in per cent")
 	if err := table.Write(os.Stdout); err != nil {
 		return err
 	}
@@ -52,87 +52,77 @@ func studySets(dir string) error {
 	return nil
 }
 
-type set struct {
-	records [2]struct {
-		smape [3]average
-		band  bandRecord
+// studySummary prints the main figures of the default model on one line, for the ablation.
+func studySummary(dir string) error {
+	sets, err := scoreSets(dir, engine.Auto)
+	if err != nil {
+		return err
 	}
-	last  average
-	naive bandRecord
-	notes []string
-}
-
-// bandRecord is how often bands held, and the logarithm of their upper edge over their lower one.
-type bandRecord struct{ held, width average }
-
-func (b *bandRecord) ratio() string { return fmt.Sprintf("%.2f", math.Exp(b.width.value())) }
-
-// add takes in one series, with the band that stood before each of its values.
-func (b *bandRecord) add(history []interval, band func(i int) snapshot.Estimate) {
-	var held, width average
-	for i, at := range history {
-		if at.number >= replay.Warmup && at.Actual > 0 {
-			e := band(i)
-			held.addShare(e.Low <= at.Actual && at.Actual <= e.High)
-			width.add(math.Log(e.High / max(e.Low, 1e-5)))
+	var faults string
+	for _, s := range sets {
+		fmt.Printf("%s %s / %s; ", s.name, s.expected.smape, s.forecast.smape)
+		if s.faults.found.count > 0 {
+			faults += fmt.Sprintf("; %.0f faults, %s%% false", s.faults.found.sum, s.faults.falseFlags)
 		}
 	}
-	b.held.add(held.value())
-	b.width.add(width.value())
+	smape, err := newLoadCourse().score(engine.Auto)
+	fmt.Printf("new load %s / %s%s\n", smape[0], smape[1], faults)
+	return err
 }
 
-func (s *set) add(path string) error {
+func scoreSets(dir, model string) (sets []*set, err error) {
+	paths, err := matches(filepath.Join(dir, "*", "*.csv"))
+	for _, path := range paths {
+		if name := filepath.Base(filepath.Dir(path)); len(sets) == 0 || sets[len(sets)-1].name != name {
+			sets = append(sets, &set{name: name})
+		}
+		if err := sets[len(sets)-1].add(path, model); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return sets, err
+}
+
+func (s *set) add(path, model string) error {
 	trace, err := readTrace(path)
 	if err != nil {
 		return err
 	}
-	for m, model := range []string{engine.Auto, "s-armax", "s-ann"} {
-		h, scores, err := play(trace, replay.Options{Model: model, Metrics: []string{series.ResponseTime}})
-		if err != nil {
-			return err
-		}
-		for _, score := range scores.All() {
-			for q, tally := range []replay.Tally{score.Expected, score.Forecast} {
-				s.records[q].smape[m].add(tally.SMAPE(engine.Auto))
-				if q == 0 && model == engine.Auto {
-					s.last.add(tally.SMAPE("last-value"))
-				}
-			}
-		}
-		if model != engine.Auto {
-			continue
-		}
-		for _, history := range h {
-			s.records[0].band.add(history, func(i int) snapshot.Estimate { return history[i].Expected.Estimate })
-			s.records[1].band.add(history, func(i int) snapshot.Estimate { return history[i].Forecast.Estimate })
-			s.naive.add(history, func(i int) snapshot.Estimate { return lastValueBand(history[:i]) })
-		}
-		note, err := scoreFaults(strings.TrimSuffix(path, ".csv")+".faults", h)
-		if err != nil {
-			return err
-		}
-		if note != "" {
-			s.notes = append(s.notes, note)
+	faults, err := readFaults(strings.TrimSuffix(path, ".csv") + ".faults")
+	if err != nil {
+		return err
+	}
+	s.metric = series.ResponseTime
+	for _, p := range series.Percentiles() {
+		if slices.ContainsFunc(trace.Names, func(n series.Name) bool { return n.Metric() == p.Name }) {
+			s.metric = p.Name
 		}
 	}
-	return nil
+	h, _, err := play(trace, replay.Options{Model: model, Metrics: []string{s.metric}})
+	for _, history := range h {
+		s.forecast.add(history, func(at interval) snapshot.Estimate { return at.Forecast.Estimate })
+		// What is expected should not follow a fault, so it is not scored there.
+		healthy := slices.DeleteFunc(slices.Clone(history), func(at interval) bool { return faults.cover(at.unix) })
+		s.expected.add(healthy, func(at interval) snapshot.Estimate { return at.Expected.Estimate })
+	}
+	s.faults.add(faults, h)
+	return err
 }
 
-// lastValueBand puts the 5th and 95th percentiles of the last 200 ratios of one value to the one before round the last value.
-func lastValueBand(past []interval) snapshot.Estimate {
-	var values, ratios []float64
-	for _, at := range past[max(0, len(past)-201):] {
-		if at.Actual > 0 {
-			values = append(values, at.Actual)
+// add takes in one series. A missing answer counts as wholly wrong.
+func (r *record) add(history []interval, answer func(interval) snapshot.Estimate) {
+	var own record
+	for _, at := range history {
+		if e := answer(at); at.number >= replay.Warmup && at.Actual > 0 {
+			own.smape.add(ensemble.SMAPE(at.Actual, e.Value))
+			if math.IsNaN(e.Value) {
+				own.smape.add(1)
+			}
+			own.held.addShare(e.Low <= at.Actual && at.Actual <= e.High)
+			own.width.add(math.Log(e.High / max(e.Low, 1e-5)))
 		}
 	}
-	if len(values) < 2 {
-		return snapshot.Unknown()
-	}
-	for i, v := range values[1:] {
-		ratios = append(ratios, v/values[i])
-	}
-	slices.Sort(ratios)
-	last, tail := values[len(values)-1], max(0, (len(ratios)+1)/20-1)
-	return snapshot.Estimate{Value: last, Low: last * ratios[tail], High: last * ratios[len(ratios)-1-tail]}
+	r.smape.add(own.smape.value())
+	r.held.add(own.held.value())
+	r.width.add(own.width.value())
 }
