@@ -135,7 +135,7 @@ func TestBudgetsChancesAndChanges(t *testing.T) {
 	b.has("tbody tr", "72%", "25%")
 	b.do(chromedp.Click("tbody a"))
 	b.has(".tiles", "72%", "25%")
-	b.has("main", "7,500 of 10,000 allowed", "99% of requests good in 30 days", "went from 70 ms to 100 ms")
+	b.has("main", "7,500 (10,000 allowed)", "99% of requests good in 30 days", "went from 70 ms to 100 ms")
 }
 
 func TestADeclaredQoSIsShownByItsDescriptor(t *testing.T) {

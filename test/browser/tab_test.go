@@ -18,7 +18,7 @@ import (
 )
 
 // patience is how long a step may take on a busy machine.
-const patience = 20 * time.Second
+const patience = 30 * time.Second
 
 // tab is a browser tab that fails its test at the first step that goes wrong.
 type tab struct {

@@ -72,10 +72,10 @@ func (g Group) condition(s *snapshot.Snapshot) Condition {
 	}
 	_, open := incident.Of(s.Incidents, g.ID())
 	switch lead := g.Targets[0]; {
-	case worst != OK:
-		return worst
 	case !measured && slices.ContainsFunc(s.Sample.Sources, g.blindedBy):
 		return NoData
+	case worst != OK:
+		return worst
 	case open:
 		return InIncident
 	case lead.State == snapshot.Idle || math.IsNaN(lead.Actual):

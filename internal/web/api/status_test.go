@@ -31,6 +31,7 @@ func TestServicesAreOrderedWorstFirst(t *testing.T) {
 	for _, metric := range []string{series.ResponseTime, series.Throughput, series.Availability} {
 		target(series.Join("blind", "unseen", metric)).Actual = math.NaN()
 	}
+	target("blind/unseen/response_time").Anomaly = true // as it was before its source went down
 	s.Sample.Sources = append(s.Sample.Sources, series.Source{VM: "blind"})
 
 	var got []string

@@ -30,7 +30,7 @@ export function budgetTable(budgets, host) {
   return table([
     { title: "Objective", cell: (b) => stacked(`${format.title(b.metric)} ${format.bound(b.metric, b.threshold)}`, `${share(b)} of requests good in ${format.duration(b.window_seconds)}`) },
     { title: "Left", kind: "number strong", cell: (b) => [budgetLeft(b), bar(b.remaining)] },
-    { title: "Bad requests", kind: "number", cell: (b) => stacked(`${format.whole(b.bad)} of ${format.whole(b.allowed)} allowed`, budgetWindow(b, host)) },
+    { title: "Bad requests", kind: "number", cell: (b) => stacked(`${format.whole(b.bad)} (${format.whole(b.allowed)} allowed)`, budgetWindow(b, host)) },
     burn("1h"), burn("6h"), burn("3d"),
     { title: "Runs out", kind: "number medium", help: "If the present burn goes on", cell: (b) => (b.runs_out ? format.moment(format.unix(b.runs_out)) : format.UNKNOWN) },
   ], budgets, (b) => b.metric);
