@@ -56,7 +56,9 @@ func (w *world) testDiskAndSwap(t *testing.T) {
 	began := time.Now()
 	check(t, w.batch.Swap(w.ctx))
 	w.awaitSample(t, began, func(s series.Sample) bool { return s.Value("batch/swap_out") > 1<<20 })
-	w.awaitSample(t, began, func(s series.Sample) bool { return s.Value("batch/swap_in") > 1<<20 && s.Value("batch/major_faults") > 20 })
+	w.awaitSample(t, began, func(s series.Sample) bool {
+		return s.Value("batch/swap_in") > 1<<20 && s.Value("batch/major_faults") > 20
+	})
 
 	// Requests come one at a time, so each waits for most of the quarter second between two.
 	check(t, w.batch.LimitDisk(w.ctx, 4))
