@@ -87,6 +87,11 @@ func TestAChainIsFollowedToItsEnd(t *testing.T) {
 	checkCause(t, explain(t, h, 50, 59, "").Causes, "store", Dependency, "")
 }
 
+func TestAVMThatIsGone(t *testing.T) {
+	h := hostOf(record(1, 60, except(calm(), without(func(name series.Name) bool { return name.VM() == "blog" }), 50, 60)), callers())
+	checkCause(t, explain(t, h, 50, 59, "").Causes, "blog", Outage, "stopped running on this host")
+}
+
 func TestOneServiceIsExplainedApart(t *testing.T) {
 	bad := slowShop(9).with(values{"shop/cpu": 1.95, "blog/post/response_time": 0.2, "blog/disk_latency": 0.1})
 	h := hostOf(record(1, 60, except(calm(), bad, 50, 60)), nil)

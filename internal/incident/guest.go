@@ -78,8 +78,11 @@ func (a *analysis) guest(name string) *guest {
 	p := a.presenceOf(name)
 	g.silent = p.answered(a.usual) && 2*count(a.during, p.silent) >= a.during.len()
 	g.stopped = 5*count(a.usual, p.runs) >= 4*a.usual.len() && 2*count(a.during, p.runs) < a.during.len() && (p.cpu == nil || a.hypervisorAnswers())
-	if g.silent {
+	switch {
+	case g.silent:
 		g.trouble = max(g.trouble, silenceSize)
+	case g.stopped && g.timed && p.cpu != nil: // it may only have migrated
+		g.trouble = max(g.trouble, leastTrouble)
 	}
 	return g
 }
@@ -110,10 +113,10 @@ func (g *guest) addService(qos []series.Name) {
 		}
 		requests := enough(c.metric, c.value, or(c.usual, 1), or(arrivals.value, 0)*a.seconds(a.during.from)*float64(a.during.len()))
 		c.sure *= requests
-		switch extra := c.rise() * c.sure * or(rate, 1); {
-		case c.metric.Basis == series.ShareOfRequests:
+		switch extra := c.rise() * c.sure * or(rate, 1); c.metric.Basis {
+		case series.ShareOfRequests:
 			g.failures += extra
-		case c.metric.Basis == series.TimeOfRequests:
+		case series.TimeOfRequests:
 			delay = max(delay, extra*min(1, 5*(1-c.metric.Quantile))) // the far tail is few requests
 		}
 		trouble, missed := c.strength(), math.NaN()

@@ -66,10 +66,10 @@ func (a *analysis) candidates() candidates {
 		linked[g] = max(linked[g], g.trouble)
 	}
 	felt := all.top()
-	clear := slices.ContainsFunc(sufferers, func(g *guest) bool { return g.trouble >= leastTrouble })
+	troubled := slices.ContainsFunc(sufferers, func(g *guest) bool { return g.trouble >= leastTrouble })
 	for _, g := range others {
 		// Where the hypervisor's figures show no contention, sharing the hour is no evidence.
-		aside := clear && linked[g] < leastTrouble/3
+		aside := troubled && linked[g] < leastTrouble/3
 		for _, p := range g.blame() {
 			if p.at != g || p.open {
 				continue

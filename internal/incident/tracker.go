@@ -12,7 +12,7 @@ const (
 	// An incident ends after some good intervals, or a tenth of its length, so that a fault that
 	// flickers stays one. Where intervals are long, fewer do if they last for quietTime.
 	leastQuiet, usualQuiet, mostQuiet = 3, 6, 10
-	quietTime = 3 * time.Minute
+	quietTime                         = 3 * time.Minute
 	// longestUnmeasured is how many intervals it stays open while none of its symptoms has a value.
 	longestUnmeasured = 20
 	// longestGap is how long sampling may stop with an incident still being the same one.

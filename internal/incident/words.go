@@ -87,7 +87,7 @@ func (g *guest) complaint() string {
 	case g.stopped && g.Remote:
 		return g.Name + " stopped running, or its host stopped answering"
 	case g.stopped:
-		return g.Name + " stopped running"
+		return g.Name + " stopped running on this host"
 	case g.silent:
 		return silence(g.Name)
 	case !g.worst.measured() || g.worst.name == "":
