@@ -11,6 +11,7 @@ const (
 	inOrderPenalty  = 2  // guests time-slice their threads
 	sharingPenalty  = 7  // and balance them over their vCPUs
 	overlapPenalty  = 2  // but a request that is quicker than its CPU time may well use several
+	insidePenalty   = 4  // and its timer is unlikely to cover its queue
 	noWaitPenalty   = 4  // a trace that lacks the wait for a thread mostly counts it
 	risePenalty     = 10 // for any capacity, where none is given
 	overrulePenalty = 25 // for a capacity other than the measured one
@@ -21,6 +22,7 @@ type shape struct {
 	vCPUs, scale          float64 // vCPUs is zero where the window has the limit
 	sharing               Sharing
 	inOrder, includesWait bool
+	outside               bool // requests queue before their timer starts, if it is too short to cover their CPU time
 }
 
 // candidate is a model fitted under one shape.
@@ -49,6 +51,10 @@ func (h *history) fitResponse(m *VM) {
 		plain.scale = 0
 	}
 	s.try(plain, 0)
+	if early := plain; s.outside(m) > 0 {
+		early.outside = true
+		s.try(early, -insidePenalty)
+	}
 	if m.Fit.measured() {
 		s.vary()
 		// Under one limit, nothing shows that an early rise is the CPU's doing.
@@ -59,7 +65,7 @@ func (h *history) fitResponse(m *VM) {
 		s.infer(plain)
 		s.vary()
 	}
-	if s.best.model.Contention > mostLikelyContention {
+	if s.best.model.Contention > mostLikelyContention && !s.limitVaried() {
 		// The vCPUs cannot cause such waits, so they are left for the correction to learn.
 		s.textbook = true
 		s.best = s.fit(plain)

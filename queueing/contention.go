@@ -63,7 +63,9 @@ func (f *fitter) fit(sh shape) candidate {
 	m.Services = slices.Clone(m.Services)
 	m.CPULimit, m.Scale, m.InOrder, m.IncludesWait = cmp.Or(sh.vCPUs, m.CPULimit), sh.scale, sh.inOrder, sh.includesWait
 	m.Sharing = sh.sharing
-	m.Outside = f.outside(m)
+	if sh.outside {
+		m.Outside = f.outside(m)
+	}
 	c.capacity = m.CPULimit/sh.scale - m.Idle
 	for i := range m.Services {
 		s := &m.Services[i]

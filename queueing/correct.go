@@ -80,12 +80,14 @@ func (h *history) fitEconomy(m *VM) {
 
 // correct learns what the queueing model leaves unexplained in each service's response time.
 func (h *history) correct(m *VM) {
+	const erratic = 0.25 // the relative error from which load is not what is missing, and a curve in it would be noise
 	solved := make([][]QoS, len(m.Fit.Levels))
 	weights := make([]float64, len(m.Fit.Levels))
+	var busiest float64
 	for i := range m.Fit.Levels {
 		var s Solution
 		m.Solve(&m.Fit.Levels[i].Conditions, &s)
-		solved[i], m.Fit.Utilisation = s.Services, max(m.Fit.Utilisation, s.Utilisation)
+		solved[i], busiest = s.Services, max(busiest, s.Utilisation)
 		weights[i] = math.Sqrt(trust(s.Utilisation))
 		for k := range s.Services {
 			if m.Fit.HasWait {
@@ -93,6 +95,7 @@ func (h *history) correct(m *VM) {
 			}
 		}
 	}
+	m.Fit.Utilisation = busiest
 	shapes, points := waitShapes(), make([]ensemble.Point, len(m.Fit.Levels))
 	for k := range m.Services {
 		s := &m.Services[k]
@@ -103,7 +106,9 @@ func (h *history) correct(m *VM) {
 			points[i] = ensemble.Point{Load: m.Load(l.Workload), Value: l.Felt[k], Analytical: solved[i][k].ResponseTime, Weight: weights[i] * l.Rows[k]}
 		}
 		s.Unexplained = shapes.Extrapolate(points)
-		s.Unexplained.Weights = nil
+		if s.Unexplained.Weights = nil; s.Unexplained.Misfit > erratic {
+			s.Unexplained = ensemble.Extrapolation{Misfit: s.Unexplained.Misfit, Drift: s.Unexplained.Drift}
+		}
 		offset := max(s.Unexplained.Offset, -0.9*s.Base)
 		s.Base, s.Unexplained.Offset = s.Base+offset, 0
 		for i := range points {

@@ -24,6 +24,7 @@ func declared(vms []series.VM, name string) []string {
 func (h *history) fitDependencies(m *VM, vms []series.VM) {
 	names, stated := VMNames(h.window), declared(vms, m.Name)
 	rates := h.collect(func(t *interval) (float64, bool) { return t.rate, true })
+	others := map[string][]float64{} // the arrivals at other VMs, as they are needed
 	for _, name := range names {
 		inferred := len(stated) == 0 && !slices.ContainsFunc(NamesOf(h.window, name), IsLoad)
 		if name == m.Name || !inferred && !slices.Contains(stated, name) {
@@ -39,8 +40,11 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 			if other == m.Name || other == name || !slices.Contains(its, name) && (len(its) > 0 || !inferred) {
 				continue
 			}
-			if rates := h.ratesOf(other); len(its) > 0 || h.follows(remote.cpu, rates) {
-				callers = append(callers, rates)
+			if others[other] == nil {
+				others[other] = h.ratesOf(other)
+			}
+			if len(its) > 0 || h.follows(remote.cpu, others[other]) {
+				callers = append(callers, others[other])
 			}
 		}
 		if d, ok := h.fitDependency(remote, callers); ok {
@@ -52,23 +56,24 @@ func (h *history) fitDependencies(m *VM, vms []series.VM) {
 
 // ratesOf returns another VM's arrivals a second in each interval.
 func (h *history) ratesOf(vm string) []float64 {
-	rates := make([]float64, h.window.Len())
+	rates := make([]float64, len(h.intervals))
 	for _, service := range Services(h.window, vm) {
-		for row, v := range WorkloadColumn(h.window, vm, service).Values() {
-			if v > 0 {
-				rates[row] += float64(v)
+		column := WorkloadColumn(h.window, vm, service)
+		for i := range h.intervals {
+			if v := column.At(h.intervals[i].row); v > 0 {
+				rates[i] += v
 			}
 		}
 	}
-	return h.collect(func(t *interval) (float64, bool) { return rates[t.row], true })
+	return rates
 }
 
 // follows reports whether a CPU moves with a workload from one interval to the
 // next. Their levels would say nothing, since every VM is busier by day.
 func (h *history) follows(cpu *series.Column, rates []float64) bool {
-	const most = 1000 // intervals
+	const most = 400 // pairs of intervals
 	x, y := make([]float64, 0, most), make([]float64, 0, most)
-	for i := max(1, len(rates)-most); i < len(rates); i++ {
+	for i := 1; i < len(rates); i += len(rates)/most + 1 {
 		if before, now := cpu.At(h.intervals[i-1].row), cpu.At(h.intervals[i].row); before > 0 && now > 0 {
 			x, y = append(x, rates[i]-rates[i-1]), append(y, now-before)
 		}

@@ -196,6 +196,8 @@ func (m *VM) queue(rate, hold, threads float64, out *Solution) delays {
 			out.Utilisation, out.busiest = u, j
 		}
 	}
+	cpu := &out.stations[0]
+	cpu.slicing = m.slicing(rate * cpu.demand / cpu.servers)
 	d.inside = d.open
 	if threads <= 0 || threads > MaxThreads {
 		return d
@@ -209,6 +211,18 @@ func (m *VM) queue(rate, hold, threads float64, out *Solution) delays {
 		d.inside, d.thread = f.inside, f.wait
 	}
 	return d
+}
+
+// slicing returns the factor by which contention grows at a utilisation beyond those seen. On a guest
+// that is mostly idle a request runs to its end, and waits are short. As it fills, requests take turns.
+func (m *VM) slicing(utilisation float64) float64 {
+	const idle, busy = 0.4, 0.55 // utilisations seen, up to which this holds in full, and at all
+	seen := m.Fit.Utilisation
+	if m.Contention >= 1 || m.Outside > 0 || seen == 0 || seen >= busy || utilisation <= seen {
+		return 1
+	}
+	share := min(1, (busy-seen)/(busy-idle)) * (min(utilisation, 1) - seen) / (1 - seen)
+	return math.Pow(m.Contention, -share/2)
 }
 
 // waits returns how long one service waits in all, and how long inside its thread.
@@ -229,6 +243,9 @@ func (m *VM) waits(service int, stations []station, d delays) (felt, timed float
 		}
 		exposure *= m.Services[service].Contention
 		stretch := s.stretch
+		if j == 0 {
+			exposure *= s.slicing
+		}
 		if j == 0 && m.Outside > 0 {
 			// Inside its timer a request is only interrupted, by a few others at most.
 			const interruptions = 2

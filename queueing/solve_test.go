@@ -131,6 +131,7 @@ func drawVM(t *rapid.T) (*VM, Conditions) {
 		Burstiness: draw("burstiness", 0, maxBurstiness), InOrder: rapid.Bool().Draw(t, "in order"),
 		Sharing: Sharing(rapid.IntRange(0, 2).Draw(t, "sharing")), Dependencies: make([]Dependency, 1),
 	}
+	m.Fit.Utilisation = draw("seen", 0, 1)
 	if rapid.IntRange(0, 3).Draw(t, "a short timer") == 0 {
 		m.Outside = draw("outside", 0.5, 1)
 	}

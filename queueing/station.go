@@ -25,6 +25,7 @@ type station struct {
 	steal   float64
 	pinned  bool    // only with more than one server
 	stretch float64 // the wait over the demand
+	slicing float64 // see VM.slicing
 	hidden  float64 // the share of that which spare servers hide
 }
 

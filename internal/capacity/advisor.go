@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	maxAge = 40 // intervals between the calibrations of a VM with a long history
+	// The intervals between the calibrations of a VM with a long history: while it is in
+	// conditions that its model has not seen or does not explain, and otherwise.
+	surprisedAge, maxAge = 40, 240
 
 	// One Update makes at most this many first calibrations, and refreshes at most one VM in so many.
 	maxFirst     = 32
@@ -34,6 +36,7 @@ type entry struct {
 	services  []string
 	dependsOn []string
 	stale     bool // it has not been calibrated with these dependencies
+	surprised bool // since the last calibration
 	changed   int  // the window's total when the services last changed
 	tried     int  // and at the last calibration
 	model     *model
@@ -71,6 +74,7 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 		g.Name, g.services, g.model = e.name, e.services, e.model
 		if e.model != nil {
 			g.recent = e.observer.read(w)
+			e.surprised = e.surprised || (w.Total()+i)%recentRows == 0 && g.viewOf(g.recent).surprises()
 		}
 	}
 	return h
@@ -102,21 +106,26 @@ func (a *Advisor) discover(w *series.Window) {
 }
 
 // overdue returns by how many intervals a calibration is late; negative if it is not due.
-// A model is renewed whenever the history that matters has grown by a quarter.
+// A young model is renewed whenever the history that matters has grown by a quarter.
 func (e *entry) overdue(w *series.Window) int {
 	age := w.Total() - e.tried
 	if e.stale {
 		return age
 	}
 	if e.model != nil {
-		return age - min(max(min(e.model.Fit.Rows, e.tried-e.changed)/4, 1), maxAge)
+		rows := min(e.model.Fit.Rows, e.tried-e.changed)
+		due := min(max(rows/4, 1), surprisedAge)
+		if !e.surprised {
+			due = min(max(due, rows/8), maxAge)
+		}
+		return age - due
 	}
 	for _, service := range e.services {
 		if queueing.WorkloadColumn(w, e.name, service).At(w.Len()-1) > 0 {
 			return age - 1
 		}
 	}
-	return age - maxAge // an idle VM has nothing new to teach
+	return age - surprisedAge // an idle VM has nothing new to teach
 }
 
 func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes int) {
@@ -130,7 +139,7 @@ func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes
 			continue
 		}
 		*budget--
-		e.tried, e.stale = w.Total(), false
+		e.tried, e.stale, e.surprised = w.Total(), false, false
 		if vm := queueing.Calibrate(w, e.name, vms); vm != nil {
 			e.model = newModel(vm, w)
 			e.observer = newObserver(e.model, w)

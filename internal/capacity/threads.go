@@ -47,7 +47,7 @@ func (s *sizing) sizeThreads(size *Size) {
 	s.note("Requests would wait for one of %.0f threads, so the pool grows, with as many again to spare.", pool)
 	if hidden >= burstSeconds {
 		s.atLeast, size.VCPUs = true, max(size.VCPUs, s.current.VCPUs)
-		s.note("The pool was full for %.0f minutes in all. That hides the demand, so more may be needed: ask again a day after a change.", hidden/60)
+		s.note("The pool was full for %s in all. That hides the demand, so more may be needed: ask again a day after a change.", showDuration(hidden))
 	}
 }
 

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"math"
+	"slices"
 
 	"qosd/queueing"
 )
@@ -48,12 +49,16 @@ func (g *guest) viewOf(s situation) *view {
 
 func (v *view) adjustTime(service int, m measurement) {
 	const (
-		least        = 0.15 // the departure that counts, in logarithms
-		mostOfTheory = 5    // how many times longer than in theory waits at the stations may be
+		least, most  = 0.12, 0.2 // bounds on the departure that counts, in logarithms
+		mostOfTheory = 5         // how many times longer than in theory waits at the stations may be
 	)
 	a, q := &v.adjustments[service], v.start.Services[service]
 	measured, modelled := float64(m.mean), v.mean(&v.Conditions, &v.start, service)
-	if measured == 0 || math.Abs(math.Log(measured/modelled)) < max(least, 3*float64(m.doubt), 2/math.Sqrt(float64(m.requests))) {
+	chance := max(min(max(least, 3*float64(m.doubt)), most), 2/math.Sqrt(float64(m.requests)))
+	if objective := v.meanObjective(service); chance <= most && (measured > objective) != (modelled > objective) {
+		chance = 0 // whether an objective is met now is not for the model to say
+	}
+	if measured == 0 || math.Abs(math.Log(measured/modelled)) < chance {
 		return
 	}
 	rest := q.Unloaded + q.Unexplained
@@ -129,6 +134,13 @@ func (v *view) availability(s *queueing.Solution, service int) float64 {
 		failed = usual + (failed-usual)*math.Pow(min(1, s.Utilisation/v.start.Utilisation), 8)
 	}
 	return (1 - failed) / max(1, s.Utilisation)
+}
+
+// surprises reports whether the situation is one that the model has not seen, or does not explain.
+func (v *view) surprises() bool {
+	m := v.model
+	return m.Work(v.Workload) > m.Fit.MaxWork || m.vCPUs.distance(v.CPULimit) > 0 || v.Cost > 0 ||
+		slices.ContainsFunc(v.adjustments, func(a adjustment) bool { return a.departs || a.factor < 0.7 })
 }
 
 // hidesDemand reports whether a full resource held the load back, so that more would come with more capacity.

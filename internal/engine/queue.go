@@ -101,9 +101,8 @@ func (q *queue) excuse(e *Engine, row int, arrivals func(*load) float64, p *pres
 	// Near saturation a small error in the load or in its cost makes a large one in the wait.
 	s.solve(arrivals, 1, &p.usual)
 	s.solve(arrivals, 1.08, &p.most)
-	// Sakasegawa's approximation of the wait, in service times.
-	u, servers := min(p.usual.Utilisation, 0.99), max(1, s.conditions.CPULimit)
-	p.congestion = math.Pow(u, math.Sqrt(2*servers+2)-1) / (servers * (1 - u))
+	servers := max(1, s.conditions.CPULimit)
+	p.congestion = queueing.Balanced.Stretch(min(p.usual.Utilisation, 0.99)*servers, servers)
 	return true
 }
 
@@ -157,11 +156,8 @@ func (s *solution) worsening(t *target) float64 {
 	case !(qos.Unloaded > 0):
 		return math.NaN()
 	}
-	tail := 1.0
-	if t.metric.Quantile > 0 {
-		// Waits are about exponential, so a percentile waits this many times as long as the mean.
-		tail = max(1, -math.Log(1-t.metric.Quantile))
-	}
+	// Waits are about exponential, so a percentile waits this many times as long as the mean.
+	tail := max(1, queueing.TailFactor(t.metric.Quantile))
 	return math.Log(1 + tail*max(0, qos.Felt/qos.Unloaded-1))
 }
 
