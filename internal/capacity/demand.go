@@ -41,7 +41,12 @@ func (s *sizing) demands() []demand {
 		}
 	}
 	all = s.withoutLoneSpike(all)
-	s.usualFelt = usual(all, func(d *demand) float64 { return d.mean(colFelt) })
+	s.usualFelt = usual(all, func(d *demand) float64 {
+		if d.Key.Full { // it counts only if there is nothing else
+			return min(d.mean(colFelt), d.used/d.mean(colRate))
+		}
+		return d.mean(colFelt)
+	})
 	usualCost := usual(all, func(d *demand) float64 { return d.used / d.mean(colRate) })
 	if s.usualFelt > 0 && s.sharing != queueing.Parallel {
 		usualCost = min(usualCost, s.usualFelt)
@@ -99,7 +104,8 @@ func (s *sizing) explain(d *demand, usualCost float64) {
 		d.stretch = s.stretch(min(d.used, fullCPU*d.vCPUs), d.vCPUs)
 		cpu := d.mean(colCPU)
 		d.stolen = cpu > 0 && cpu < comfortable*min(d.used, d.vCPUs)
-		d.saturated = !d.stolen && (d.Key.Full || d.used > nearlyFull*d.vCPUs && felt > slow*s.usualFelt && s.usualFelt > 0)
+		queued := felt > 0 && (felt > slow*s.usualFelt || usualCost*d.stretch > felt/2)
+		d.saturated = !d.stolen && (d.Key.Full || d.used > nearlyFull*d.vCPUs && queued)
 	}
 	if rate > 0 {
 		d.cost = d.used / rate

@@ -115,7 +115,11 @@ func (s *sizing) slowness(service string, m series.Descriptor, column int, thres
 		return ratio * s.exposure(d, service)
 	}
 	unloaded := usual(s.all, func(d *demand) float64 {
-		return max(d.mean(column)-gainIn(d)*d.stretch/s.contention, d.mean(column)/2)
+		onCPU := min(d.cost, d.mean(column))
+		if d.Key.Full {
+			return onCPU
+		}
+		return max(d.mean(column)-gainIn(d)*d.stretch/s.contention, min(onCPU, d.mean(column)/2))
 	})
 	return func(d *demand, vCPUs float64) float64 {
 		v := d.at(column)

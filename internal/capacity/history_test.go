@@ -157,6 +157,8 @@ func TestSizes(t *testing.T) {
 		"one odd reading":        {at: during(0.5, serving(150, 8)), vms: loose, want: Size{VCPUs: 1}, note: "is left out"},
 		"a burst":                {at: during(1, serving(160, 8)), vms: loose, want: Size{VCPUs: 7}},
 		"users who wait":         {at: during(300, full), vms: withObjective(0.3), want: Size{VCPUs: 3}, atLeast: true, note: "hides the demand"},
+		"full all day":           {at: with(values{"app/cpu": 2, "app/cpu_limit": 2, "app/threads_limit": 200, "app/web/workload": 50, "app/web/response_time": 3}), vms: withObjective(0.3), want: Size{VCPUs: 3, Threads: 200}, atLeast: true},
+		"nearly full all day":    {at: with(values{"app/cpu": 1.88, "app/cpu_limit": 2, "app/web/workload": 47, "app/web/response_time": 0.4}), vms: withObjective(0.3), want: Size{VCPUs: 3}, atLeast: true},
 		"a neighbour":            {at: during(300, values{"app/cpu": 1, "app/steal": 1, "app/cpu_limit": 2, "app/web/workload": 25, "app/web/response_time": 0.9}), vms: withObjective(0.3), want: Size{VCPUs: 2}, note: "move it"},
 		"an incident":            {at: during(30, values{"app/cpu": 0.4, "app/cpu_limit": 8, "app/web/workload": 10, "app/web/response_time": 5}), vms: loose, want: Size{VCPUs: 1}},
 		"an ample pool":          {at: with(values{"app/threads_limit": 200}), vms: loose, want: Size{VCPUs: 2, Threads: 200}},

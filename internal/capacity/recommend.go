@@ -9,7 +9,7 @@ import (
 const (
 	mostVCPUs = 256
 	// leastHistory is the seconds of measurements that shrinking needs: a day, less a few gaps.
-	leastHistory = 0.95 * daySeconds
+	leastHistory = 0.9 * daySeconds
 )
 
 // Recommend sizes one VM for the load that was seen, or every VM if vm is empty.
@@ -28,6 +28,9 @@ func (h *Host) RecommendFor(q SizeQuestion) ([]Recommendation, error) {
 	all, names := []Recommendation{}, []string{}
 	for g := range h.sized {
 		if names = append(names, g.Name); q.VM == "" || q.VM == g.Name {
+			if !q.Date.IsZero() && q.Date.Unix() < g.record.Last-daySeconds {
+				return nil, fmt.Errorf("the date must not be before the end of the history, %s", showTime(g.record.Last))
+			}
 			all = append(all, g.recommend(q))
 		}
 	}
@@ -122,7 +125,7 @@ func (s *sizing) growUntil(q SizeQuestion) {
 func (s *sizing) holdBack(r *Recommendation, measured float64) {
 	smaller := r.Recommended.VCPUs < r.Current.VCPUs || r.Recommended.Memory < r.Current.Memory
 	switch {
-	case smaller && measured < leastHistory:
+	case smaller && (measured < leastHistory || float64(s.record.Last-s.from) < daySeconds-2*s.interval):
 		s.note("Nothing is shrunk on less than a day of history, and this has %s.", showDuration(measured))
 		r.Recommended.VCPUs, r.Recommended.Memory = max(r.Recommended.VCPUs, r.Current.VCPUs), max(r.Recommended.Memory, r.Current.Memory)
 	case smaller && measured < (weekDays-1)*daySeconds:
