@@ -246,7 +246,7 @@ func TestConnectionsAndDisksAreStations(t *testing.T) {
 			v["app/cpu"], v["app/b/response_time"] = rate/500, 0.03+0.025*rate/(40-rate)
 			change(rate, v)
 		}), "app", nil)
-		c := m.Fit.Levels[0].Conditions.Scaled(30 / m.Fit.Levels[0].Workload[0])
+		c := m.Fit.Levels[0].Scaled(30 / m.Fit.Levels[0].Workload[0])
 		s := solve(m, c)
 		if got := m.Bottleneck(&s); got != want {
 			t.Errorf("the bottleneck is %q, want %q", got, want)

@@ -71,7 +71,7 @@ func (h *history) fitEconomy(m *VM) {
 	// Noise in the workload bends a line too, so the straight one is kept unless it is clearly beaten.
 	var shapes []ensemble.Shape
 	for _, power := range []float64{1, 0.8, 0.6, 0.4} {
-		shapes = append(shapes, ensemble.Shape{Prior: math.Pow(power, 2), At: func(load float64) float64 { return math.Pow(load, power) }})
+		shapes = append(shapes, ensemble.Shape{Prior: power * power, At: func(load float64) float64 { return math.Pow(load, power) }})
 	}
 	if e := ensemble.NewShapes(shapes...).Extrapolate(points); e.Rise != nil && e.Weights[0] < 0.1 {
 		m.Cores = &e
@@ -167,9 +167,10 @@ func (h *history) fitTails(m *VM, service int, levels []ensemble.Point) {
 		}
 		prior := max(l.y/(s.Base+l.x), 0.75*TailFactor(metric.Quantile))
 		slope, precision := l.slope()
-		// slope takes the weights for precisions, and here they are only relative.
-		precision = min(precision, l.xx/l.weight/math.Pow(0.05*l.y, 2))
-		total := precision + 1/math.Pow(slopeSpread*prior, 2)
+		// However many the levels, a percentile drifts by a few per cent.
+		drift, spread := 0.05*l.y, slopeSpread*prior
+		precision = min(precision, l.xx/l.weight/(drift*drift))
+		total := precision + 1/(spread*spread)
 		t := Tail{Metric: metric.Name, Quantile: metric.Quantile, Slope: max(prior+(slope-prior)*precision/total, 0.5)}
 		t.Error, t.Base = 1/(math.Sqrt(total)*t.Slope), max(l.y-t.Slope*l.x, l.y/(s.Base+l.x)*s.Base/4)
 		t.Misfit = math.Hypot(math.Sqrt(max(0, l.yy-2*t.Slope*l.xy+t.Slope*t.Slope*l.xx)/l.weight)/l.y/2, 0.5/l.n)
