@@ -15,15 +15,24 @@ import (
 	"qosd/store"
 )
 
-// effort bounds the work of catching up, as a count of stored values. The models
-// answer for the latest intervals that they have not seen, and only load earlier ones.
-type effort struct{ answering, training int }
+// effort bounds the work of catching up, as counts of stored values. The models answer
+// for the latest intervals that they have not seen, judge earlier ones, and skim the rest.
+type effort struct {
+	answering, training, judging int
+	allIncidents                 bool // also those of the history that is skimmed
+}
 
 // leastWidth is how many values even the smallest interval counts for.
 const leastWidth = 150
 
-func startEffort() effort  { return effort{answering: 18_000, training: 18_000} }
-func importEffort() effort { return effort{answering: 450_000, training: 45_000} }
+func startEffort() effort { return effort{answering: 18_000, training: 18_000, judging: 40_000_000} }
+
+// demoEffort is less, because someone is waiting to look.
+func demoEffort() effort { return effort{answering: 18_000, training: 18_000, judging: 1_500_000} }
+
+func importEffort() effort {
+	return effort{answering: 450_000, training: 45_000, judging: startEffort().judging, allIncidents: true}
+}
 
 // Warm rebuilds the models, error budgets and incidents from all of a store's
 // history, and saves them there, so that a daemon has them from its first interval.
@@ -51,7 +60,7 @@ func Warm(ctx context.Context, c *config.Config, st *store.Store, log *slog.Logg
 }
 
 // plan says what to do with the stored intervals, counted from the last.
-type plan struct{ read, answer, trainEvery int }
+type plan struct{ read, judge, answer, trainEvery int }
 
 func (m *models) plan(e effort) plan {
 	stats, width := m.store.Stats(), leastWidth
@@ -59,7 +68,7 @@ func (m *models) plan(e effort) plan {
 		width = max(width, len(b.Columns))
 		return nil
 	})
-	p := plan{read: stats.Intervals + queueLength, answer: e.answering / width}
+	p := plan{read: stats.Intervals + queueLength, judge: e.judging / width, answer: e.answering / width}
 	unseen := m.store.After(m.through)
 	if m.restored {
 		history := m.config.Training.History
@@ -82,7 +91,9 @@ func (m *models) catchUp(ctx context.Context, e effort) (latest *snapshot.Snapsh
 	m.loaded, err = m.store.Recent(p.read, func(b series.Block, later int) error {
 		m.advanced()
 		toLoad := min(b.Len(), max(0, b.Len()+later-p.answer))
-		if toLoad > 0 {
+		if later >= max(p.judge, p.answer) {
+			incidents = incident.Update(incidents, m.monitor.Skim(b, e.allIncidents)...)
+		} else if toLoad > 0 {
 			incidents = incident.Update(incidents, m.monitor.Load(b.Slice(0, toLoad))...)
 		}
 		if toLoad == b.Len() {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -101,6 +102,19 @@ func TestImportedHistoryHasEachOfItsIncidentsOnce(t *testing.T) {
 	list := must(storedIncidents(t.Context(), st, time.Time{}, time.Time{}))
 	if len(list) != 2 || !list[0].Start.Equal(samples[200].Time) || !list[1].Start.Equal(samples[rows-100].Time) || list[0].Open() || list[1].Open() {
 		t.Errorf("got %+v", list)
+	}
+}
+
+func TestSkimmedHistoryStillCountsForBudgetsAndForAnImportsIncidents(t *testing.T) {
+	for all, want := range map[bool]int{false: 0, true: 1} {
+		st, c := openStore(t, t.TempDir()), must(config.Parse([]byte("objectives: {response_time: 1s}"), ""))
+		importInto(st, troubled(600, 200, 210))
+		m := must(newModels(c, st, nil, slog.Default()))
+		latest, found, err := m.catchUp(t.Context(), effort{training: 1, judging: 100 * leastWidth, allIncidents: all})
+		check(t, errors.Join(err, st.Record(found...)))
+		if list := must(storedIncidents(t.Context(), st, time.Time{}, time.Time{})); len(list) != want || latest.Budgets[0].Requests != 600*300 || !(latest.Budgets[0].Bad > 0) {
+			t.Errorf("%d incidents, want %d; the budget is %+v", len(list), want, latest.Budgets[0])
+		}
 	}
 }
 

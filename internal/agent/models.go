@@ -155,6 +155,7 @@ func decodeOwnPart(state store.State) (s saved, err error) {
 func (m *models) reconfigure(before map[string][]series.Objective) (err error) {
 	now := configured(m.config, m.vms)
 	for i, vm := range m.vms {
+		m.vms[i].BaselineSince = m.config.Describe(vm.Name).BaselineSince
 		if !slices.Equal(now[vm.Name], before[vm.Name]) {
 			m.vms[i].Objectives, err = now[vm.Name], fmt.Errorf("the objectives of %s have changed", vm.Name)
 		}

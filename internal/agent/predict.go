@@ -75,7 +75,11 @@ func (a *Agent) startModels(ctx context.Context, state func() (store.State, erro
 	}
 	m.restore(state())
 	m.resume(ctx)
-	latest, found, err := m.catchUp(ctx, startEffort())
+	effort := startEffort()
+	if a.options.Store.Origin() != "" {
+		effort = demoEffort()
+	}
+	latest, found, err := m.catchUp(ctx, effort)
 	if err != nil || latest == nil {
 		return m, err
 	}

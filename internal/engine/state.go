@@ -39,7 +39,7 @@ func (e *Engine) State() ([]byte, error) {
 	if rows := e.window.Len(); rows > 0 {
 		header.Time = e.window.Time(rows - 1).Unix()
 	}
-	const usualTarget = 3 << 10 // bytes; a buffer that has to grow is in memory twice
+	const usualTarget = 2500 // bytes; a buffer that has to grow is in memory twice
 	var out bytes.Buffer
 	out.Grow(usualTarget * len(e.targets))
 	encoder := gob.NewEncoder(&out)

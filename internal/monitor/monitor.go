@@ -6,6 +6,7 @@ package monitor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"qosd/internal/engine"
@@ -75,6 +76,18 @@ func (m *Monitor) Load(b series.Block) []incident.Incident {
 		p.Load(b)
 	}
 	return m.incidents.loaded
+}
+
+// Skim is a quicker Load for the older part of a long history, from which the engine learns only
+// the seasons. Error budgets and capacity take all of it. Its incidents are found only if wanted.
+func (m *Monitor) Skim(b series.Block, incidentsWanted bool) []incident.Incident {
+	end := slices.MaxFunc(b.Times, time.Time.Compare)
+	if s := m.incidents.tracker.State(); !incidentsWanted && len(s.Open) == 0 && end.After(s.Through) {
+		m.incidents.tracker.Restore(incident.State{Through: end})
+	}
+	m.engine.JudgeFrom(end.Add(time.Second))
+	defer m.engine.JudgeFrom(time.Unix(0, 0))
+	return m.Load(b)
 }
 
 // Step answers for a new sample. It is quick: publish its result, then call Train.
