@@ -81,7 +81,7 @@ func (x index) complete(f *family) {
 		f.errors = x.sibling(name, func(name string, w words) bool { return x.countsRequests(name) && w.any(failureWords) && usable(name) })
 	}
 	if f.open == nil && f.started == nil {
-		f.open = x.sibling(name, func(name string, w words) bool {
+		f.open = x.sibling(name, func(_ string, w words) bool {
 			// Micrometer's is a long task timer, whose count has had several names.
 			return w.any(openWords) && w.any(requestWords) && (w.unit() == 0 || w[len(w)-1:].any("count gcount"))
 		})

@@ -53,7 +53,7 @@ func (c *Config) validate(at place, models []string) error {
 }
 
 func between[T cmp.Ordered](at place, v, low, high T) error {
-	if !(v >= low && v <= high) {
+	if cmp.Less(v, low) || v > high { // NaN is less than anything
 		return at.errorf("%v is not between %v and %v", v, low, high)
 	}
 	return nil
