@@ -100,6 +100,14 @@ func (a *analysis) change(name series.Name) change {
 	return c
 }
 
+// rate returns the requests a second of a series' service, or NaN if they are not counted.
+func (a *analysis) rate(name series.Name) float64 {
+	if column := a.arrivals(name); column != nil {
+		return a.change(column.Name).value
+	}
+	return math.NaN()
+}
+
 // measure is like change, for a series that is computed from others.
 func (a *analysis) measure(name series.Name, m series.Descriptor, at func(row int) float64) change {
 	a.buffer = sorted(a.buffer[:0], at, a.usual)
@@ -107,13 +115,13 @@ func (a *analysis) measure(name series.Name, m series.Descriptor, at func(row in
 }
 
 func (a *analysis) departure(name series.Name, m series.Descriptor, at func(row int) float64, b baseline) change {
-	a.buffer = sorted(a.buffer[:0], at, a.during)
 	switch m.Basis {
 	case series.RateOfRequests:
 		b = b.sampled(m, b.usual*a.seconds(a.during.from))
 	case series.TimeOfRequests:
-		b = b.sampled(m, median(a.arrivals(name).At, a.during)*a.seconds(a.during.from))
+		b = b.sampled(m, a.rate(name)*a.seconds(a.during.from))
 	}
+	a.buffer = sorted(a.buffer[:0], at, a.during)
 	c := change{name: name, metric: m, value: quantile(a.buffer, 0.5, m.Direction), usual: b.usual}
 	c.size = worseBy(m, c.value, c.usual)
 	if math.IsNaN(c.usual) && m.Role == series.Control && m.LeastChange > 0 {

@@ -88,14 +88,14 @@ func analyse(h Host, window rows, services []string) analyses {
 	return first
 }
 
-// compare analyses the worst stretch of a window. A milder change may have lasted
-// throughout, and other VMs may have had trouble at another time, so it tries those too.
+// compare analyses the worst stretch of a window. If that is mild or short, another change may have
+// lasted throughout, and other VMs may have had trouble at another time, so it tries those too.
 func compare(s *subject, window rows) analyses {
 	s.countRequests(window)
 	badness := s.badness(window)
 	worst := s.analyse(worstStretch(badness, s.inQuestion, window), s.inQuestion)
 	all := analyses{worst}
-	if worst.during != window {
+	if worst.during != window && (worst.trouble() < leastTrouble || worst.during.len() <= leastRows) {
 		all = append(all, s.analyse(window, s.inQuestion))
 	}
 	// The VMs whose peak the worst stretch does not account for.

@@ -103,6 +103,9 @@ func (g *guest) addService(qos []series.Name) {
 	}
 	var delay float64
 	for _, name := range qos {
+		if g.keepsUp(name) {
+			continue
+		}
 		c := a.change(name)
 		if !c.measured() && math.IsNaN(c.usual) {
 			continue
@@ -131,6 +134,17 @@ func (g *guest) addService(qos []series.Name) {
 		}
 	}
 	g.delay += delay
+}
+
+// keepsUp reports whether a series is a throughput that matches the arrivals and has
+// no objective. That is so of most, and it spares measuring their baselines.
+func (g *guest) keepsUp(name series.Name) bool {
+	if name.Metric() != series.Throughput {
+		return false
+	}
+	a := g.analysis
+	_, hasObjective := g.Objective(name.Service(), series.Throughput)
+	return !hasObjective && median(a.Window.Column(name).At, a.during) >= (1-smallest)*a.change(name.WithMetric(series.Workload)).value
 }
 
 // plainness prefers the mean to a percentile that changed about as much, since all requests are behind it.
