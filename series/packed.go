@@ -14,6 +14,7 @@ type packed struct {
 	codes []uint16 // in an arena
 	base  int32
 	based bool
+	exact bool // no value may be rounded
 }
 
 const (
@@ -41,6 +42,9 @@ func (p *packed) add(v float32) bool {
 		if code = leading - p.base; code < 0 || code >= nearOneCode || v > math.MaxFloat32/2 {
 			return false
 		}
+	}
+	if p.exact && code != missingCode && p.value(uint16(code)) != v {
+		return false
 	}
 	p.codes = append(p.codes, uint16(code))
 	return true

@@ -101,9 +101,7 @@ func (w *Window) fill(name Name, values ...float64) {
 	c := w.columns[name]
 	if c == nil {
 		c = &Column{Name: name, window: w}
-		if !strings.HasSuffix(string(name), LimitSuffix) {
-			c.packed.codes = w.arena.take()
-		}
+		c.packed = packed{codes: w.arena.take(), exact: strings.HasSuffix(string(name), LimitSuffix)}
 		w.columns[name] = c
 		w.changed()
 	}

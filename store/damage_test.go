@@ -18,7 +18,7 @@ const soundRows, soundWidth = 4*fullBlock + 20, 20
 func soundFile(t testing.TB, rows int) []byte {
 	s := openStore(t, t.TempDir(), Limits{})
 	add(t, s, noisyRun(0, rows, soundWidth)...)
-	check(t, s.SaveState(stateOf(at(1), []byte("learned"))))
+	check(t, save(s, stateOf(at(1), []byte("learned"))))
 	return must(os.ReadFile(s.Path()))
 }
 

@@ -114,6 +114,14 @@ func stateOf(through time.Time, data []byte) State {
 	return State{through, map[string][]byte{"models": data, "other": []byte("part")}}
 }
 
+func save(s *Store, state State) error {
+	packed := s.PackState(state.Through)
+	for name, data := range state.Parts {
+		packed.Add(name, data)
+	}
+	return s.SaveState(packed)
+}
+
 func fileSize(s *Store) int64 { return must(os.Stat(s.Path())).Size() }
 
 type values = map[series.Name]float64

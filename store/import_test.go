@@ -25,7 +25,7 @@ func all(samples []series.Sample) iter.Seq2[series.Sample, error] {
 func TestImportFillsInAroundWhatIsStored(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{})
 	add(t, s, slices.Concat(noisyRun(200, 400, 3), noisyRun(410, 600, 3))...)
-	check(t, s.SaveState(stateOf(at(599), []byte("learned"))))
+	check(t, save(s, stateOf(at(599), []byte("learned"))))
 	imported := slices.Concat(noisyRun(0, 20, 3), noisyRun(400, 410, 3), noisyRun(700, 710, 3))
 	want := slices.Concat(noisyRun(0, 20, 3), noisyRun(200, 600, 3), noisyRun(700, 710, 3))
 	if got := must(s.Import(all(imported), step/2)); got != (Imported{Intervals: 40, Values: 120}) {

@@ -48,7 +48,7 @@ func TestFileStaysUnderItsCap(t *testing.T) {
 func TestLowerCapShrinksTheFile(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{})
 	must(s.Import(all(noisyRun(0, 1500, 100)), 0))
-	check(t, s.SaveState(stateOf(at(1), []byte("learned"))))
+	check(t, save(s, stateOf(at(1), []byte("learned"))))
 	lower := Limits{MaxBytes: 256 << 10}
 	s = reopen(t, s, lower)
 	n := 1500 - s.Overdue(lower)

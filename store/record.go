@@ -7,7 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
-	"slices"
+	"net"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -72,8 +72,6 @@ type entry struct {
 	open bool   // and whether it still lasts
 }
 
-func chunksFor(data []byte) int { return (len(data) + chunkSize - 1) / chunkSize }
-
 // size returns the bytes of full pages that the record takes, at most.
 func (e entry) size() int64 { return int64(e.chunks) * pageSize / 4 }
 
@@ -94,17 +92,20 @@ func (r *records) touch(bytes int) {
 	}
 }
 
-func (r *records) put(k key, data []byte) (entry, error) {
-	n := 0
-	for part := range slices.Chunk(data, chunkSize) {
-		name := k.chunk(n)
-		value := binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(part)), checksum(name, part))
-		if err := r.bucket.Put(name, append(value, part...)); err != nil {
+// put stores a record that is given in pieces. It lets go of each as it is done with it.
+func (r *records) put(k key, pieces ...[]byte) (entry, error) {
+	for data, n := net.Buffers(pieces), 0; ; n++ {
+		name, value := k.chunk(n), make([]byte, crc32.Size+chunkSize)
+		length, _ := data.Read(value[crc32.Size:]) // which fails only at the end
+		if length == 0 {
+			return entry{key: k, chunks: n}, nil
+		}
+		value = value[:crc32.Size+length]
+		binary.BigEndian.PutUint32(value, checksum(name, value[crc32.Size:]))
+		if err := r.bucket.Put(name, value); err != nil {
 			return entry{}, err
 		}
-		n++
 	}
-	return entry{key: k, chunks: n}, nil
 }
 
 func (r *records) delete(entries ...entry) error {

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -14,24 +13,34 @@ type State struct {
 	Parts   map[string][]byte // by name; format 1 saved one part, whose name is empty
 }
 
-// SaveState replaces the stored model state. After an error the old one remains.
-func (s *Store) SaveState(state State) error {
-	names := slices.Sorted(maps.Keys(state.Parts))
-	header := binary.AppendVarint(nil, state.Through.UnixMilli())
-	if len(names) == 0 {
-		names = []string{""}
+// PackedState is a State that is compressed part by part, for SaveState. Making one does no I/O.
+type PackedState struct {
+	codec  codec
+	header []byte
+	parts  [][]byte
+}
+
+// PackState begins a state, to which at least one part must be added.
+func (s *Store) PackState(through time.Time) *PackedState {
+	return &PackedState{codec: s.codec, header: binary.AppendVarint(nil, through.UnixMilli())}
+}
+
+// Add compresses a part, and does not keep data.
+func (p *PackedState) Add(name string, data []byte) {
+	p.header = appendString(p.header, name)
+	p.parts = append(p.parts, p.codec.pack(make([]byte, 0, len(data)*2/3), data))
+}
+
+// SaveState replaces the stored model state, and uses the packed one up. After an error the old one remains.
+func (s *Store) SaveState(state *PackedState) error {
+	pieces, length := slices.Insert(state.parts, 0, s.codec.pack(nil, state.header)), 0
+	for _, piece := range pieces {
+		length += len(piece)
 	}
-	for _, name := range names {
-		header = appendString(header, name)
-	}
-	// The last one's size is a good guess, and growing a large slice needs room for two.
-	data := s.codec.pack(make([]byte, 0, s.contents.Load().state.size()*9/8), header)
-	for _, name := range names {
-		data = s.codec.pack(data, state.Parts[name])
-	}
+	state.parts = nil
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	old, bytes := s.contents.Load().state, entry{chunks: chunksFor(data)}.size()
+	old, bytes := s.contents.Load().state, entry{chunks: (length + chunkSize - 1) / chunkSize}.size()
 	if limit := s.limits.Load().MaxBytes; bytes > limit/4 {
 		return fmt.Errorf("saving the models: their %d bytes are over a quarter of the size cap of %d", bytes, limit)
 	}
@@ -42,7 +51,7 @@ func (s *Store) SaveState(state State) error {
 			if err := r.delete(old); err != nil {
 				return err
 			}
-			c.state, err = r.put(keyAfter(stateKind, old.last, 1), data)
+			c.state, err = r.put(keyAfter(stateKind, old.last, 1), pieces...)
 			return err
 		})
 	}

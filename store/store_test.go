@@ -83,9 +83,9 @@ func TestStateIsReplacedWhole(t *testing.T) {
 	}
 	random := func(n int) []byte { return must(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), int64(n)))) }
 	want := stateOf(at(2), random(3000))
-	check(t, s.SaveState(stateOf(at(1), random(50_000))))
-	check(t, s.SaveState(want))
-	if err := s.SaveState(stateOf(at(3), random(1<<19))); err == nil || !strings.Contains(err.Error(), "size cap") {
+	check(t, save(s, stateOf(at(1), random(50_000))))
+	check(t, save(s, want))
+	if err := save(s, stateOf(at(3), random(1<<19))); err == nil || !strings.Contains(err.Error(), "size cap") {
 		t.Errorf("a state of half the cap: %v", err)
 	}
 	if diff := cmp.Diff(want, must(reopen(t, s, Limits{}).State())); diff != "" {

@@ -58,9 +58,9 @@ type Agent struct {
 	pulse     pulse
 
 	toModels chan job
-	writes   chan func()      // of samples and findings, in order
-	states   chan store.State // from the models to the store
-	renames  []store.Rename   // not yet handed to the models; the sampler's goroutine owns them
+	writes   chan func()             // of samples and findings, in order
+	states   chan *store.PackedState // from the models to the store
+	renames  []store.Rename          // not yet handed to the models; the sampler's goroutine owns them
 	unstored atomic.Pointer[[]incident.Incident]
 
 	historyFails, findingsFail bool // the writing goroutine owns them
@@ -89,7 +89,7 @@ func New(o Options) (*Agent, error) {
 		health:   newHealth(registry, o.Store),
 		writes:   make(chan func(), 2*queueLength),
 		toModels: make(chan job, queueLength),
-		states:   make(chan store.State, 1),
+		states:   make(chan *store.PackedState, 1),
 	}
 	a.config.Store(o.Config)
 	a.unstored.Store(new([]incident.Incident))

@@ -32,7 +32,9 @@ func TestRestartForecastsAtOnce(t *testing.T) {
 			return nil
 		},
 		"with unreadable models": func(st *store.Store) error {
-			return st.SaveState(store.State{Parts: map[string][]byte{"engine": []byte("nonsense")}})
+			state := st.PackState(time.Time{})
+			state.Add("engine", []byte("nonsense"))
+			return st.SaveState(state)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -52,7 +52,7 @@ func Warm(ctx context.Context, c *config.Config, st *store.Store, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	state, err := m.state()
+	state, err := m.packedState()
 	if err != nil {
 		return err
 	}

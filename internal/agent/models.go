@@ -102,15 +102,23 @@ func (m *models) step(s series.Sample) *snapshot.Snapshot {
 	return answers
 }
 
-func (m *models) state() (store.State, error) {
-	parts, err := m.monitor.State()
-	if err != nil {
-		return store.State{}, err
-	}
+func (m *models) save(add func(name string, data []byte)) error {
 	var own bytes.Buffer
-	err = gob.NewEncoder(&own).Encode(saved{m.vms, m.config.Interval, configured(m.config, m.vms)})
-	parts[ownPart] = own.Bytes()
-	return store.State{Through: m.through, Parts: parts}, err
+	err := gob.NewEncoder(&own).Encode(saved{m.vms, m.config.Interval, configured(m.config, m.vms)})
+	add(ownPart, own.Bytes())
+	return errors.Join(err, m.monitor.Save(add))
+}
+
+// state is for other models to take over.
+func (m *models) state() (store.State, error) {
+	state := store.State{Through: m.through, Parts: map[string][]byte{}}
+	return state, m.save(func(name string, data []byte) { state.Parts[name] = data })
+}
+
+// packedState is for the store.
+func (m *models) packedState() (*store.PackedState, error) {
+	state := m.store.PackState(m.through)
+	return state, m.save(state.Add)
 }
 
 // restore takes up as much of a state as still fits, unless getting it failed.

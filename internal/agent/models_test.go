@@ -42,7 +42,7 @@ func restart(t testing.TB, c *config.Config, st *store.Store) (plan, *snapshot.S
 	latest, found, err := m.catchUp(t.Context(), startEffort())
 	check(t, err)
 	check(t, st.Record(found...))
-	check(t, st.SaveState(must(m.state())))
+	check(t, st.SaveState(must(m.packedState())))
 	return p, latest
 }
 

@@ -148,7 +148,7 @@ func (a *Agent) incidents(ctx context.Context, from, to time.Time) ([]incident.I
 
 // offerState replaces any state that the store has not got round to.
 func (a *Agent) offerState(m *models) {
-	state, err := m.state()
+	state, err := m.packedState()
 	if err != nil {
 		a.log.Warn("The models could not be encoded; a restart would relearn them", "err", err)
 		return

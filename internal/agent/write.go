@@ -31,7 +31,7 @@ func (a *Agent) write() {
 	}
 }
 
-func (a *Agent) save(state store.State) {
+func (a *Agent) save(state *store.PackedState) {
 	if err := a.options.Store.SaveState(state); err != nil {
 		a.health.writeFailures.Inc()
 		a.log.Warn("The models were not saved; a restart would relearn them", "err", err)

@@ -119,17 +119,25 @@ func (m *Monitor) Resume(stored []incident.Incident) { m.incidents.tracker.Resum
 type State map[string][]byte
 
 // State encodes every part.
-func (m *Monitor) State() (state State, err error) {
-	state = State{}
-	if state[engineName], err = m.engine.State(); err != nil {
-		return nil, err
+func (m *Monitor) State() (State, error) {
+	state := State{}
+	return state, m.Save(func(name string, data []byte) { state[name] = data })
+}
+
+// Save is like State, but hands on each part before it encodes the next, so that they need not be in memory together.
+func (m *Monitor) Save(add func(name string, data []byte)) error {
+	data, err := m.engine.State()
+	if err != nil {
+		return err
 	}
+	add(engineName, data)
 	for _, p := range m.parts {
-		if state[p.name], err = p.State(); err != nil {
-			return nil, fmt.Errorf("encoding the %s: %w", p.name, err)
+		if data, err = p.State(); err != nil {
+			return fmt.Errorf("encoding the %s: %w", p.name, err)
 		}
+		add(p.name, data)
 	}
-	return state, nil
+	return nil
 }
 
 // Restore takes up a State, before any history is loaded. A part that the state

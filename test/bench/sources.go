@@ -50,7 +50,7 @@ type bucket struct {
 }
 
 func newSources(vms int, speedup float64) *sources {
-	s := &sources{host: sim.New(sim.Options{Seed: 11, VMs: vms, Services: services}), haste: 10 * speedup, servlets: map[string][]string{}}
+	s := &sources{host: sim.New(sim.Options{Seed: 11, VMs: vms, Services: services}), haste: 50 * speedup, servlets: map[string][]string{}}
 	for _, name := range slices.Sorted(maps.Keys(s.host.Step().Values)) {
 		if name.Metric() == series.Workload {
 			s.servlets[name.VM()] = append(s.servlets[name.VM()], name.Service())
