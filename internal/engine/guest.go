@@ -94,11 +94,10 @@ func (g *guest) step(e *Engine, before, now *capacity.Host) {
 	}
 }
 
-// trust takes up the latest queueing model as the one that may excuse a departure,
-// unless a target is in trouble. A model that is calibrated on a fault would explain it.
+// trust takes up the latest queueing model unless a target is in trouble, since one that is calibrated on a fault would explain it.
 func (g *guest) trust(e *Engine, h *capacity.Host) {
 	if !slices.ContainsFunc(g.targets, func(t *target) bool { return t.metric.Basis == series.TimeOfRequests && t.health.troubled() }) {
-		g.queue.trusted.take(h.Queue(g.name))
+		g.queue.trust(h.Queue(g.name))
 	}
 }
 

@@ -36,6 +36,7 @@ type span struct{ From, To int64 }
 type trouble struct {
 	Since      int64
 	Count      int
+	Load       float64 // the highest, as in model.Conditions
 	Sum, Worst float64 // of the distances from the baseline
 }
 
@@ -99,10 +100,11 @@ func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 		wasFaulty := h.judge.Faulty
 		h.flagged = h.judge.Observe(&t.metric, r.Baseline, anomaly.Outcome{Value: value, Requests: t.requests(e, row), InBand: inBand})
 		if wasFaulty && !h.judge.Faulty {
+			h.baseline.Recovered(h.trouble.Load, r.conditions.Load)
 			t.endFault(e, row)
 		}
 		distance := (value - r.withoutJobs) * t.metric.Direction.Sign()
-		h.followTrouble(now.Unix(), distance, !wasFaulty, e.window.Time(0).Unix())
+		h.followTrouble(now.Unix(), distance, r.conditions.Load, !wasFaulty, e.window.Time(0).Unix())
 		h.jobs.Observe(e.signReader(row, false), distance)
 		if step, ok := h.steps.Observe(&t.metric, r.Baseline, now, value, t.misses(e, row)); ok {
 			t.accept(e, step, r.Usual)
@@ -121,17 +123,17 @@ func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 }
 
 // followTrouble keeps the record of faults, each from the first interval that gave evidence of it.
-func (h *health) followTrouble(now int64, distance float64, fresh bool, oldest int64) {
+func (h *health) followTrouble(now int64, distance, load float64, fresh bool, oldest int64) {
 	if !h.troubled() {
 		h.trouble = trouble{}
 		return
 	}
 	if h.trouble.Count == 0 {
-		h.trouble.Since = now
+		h.trouble = trouble{Since: now, Load: load}
 	}
 	h.trouble.Count++
 	h.trouble.Sum += distance
-	h.trouble.Worst = max(h.trouble.Worst, distance)
+	h.trouble.Worst, h.trouble.Load = max(h.trouble.Worst, distance), max(h.trouble.Load, load)
 	if !h.judge.Faulty {
 		return
 	}

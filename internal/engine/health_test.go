@@ -52,6 +52,9 @@ func TestFaultsAreFlaggedAndNeverExpected(t *testing.T) {
 		"a slowdown that creeps in with the first morning's load": {latency, 190, 260, func(i int, s *setting) {
 			s.requests, s.wait = 300*daily(i), s.wait*math.Pow(80, ramp(i, 160, 220))
 		}},
+		"a slowdown that creeps in all through the first morning": {latency, 270, 360, func(i int, s *setting) {
+			s.requests, s.wait = 300*daily(i), s.wait*math.Pow(30, ramp(i, 170, 350))
+		}},
 		"a leak over days": {latency, 3 * day, 3*day + day/2, func(i int, s *setting) {
 			s.requests, s.wait = 200*daily(i), s.wait*(1+3*ramp(i, day, 4*day))
 			s.extra = values{"app/heap": 1e9 * (1 + ramp(i, day, 4*day))}
@@ -162,6 +165,13 @@ func TestWhatIsExplainedIsNotFlagged(t *testing.T) {
 			if s.extra = (values{"app/memory": 6e9, "app/memory_limit": 8e9}); i >= 100 {
 				s.wait, s.extra = 3, values{"app/memory": 3.9e9, "app/memory_limit": 4e9}
 			}
+		}},
+		"a daily peak that fills something unmeasured, after some days": {4 * day, 5 * day, func(i int, s *setting) {
+			s.requests, s.work, s.wait = 600*daily(i), 0.03, 0.05/(1.3-daily(i))
+		}},
+		"steal whose effect has been seen": {400, 750, func(i int, s *setting) {
+			steal := max(0, math.Sin(float64(i)/9)*math.Sin(float64(i)/23))
+			s.wait, s.extra = 0.25+2.5*steal, values{"app/steal": 0.6 * steal}
 		}},
 		"the fourth nightly backup": {3 * day, 3*day + 100, func(i int, s *setting) {
 			s.requests = 120 * daily(i)

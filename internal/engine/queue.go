@@ -2,7 +2,9 @@ package engine
 
 import (
 	"math"
+	"slices"
 
+	"qosd/ensemble"
 	"qosd/internal/model"
 	"qosd/queueing"
 	"qosd/series"
@@ -11,7 +13,8 @@ import (
 // queue is what the engine asks of one VM's queueing models.
 type queue struct {
 	explaining, predicting solver
-	trusted                solver // calibrated while no target was in trouble
+	source                 *queueing.VM // of the trusted one
+	trusted                solver       // calibrated while no target was in trouble
 
 	now   solution   // for the interval that has just ended, from its resources and its forecast load
 	ahead []solution // for each horizon
@@ -38,6 +41,28 @@ func (s *solver) take(m *queueing.VM) {
 	if m != s.model {
 		*s = solver{model: m}
 	}
+}
+
+// trust takes up a model as the one that may excuse a departure. It keeps only what follows from the
+// resources' use. What was fitted to response times could be a slow fault that came as the load rose.
+func (q *queue) trust(m *queueing.VM) {
+	if m == q.source {
+		return
+	}
+	if q.source = m; m != nil {
+		const mostContention = 1.5
+		plain := *m
+		plain.Services, plain.Contention = slices.Clone(m.Services), min(m.Contention, mostContention)
+		if m.Sharing == queueing.Pinned {
+			plain.Sharing = queueing.Balanced
+		}
+		for i := range plain.Services {
+			s := &plain.Services[i]
+			s.Contention, s.Unexplained = min(s.Contention, mostContention), ensemble.Extrapolation{}
+		}
+		m = &plain
+	}
+	q.trusted.take(m)
 }
 
 // read takes the conditions of a row, and reports whether there is a model to solve for them.

@@ -12,6 +12,10 @@ import (
 // known, so no fault can draw it along. It is plain data, so that it can be saved.
 type Baseline struct {
 	Levels []Level // by rising load
+	Start  float32 // the load at which it began to learn
+	// Peaks counts the faults that came with a load above any known and went with it. After
+	// a few, the load is taken to slow the service in some way that is not measured.
+	Peaks int
 }
 
 // Level is the baseline over a narrow range of load.
@@ -35,8 +39,9 @@ type Conditions struct {
 }
 
 const (
-	levelWidth = 0.15 // of the load's logarithm
-	wellKnown  = 10   // measurements at a level
+	levelWidth      = 0.15 // of the load's logarithm
+	mostUnexplained = 0.3  // rise with the load, beyond what the queueing model says
+	wellKnown       = 10   // measurements at a level
 	// Where the capacity is unknown, the VM may be five sixths full, and its queue then grows with the
 	// fifth power of the load. So a load never seen excuses that much, up to about seven times.
 	steepest, mostForLoad = 5, 2
@@ -46,6 +51,15 @@ const (
 // sign is 1 if a higher value is worse. The value is NaN before anything is learned.
 func (b *Baseline) At(c Conditions, sign float64) (usual, slack float64) {
 	known, beyond := b.nearest(c.Load)
+	usual, slack = c.from(known, sign)
+	if c.CapacityUnknown || b.Peaks >= timesToExplain {
+		slack = max(slack, min(steepest*beyond, mostForLoad))
+	}
+	return usual, slack
+}
+
+// from returns what the queueing model makes of a level under these conditions.
+func (c Conditions) from(known Level, sign float64) (usual, slack float64) {
 	usual = float64(known.Value)
 	if !math.IsNaN(c.Queueing) {
 		// The model is trusted only for the part of the queue that the baseline has not seen, give or take a half.
@@ -55,10 +69,14 @@ func (b *Baseline) At(c Conditions, sign float64) (usual, slack float64) {
 		}
 		usual, slack = usual+sign*more, more/2+max(0, c.MostQueueing-c.Queueing)
 	}
-	if c.CapacityUnknown {
-		slack = max(slack, min(steepest*beyond, mostForLoad))
-	}
 	return usual, slack
+}
+
+// Recovered notes a fault that has ended, with the highest load in it and the load now.
+func (b *Baseline) Recovered(highest, now float64) {
+	if _, beyond := b.nearest(highest); beyond > 0 && now < highest-levelWidth/2 {
+		b.Peaks++
+	}
 }
 
 // nearest interpolates between the well-known levels on either side of a
@@ -94,6 +112,9 @@ func (b *Baseline) nearest(load float64) (known Level, beyond float64) {
 // Learn takes in a healthy interval. It counts for no more than reach away from
 // what was usual, so that the level is close to a median. A level is known after two hours.
 func (b *Baseline) Learn(c Conditions, value, usual, reach float64, interval time.Duration) {
+	if len(b.Levels) == 0 {
+		b.Start = float32(c.Load)
+	}
 	slot := func(load float64) int { return int(math.Floor(load / levelWidth)) }
 	i, found := slices.BinarySearchFunc(b.Levels, slot(c.Load), func(l Level, s int) int { return cmp.Compare(slot(float64(l.Load)), s) })
 	if !found {
@@ -108,6 +129,13 @@ func (b *Baseline) Learn(c Conditions, value, usual, reach float64, interval tim
 	}
 	if !math.IsNaN(usual) {
 		value = max(usual-reach, min(value, usual+reach))
+	}
+	if c.Load > float64(b.Start) && !c.CapacityUnknown && b.Peaks < timesToExplain {
+		// A slow fault that comes as the load first rises must not pass for the load's doing.
+		start, _ := b.nearest(float64(b.Start))
+		if explained, slack := c.from(start, 1); !math.IsNaN(explained) {
+			value = min(value, explained+slack+mostUnexplained)
+		}
 	}
 	l.Count++
 	// The first values count for less, since little was known to keep outliers out.

@@ -16,7 +16,7 @@ type Jobs []Job
 // Job is a fault that may come again.
 type Job struct {
 	Signs  []Sign     // those that showed every time, clearest first
-	Sizes  [3]float32 // of the latest times, on the target's scale
+	Sizes  [3]float32 // of the latest runs, on the target's scale, had the signs been at these levels
 	Count  int
 	Last   int64 // Unix seconds
 	Doubt  int   // intervals in which its signs showed and nothing was wrong, less those in which something was
@@ -33,6 +33,8 @@ const (
 	timesToExplain = 3
 	mostJobs       = 6
 	mostDoubt      = 10
+	strongest      = 2 // times the strongest run so far, past which a job explains no more
+	leastEffect    = 0.1
 	mostSigns      = 4
 	jobMemory      = 100 * 24 * time.Hour // a monthly job comes three times in it
 	// A job is running once each sign is this share of the way to its level, and running fully from the second.
@@ -72,9 +74,6 @@ func (jobs *Jobs) Record(now time.Time, signs []Sign, size float64) {
 	}
 	slices.SortStableFunc(signs, func(a, b Sign) int { return cmp.Compare(b.clearness(), a.clearness()) })
 	signs = signs[:min(len(signs), mostSigns)]
-	has := func(list []Sign, s Sign) bool {
-		return slices.ContainsFunc(list, func(o Sign) bool { return o.Name == s.Name })
-	}
 	i := slices.IndexFunc(*jobs, func(j Job) bool { return has(signs, j.Signs[0]) && has(j.Signs, signs[0]) })
 	if i < 0 {
 		if len(*jobs) == mostJobs {
@@ -88,11 +87,38 @@ func (jobs *Jobs) Record(now time.Time, signs []Sign, size float64) {
 	}
 	j := &(*jobs)[i]
 	if j.Paused { // otherwise this is still the same run
-		j.Signs = slices.DeleteFunc(slices.Clone(signs), func(s Sign) bool { return !has(j.Signs, s) })
-		j.Sizes[j.Count%len(j.Sizes)] = float32(size)
-		j.Count++
+		j.add(slices.DeleteFunc(slices.Clone(signs), func(s Sign) bool { return !has(j.Signs, s) }), size)
 	}
 	j.Last, j.Paused = now.Unix(), false
+}
+
+// add takes in a run. Sizes are kept for the levels of the strongest run.
+func (j *Job) add(signs []Sign, size float64) {
+	share := j.running(func(name series.Name) (now, before float64) {
+		i := slices.IndexFunc(signs, func(s Sign) bool { return s.Name == name })
+		if i < 0 {
+			return math.Inf(1), math.Inf(-1) // it is no sign any longer
+		}
+		return float64(signs[i].During), math.NaN()
+	})
+	if share > 1 {
+		for i, old := range j.Sizes {
+			j.Sizes[i] = float32(scaled(float64(old), share))
+		}
+		j.Signs = signs
+	} else {
+		j.Signs = slices.DeleteFunc(j.Signs, func(s Sign) bool { return !has(signs, s) })
+		size = scaled(size, 1/max(share, barelyRunning))
+	}
+	j.Sizes[j.Count%len(j.Sizes)] = float32(size)
+	j.Count++
+}
+
+// scaled returns the slowdown of a job that adds so many times as much time.
+func scaled(size, times float64) float64 { return math.Log1p(times * math.Expm1(size)) }
+
+func has(signs []Sign, s Sign) bool {
+	return slices.ContainsFunc(signs, func(o Sign) bool { return o.Name == s.Name })
 }
 
 // running returns how far the least advanced of a job's signs has gone towards its level.
@@ -118,8 +144,8 @@ func (jobs Jobs) Effect(read func(series.Name) (now, before float64)) (usual, sl
 	for i := range jobs {
 		if j := &jobs[i]; j.Count >= timesToExplain {
 			share, size := j.running(read), float64(quantile(j.Sizes[:], 0.5))
-			if worst := 1.15 * size * max(0, min((share-barelyRunning)/(fullyRunning-barelyRunning), 1)); worst > most {
-				most, usual = worst, min(worst, size*min(share, 1))
+			if worst := scaled(size, 1.5*min(share, strongest)); worst > max(most, leastEffect) {
+				most, usual = worst, scaled(size, min(share, strongest))
 			}
 		}
 	}
