@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -203,7 +204,7 @@ func (s *sizing) breakdown(m series.Descriptor, column int, threshold float64) f
 	misses := func(d *demand) bool {
 		return d.at(column).Count > 0 && s.declared.Misses(m.Name, d.mean(column), threshold)
 	}
-	byStretch := slices.SortedFunc(slices.Values(s.all), func(a, b demand) int { return int(math.Copysign(1, b.stretch-a.stretch)) })
+	byStretch := slices.SortedFunc(slices.Values(s.all), func(a, b demand) int { return cmp.Compare(b.stretch, a.stretch) })
 	breaks := math.Inf(1)
 	var missed, total float64
 	for _, d := range byStretch {

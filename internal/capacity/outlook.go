@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -99,7 +100,7 @@ func (o *outlook) weeklyPeak(t *trend, pick func(peaks) (peak, float64)) peak {
 			all = append(all, sized{peak{latest.Time, f * s.Cores, f * s.Rate}, f * s.size})
 		}
 	}
-	slices.SortFunc(all, func(a, b sized) int { return int(math.Copysign(1, a.size-b.size)) })
+	slices.SortFunc(all, func(a, b sized) int { return cmp.Compare(a.size, b.size) })
 	if usual := all[len(all)/2]; usual.size >= second.size {
 		return usual.peak
 	}

@@ -150,11 +150,13 @@ func (s *sizing) predictPeak(r *Recommendation) {
 	}
 }
 
-// typicalPeak returns the longest of the regimes that are nearly as busy as the busiest.
+// typicalPeak returns the longest of the regimes that used nearly as much CPU as the busiest. Steal does not count.
 func (s *sizing) typicalPeak() *regime {
-	best := &s.all[0]
-	for i := range s.all {
-		if d := &s.all[i]; d.used > 0.85*s.all[0].used && d.Seconds > best.Seconds {
+	cores := func(d demand) float64 { return cmp.Or(d.mean(colCPU), d.used) }
+	best := slices.MaxFunc(s.all, func(a, b demand) int { return cmp.Compare(cores(a), cores(b)) })
+	least := 0.85 * cores(best)
+	for _, d := range s.all {
+		if cores(d) > least && d.Seconds > best.Seconds {
 			best = d
 		}
 	}

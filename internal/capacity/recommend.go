@@ -118,7 +118,7 @@ func (s *sizing) growUntil(q SizeQuestion) {
 		}
 		return
 	}
-	s.note("No growth was found, which takes two weeks of history, so the size is for the load that was seen.")
+	s.note("No growth was found, which takes two weeks of history, so the date changes nothing.")
 }
 
 // holdBack keeps the present size where the history is too short to shrink by.

@@ -45,7 +45,7 @@ func (s *sizing) sizeThreads(size *Size) {
 	}
 	size.Threads = int(min(math.Ceil(max(need, pool+1)), 1e6))
 	s.note("Requests would wait for one of %.0f threads, so the pool grows, with as many again to spare.", pool)
-	if hidden >= burstSeconds {
+	if s.lasted(hidden) {
 		s.atLeast, size.VCPUs = true, max(size.VCPUs, s.current.VCPUs)
 		s.note("The pool was full for %s in all. That hides the demand, so more may be needed: ask again a day after a change.", showDuration(hidden))
 	}

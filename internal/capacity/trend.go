@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -140,7 +141,7 @@ func findTrend(days []dailyPeak, period int, today float64) *trend {
 			*t, days = recent, days[len(days)-recentDays:]
 		}
 	}
-	best := slices.MinFunc(t.curves[:], func(a, b curve) int { return int(math.Copysign(1, a.squares-b.squares)) })
+	best := slices.MinFunc(t.curves[:], func(a, b curve) int { return cmp.Compare(a.squares, b.squares) })
 	if at, squares := bestStep(days); squares < best.squares {
 		return findTrend(days[at:], period, today)
 	}

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -76,7 +77,7 @@ func (s *sizing) coresForThroughput() (cores float64) {
 		if !ok {
 			continue
 		}
-		busiest := slices.MaxFunc(s.all, func(a, b demand) int { return int(math.Copysign(1, a.mean(c.workload)-b.mean(c.workload))) })
+		busiest := slices.MaxFunc(s.all, func(a, b demand) int { return cmp.Compare(a.mean(c.workload), b.mean(c.workload)) })
 		if short := threshold - busiest.mean(c.workload)*s.scaling.workload*s.scaling.rate; short > 0 {
 			cores += short * s.exposure(&busiest, c.name)
 			s.note("The load on %s never reached its objective for throughput (%.4g/s). The size could serve that much.", c.name, threshold)
@@ -116,11 +117,16 @@ func (s *sizing) allowForSaturation(vCPUs float64) float64 {
 			seconds, last = seconds+d.Seconds, max(last, d.Last)
 		}
 	}
-	if seconds < burstSeconds {
+	if !s.lasted(seconds) {
 		return vCPUs
 	}
 	s.atLeast = true
 	s.note("The CPU was full for %s in all, last at %s. That hides the demand, so more may be needed: ask again a day after a change.",
 		showDuration(seconds), showTime(last))
 	return max(vCPUs, s.current.VCPUs)
+}
+
+// lasted reports whether something that took so many seconds is more than a moment: a minute, or as much of a shorter history.
+func (s *sizing) lasted(seconds float64) bool {
+	return seconds >= min(burstSeconds, max(2*s.interval, burstSeconds*s.days))
 }
