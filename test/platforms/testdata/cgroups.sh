@@ -5,6 +5,7 @@
 
 step start libvirtd
 for account in messagebus libvirt-qemu; do useradd --system --user-group $account; done
+ln -sfn /run /var/run
 systemctl start dbus.socket dbus.service systemd-machined
 mkdir -p /etc/libvirt /run/inner/drivers
 printf 'unix_sock_dir = "/run/inner"\nauth_unix_ro = "none"\nauth_unix_rw = "none"\n' >/etc/libvirt/libvirtd.conf
@@ -28,7 +29,8 @@ cat >domain.xml <<END
 </domain>
 END
 virsh --connect 'qemu+unix:///system?socket=/run/inner/libvirt-sock' create domain.xml
-ls -d /sys/fs/cgroup/machine.slice/machine-qemu*.scope/libvirt/vcpu0
+find /sys/fs/cgroup -name vcpu0 >found
+grep -q '/machine.slice/machine-qemu.*scope/libvirt/' found || fail "systemd did not make the cgroup: $(cat found)"
 
 step read it
 dpkg --install qosd.deb
