@@ -42,7 +42,7 @@ func (m *forest) Predict(row Row) float64 {
 // Fit grows many trees on few rows, where each is cheap and noisy, and fewer on many.
 func (m *forest) Fit(s *Set, _ bool) Work {
 	// A forest is dear, and a few more rows change it little.
-	if m.grove != nil && len(s.Rows) > m.rows && len(s.Rows) < m.rows+1+m.rows/16 {
+	if m.grove != nil && len(s.Rows) > m.rows && len(s.Rows) < m.rows+1+m.rows/32 {
 		return 0
 	}
 	m.rows = len(s.Rows)
