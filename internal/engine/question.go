@@ -8,14 +8,13 @@ import (
 	"qosd/internal/anomaly"
 	"qosd/internal/model"
 	"qosd/internal/snapshot"
-	"qosd/series"
 )
 
 // question holds the models that answer one question about one target.
 type question struct {
-	lag      int           // of the freshest demand that it may read: 0 to explain, 1 to forecast
-	inputs   *model.Inputs // nil until the first search since the start
-	selected []series.Name // by the last search, which the next one favours
+	lag       int           // of the freshest demand that it may read: 0 to explain, 1 to forecast
+	inputs    *model.Inputs // nil until the first fit since the start
+	selection selection
 
 	members         []member // one for each of the engine's kinds; nil while the target is flat
 	mix             ensemble.Mix

@@ -39,6 +39,7 @@ type savedTarget struct {
 
 	Drivers                 []snapshot.Driver
 	DriversChanged, Trained time.Time
+	SinceSearch, Sized      int
 	TrainSince              int64
 }
 
@@ -46,7 +47,7 @@ type savedQuestion struct {
 	Record         savedRecord // its mix lacks the regrets, which are in Models
 	LastValueError mean
 	Past           model.Past
-	Selected       []series.Name
+	Selection      selection
 	Models         map[string]savedModel
 }
 
@@ -71,6 +72,7 @@ func (t *target) save(e *Engine) *savedTarget {
 		Expected: t.expected.save(e), Forecast: t.forecast.save(e),
 		Horizons: map[time.Duration]savedRecord{}, FaultLengths: o.faultLengths, Risk: o.risk,
 		Drivers: t.drivers.list, DriversChanged: t.drivers.changed, Trained: t.schedule.trained, TrainSince: t.schedule.since,
+		SinceSearch: t.schedule.sinceSearch, Sized: t.schedule.sized,
 	}
 	for i, h := range o.horizons {
 		s.Horizons[e.horizons[i+1]] = savedRecord{h.mix, h.band, h.error, h.coverage}
@@ -100,11 +102,11 @@ func (t *target) restore(e *Engine, s *savedTarget) {
 		t.outlook.horizons = append(t.outlook.horizons, horizon{mix: r.Mix, band: r.Band, error: r.Error, coverage: r.Coverage})
 	}
 	t.drivers = drivers{s.Drivers, s.DriversChanged}
-	t.schedule = schedule{trained: s.Trained, since: s.TrainSince}
+	t.schedule = schedule{trained: s.Trained, since: s.TrainSince, sinceSearch: s.SinceSearch, sized: s.Sized}
 }
 
 func (q *question) save(e *Engine) savedQuestion {
-	s := savedQuestion{Record: savedRecord{q.mix, q.band, q.error, q.coverage}, LastValueError: q.lastValueError, Past: q.past, Selected: q.selected}
+	s := savedQuestion{Record: savedRecord{q.mix, q.band, q.error, q.coverage}, LastValueError: q.lastValueError, Past: q.past, Selection: q.selection}
 	s.Record.Mix.Regret = nil
 	if len(q.mix.Regret) == len(e.kinds) {
 		s.Models = map[string]savedModel{}
@@ -117,7 +119,7 @@ func (q *question) save(e *Engine) savedQuestion {
 
 func (q *question) restore(e *Engine, s savedQuestion) {
 	q.mix, q.band, q.error, q.coverage = s.Record.Mix, s.Record.Band, s.Record.Error, s.Record.Coverage
-	q.lastValueError, q.past, q.selected = s.LastValueError, s.Past, s.Selected
+	q.lastValueError, q.past, q.selection = s.LastValueError, s.Past, s.Selection
 	if s.Models != nil {
 		q.gather(e)
 		q.mix.Regret = make([]float32, len(e.kinds))

@@ -50,7 +50,7 @@ func (t *target) fitPeriod() int {
 }
 
 func (t *target) searchDue() bool {
-	return t.expected.inputs == nil || t.schedule.stale || t.schedule.sinceSearch >= max(6, min(t.count/6, 240), 3*t.fitPeriod())
+	return !t.expected.selection.Made || t.schedule.stale || t.schedule.sinceSearch >= max(6, min(t.count/6, 240), 3*t.fitPeriod())
 }
 
 // urgency is at least 1 if the target is due. It grows with the wait, so that

@@ -24,8 +24,8 @@ type choice struct {
 	column *series.Column
 }
 
-// search selects a question's inputs again, and reports whether its features have changed.
-func (w *worker) search(t *target, q *question, candidates []*series.Column) (changed bool) {
+// search selects a question's inputs again.
+func (w *worker) search(t *target, q *question, candidates []*series.Column) {
 	e, first := w.engine, t.firstRow(w.engine)
 	// Whole hundreds, so that targets with spans alike share their binned series.
 	rows := min(e.window.Len(), (min(e.window.Len()-first, selectionRows)+99)/100*100)
@@ -45,36 +45,12 @@ func (w *worker) search(t *target, q *question, candidates []*series.Column) (ch
 	if q == &t.expected {
 		t.drivers.update(w.withNeighbour(t, chosen, values), e.window.Time(e.window.Len()-1))
 	}
-	in := &model.Inputs{Resources: t.resources(e, q.lag, first)}
-	if t.metric.Basis != series.RateOfRequests { // a rate fills resources, so it may go either way
-		in.Congestion = t.metric.Direction.Sign()
-	}
 	// In order of name, so that a change of rank changes no feature.
 	slices.SortFunc(chosen, func(a, b choice) int { return cmp.Compare(a.column.Name, b.column.Name) })
-	var names []series.Name
+	q.selection = selection{Period: selector.Period(values), Made: true}
 	for _, c := range chosen {
-		selected, _ := model.NewInput(c.column, c.Lag, first, e.window.Len())
-		in.Selected, names = append(in.Selected, selected), append(names, c.column.Name)
+		q.selection.Inputs = append(q.selection.Inputs, selected{c.column.Name, c.Lag})
 	}
-	if period := selector.Period(values); period > 0 {
-		in.Cycle, _ = model.NewInput(t.column, period, first, e.window.Len())
-	}
-	if c := e.window.Column(t.name.WithMetric(series.ResponseTime)); c != nil && t.metric.Quantile > 0 {
-		in.Mean, _ = model.NewInput(c, 1, first, e.window.Len())
-	}
-	if t.load != nil {
-		in.Workload, _ = model.NewInput(t.load.column, 1, first, e.window.Len())
-	}
-	for _, metric := range []string{series.CPU, series.Memory} {
-		c := e.window.Column(series.Join(t.guest.name, "", metric))
-		if c != nil && c != t.column && (e.options.Baselines || e.options.Model != Auto) {
-			fixed, _ := model.NewInput(c, q.lag, first, e.window.Len())
-			in.Fixed = append(in.Fixed, fixed)
-		}
-	}
-	changed = q.inputs == nil || !slices.Equal(q.inputs.Features(), in.Features())
-	q.inputs, q.selected = in, names
-	return changed
 }
 
 // choose selects among some series for the values of the window's last rows.
@@ -86,7 +62,7 @@ func (w *worker) choose(q *question, columns []*series.Column, values []float32)
 			Series: w.binned.get(c, len(values)), MinLag: 1,
 			// The host's CPU is the sum of its guests', and would hide which of them matters.
 			Symptom: m.Symptom || m.Role == series.QoS || c.Name == series.Join(series.Host, "", series.CPU),
-			Held:    slices.Contains(q.selected, c.Name),
+			Held:    slices.ContainsFunc(q.selection.Inputs, func(s selected) bool { return s.Name == c.Name }),
 		}
 		if m.Role == series.Control || m.Role == series.Limit {
 			candidates[i].MinLag = q.lag

@@ -71,8 +71,8 @@ func (t *target) renameInputs(from, to string) {
 		for _, in := range q.allInputs() {
 			rename(&in.Name)
 		}
-		for i := range q.selected {
-			rename(&q.selected[i])
+		for i := range q.selection.Inputs {
+			rename(&q.selection.Inputs[i].Name)
 		}
 	}
 	for _, job := range t.health.jobs {

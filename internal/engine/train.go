@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// workPerSecond is the default budget, about 1.5% of a core.
-	workPerSecond = 15000
+	// workPerSecond is the default budget, about 1.5% of a core, for up to so many targets. It grows with their number beyond that.
+	workPerSecond, targetsPerBudget = 15000, 2000
 	// batch is how many targets are trained between two looks at the budget. It is
 	// the same for any number of workers, so that their number changes no answer.
 	batch = 8
@@ -32,7 +32,8 @@ func (e *Engine) Train() {
 	}
 	due := e.due()
 	// An overdraft is paid back in later intervals; what is unspent is not saved up.
-	e.credit = min(e.credit, 0) + model.Work(workPerSecond*e.options.Budget*e.options.Interval.Seconds())
+	size := max(1, float64(len(e.targets))/targetsPerBudget)
+	e.credit = min(e.credit, 0) + model.Work(workPerSecond*size*e.options.Budget*e.options.Interval.Seconds())
 	binned := &binnedSeries{window: e.window, series: map[binnedKey]func() *selector.Series{}}
 	for len(due) > 0 && e.credit > 0 {
 		// A target costs a few thousand units, and a small budget must not be overdrawn by a whole batch.
@@ -123,15 +124,19 @@ func (w *worker) train(t *target, search bool) {
 	for _, q := range t.questions() {
 		q.gather(e)
 		s.paying = s.paying || q.learnersPay(e)
-		changed := search && w.search(t, q, candidates)
+		if search {
+			w.search(t, q, candidates)
+		}
+		renewed := search || q.inputs == nil
+		changed := renewed && t.takeInputs(e, q)
 		if changed && s.stale {
 			s.since = max(s.since, e.window.Time(e.window.Len()-1).Unix()) // it has come to depend on something else
 		}
-		if search {
+		if renewed {
 			q.rotate(e, s.searches, t.count < youngRows || s.stale, changed)
 		}
 		if set := t.trainingSet(e, q, w.buffer); len(set.Rows) >= leastSet {
-			w.spent += model.Work(len(set.Rows)*len(set.Features))/30 + q.fit(e, set, search || !s.fitted, grown || s.stale)
+			w.spent += model.Work(len(set.Rows)*len(set.Features))/30 + q.fit(e, set, renewed, grown || s.stale)
 		}
 	}
 	// The forecast that awaits its outcome must read as the new inputs do.

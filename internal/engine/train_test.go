@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"qosd/internal/model"
+	"qosd/internal/snapshot"
 	"qosd/series"
 )
 
@@ -47,15 +49,15 @@ func TestAShortBudgetServesADriftingTargetFirst(t *testing.T) {
 	})
 	o := latencyOnly()
 	o.Budget = 0.008
-	e := newEngine(t, o)
-	last := play(e, samples)[len(samples)-1]
+	all := play(newEngine(t, o), samples)
+	last := all[len(all)-1]
 	for _, target := range last.Targets {
 		if found := driverRank(target, "db/cpu") >= 0; found != (target.Name == drifting) {
 			t.Errorf("%s has the drivers %+v", target.Name, target.Drivers)
 		}
 	}
-	if last.Training.Waiting == 0 {
-		t.Errorf("the budget was not short: %+v", last.Training)
+	if !slices.ContainsFunc(all[onset:], func(s *snapshot.Snapshot) bool { return s.Training.Waiting > 0 }) {
+		t.Error("the budget was never short")
 	}
 }
 

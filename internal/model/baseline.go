@@ -112,30 +112,23 @@ func (b *Baseline) nearest(load float64) (known Level, beyond float64) {
 // Learn takes in a healthy interval. It counts for no more than reach away from
 // what was usual, so that the level is close to a median. A level is known after two hours.
 func (b *Baseline) Learn(c Conditions, value, usual, reach float64, interval time.Duration) {
+	if !math.IsNaN(usual) {
+		value = max(usual-reach, min(value, usual+reach))
+	}
 	if len(b.Levels) == 0 {
 		b.Start = float32(c.Load)
+	} else if c.Load > float64(b.Start) && !c.CapacityUnknown && b.Peaks < timesToExplain {
+		// A slow fault that comes as the load first rises must not pass for the load's doing.
+		start, _ := b.nearest(float64(b.Start))
+		explained, slack := c.from(start, 1)
+		value = min(value, explained+slack+mostUnexplained)
 	}
-	slot := func(load float64) int { return int(math.Floor(load / levelWidth)) }
-	i, found := slices.BinarySearchFunc(b.Levels, slot(c.Load), func(l Level, s int) int { return cmp.Compare(slot(float64(l.Load)), s) })
-	if !found {
-		b.Levels = slices.Insert(b.Levels, i, Level{Congestion: float32(math.NaN())})
-	}
-	l := &b.Levels[i]
+	l := b.level(c.Load)
 	if l.Congestion != l.Congestion {
 		l.Congestion = float32(c.Congestion)
 	}
 	if l.Count >= max(60, int32(2*time.Hour/interval)) {
 		return
-	}
-	if !math.IsNaN(usual) {
-		value = max(usual-reach, min(value, usual+reach))
-	}
-	if c.Load > float64(b.Start) && !c.CapacityUnknown && b.Peaks < timesToExplain {
-		// A slow fault that comes as the load first rises must not pass for the load's doing.
-		start, _ := b.nearest(float64(b.Start))
-		if explained, slack := c.from(start, 1); !math.IsNaN(explained) {
-			value = min(value, explained+slack+mostUnexplained)
-		}
 	}
 	l.Count++
 	// The first values count for less, since little was known to keep outliers out.
@@ -145,6 +138,16 @@ func (b *Baseline) Learn(c Conditions, value, usual, reach float64, interval tim
 	if !math.IsNaN(c.Congestion) {
 		l.Congestion += pace * (float32(c.Congestion) - l.Congestion)
 	}
+}
+
+// level returns the level that a load belongs to, and adds it if it is new.
+func (b *Baseline) level(load float64) *Level {
+	slot := func(load float32) int { return int(math.Floor(float64(load) / levelWidth)) }
+	i, found := slices.BinarySearchFunc(b.Levels, slot(float32(load)), func(l Level, s int) int { return cmp.Compare(slot(l.Load), s) })
+	if !found {
+		b.Levels = slices.Insert(b.Levels, i, Level{Load: float32(load), Congestion: float32(math.NaN())})
+	}
+	return &b.Levels[i]
 }
 
 // Shift moves every level, when a lasting step has been accepted.
