@@ -182,8 +182,11 @@ func TestImportBackupAndSalvageKeepFindings(t *testing.T) {
 }
 
 func TestFindingsNeverCostMeasurements(t *testing.T) {
-	limits, samples := Limits{MaxBytes: 512 << 10}, noisyRun(0, 2500, 100)
+	limits, samples := Limits{MaxBytes: 512 << 10}, noisyRun(0, 500, 100)
 	bare, s := openStore(t, t.TempDir(), limits), openStore(t, t.TempDir(), limits)
+	earlier := noisyRun(-1100, 0, 100)
+	must(bare.Import(all(earlier), 0))
+	must(s.Import(all(earlier), 0))
 	for i, sample := range samples {
 		add(t, bare, sample)
 		if addAnswered(t, s, sample); i%10 == 0 {
@@ -193,10 +196,11 @@ func TestFindingsNeverCostMeasurements(t *testing.T) {
 			t.Fatalf("after %d intervals: %+v, and without findings %+v", i+1, s.Stats(), bare.Stats())
 		}
 	}
+	samples = append(earlier, samples...)
 	kept, answered := s.Stats().Intervals, rows(s.contents.Load().answers)
 	wantAnswered(t, trackOf(t, s, oneSeries, time.Time{}, time.Time{}), samples[len(samples)-kept:], answered)
 	incidents := incidentsOf(t, s, time.Time{}, time.Time{})
-	if kept == len(samples) || answered < smallBlock || incidents[0] != "0  map[]" || incidents[len(incidents)-1] != "2490  map[]" {
+	if kept == len(samples) || answered < smallBlock || incidents[0] != "0  map[]" || incidents[len(incidents)-1] != "490  map[]" {
 		t.Errorf("%d intervals are kept, %d with answers, and the incidents %q", kept, answered, incidents)
 	}
 }

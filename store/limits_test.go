@@ -45,6 +45,15 @@ func TestFileStaysUnderItsCap(t *testing.T) {
 	}
 }
 
+func TestAnUnlimitedStoreKeepsAllAndReservesNothing(t *testing.T) {
+	s := openStore(t, t.TempDir(), Unlimited())
+	samples := []series.Sample{noisy(0, 3), noisy(1e7, 3)}
+	addAnswered(t, s, samples...)
+	if wantAnswered(t, trackOf(t, s, "vm0/shop/servlet0/metric1", time.Time{}, time.Time{}), samples, 2); s.mapSize() != 0 {
+		t.Errorf("%d bytes are reserved", s.mapSize())
+	}
+}
+
 func TestLowerCapShrinksTheFile(t *testing.T) {
 	s := openStore(t, t.TempDir(), Limits{})
 	must(s.Import(all(noisyRun(0, 1500, 100)), 0))

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"time"
 
@@ -121,7 +120,7 @@ func (s *Store) load() error {
 // mapSize is the address space for the file. To map a grown file again, a write
 // would wait for every export and backup, so the daemon takes room to grow.
 func (s *Store) mapSize() int {
-	if limit := s.limits.Load().MaxBytes; !s.readOnly && limit < math.MaxInt64 {
+	if limit := s.limits.Load().MaxBytes; !s.readOnly && limit < Unlimited().MaxBytes {
 		return int(2 * min(limit, 1<<35))
 	}
 	return 0

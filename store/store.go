@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -48,6 +49,9 @@ type Limits struct {
 	Retention time.Duration // 30 days
 	MaxBytes  int64         // of the file; 1 GiB
 }
+
+// Unlimited returns limits that drop nothing, and for which no address space is reserved.
+func Unlimited() Limits { return Limits{math.MaxInt64, math.MaxInt64} }
 
 func (l Limits) orDefaults() Limits {
 	return Limits{cmp.Or(l.Retention, 30*24*time.Hour), cmp.Or(l.MaxBytes, 1<<30)}

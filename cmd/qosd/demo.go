@@ -79,7 +79,7 @@ func (d *demo) serve(ctx context.Context, o agent.Options, listeners *agent.List
 		}
 		defer os.RemoveAll(d.dir)
 	}
-	if o.Store, err = openStore(d.dir, o.Config, o.Logger); err != nil {
+	if o.Store, err = openStore(d.dir, agent.Limits(o.Config), o.Logger); err != nil {
 		return err
 	}
 	defer o.Store.Close()

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"log/slog"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -139,13 +138,12 @@ var errNothingToImport = errors.New("there are no values in that span; check --f
 
 func (im *importer) save(ctx context.Context, c *config.Config, samples past, within time.Duration, stdout, stderr io.Writer) error {
 	log := slog.New(slog.NewTextHandler(stderr, nil))
-	st, err := openHostStore(*im.dir, c, log)
+	// Only the daemon drops history: this may not be the configuration that it has.
+	st, err := openHostStore(*im.dir, store.Unlimited(), log)
 	if err != nil {
 		return err
 	}
 	defer st.Close()
-	// Only the daemon drops history: this may not be the configuration that it has.
-	st.SetLimits(store.Limits{Retention: math.MaxInt64, MaxBytes: math.MaxInt64})
 	counts, err := st.Import(samples, within)
 	if err != nil {
 		return fmt.Errorf("nothing is imported: %w", err)

@@ -39,7 +39,7 @@ func runCommand(cmd *kingpin.CmdClause) action {
 			if os.Geteuid() == 0 {
 				o.Logger.Warn("qosd is running as root, which it does not need: libvirt's read-only socket is enough")
 			}
-			if o.Store, err = openHostStore(*dir, o.Config, o.Logger); err != nil {
+			if o.Store, err = openHostStore(*dir, agent.Limits(o.Config), o.Logger); err != nil {
 				return err
 			}
 			defer o.Store.Close()
@@ -121,8 +121,8 @@ func declareStoragePath(cmd *kingpin.CmdClause) *string {
 		Envar("STATE_DIRECTORY").Default(dir).PlaceHolder("DIR").String()
 }
 
-func openStore(dir string, c *config.Config, log *slog.Logger) (*store.Store, error) {
-	st, err := store.Open(dir, agent.Limits(c))
+func openStore(dir string, limits store.Limits, log *slog.Logger) (*store.Store, error) {
+	st, err := store.Open(dir, limits)
 	if errors.Is(err, store.ErrInUse) {
 		return nil, fmt.Errorf("%w; stop that qosd first, or choose another --storage.path", err)
 	}
@@ -137,8 +137,8 @@ func openStore(dir string, c *config.Config, log *slog.Logger) (*store.Store, er
 }
 
 // openHostStore keeps measurements apart from a simulation's history.
-func openHostStore(dir string, c *config.Config, log *slog.Logger) (*store.Store, error) {
-	st, err := openStore(dir, c, log)
+func openHostStore(dir string, limits store.Limits, log *slog.Logger) (*store.Store, error) {
+	st, err := openStore(dir, limits, log)
 	if err == nil && st.Origin() != "" {
 		st.Close()
 		return nil, fmt.Errorf("%s holds the simulated history of qosd demo; choose another --storage.path", dir)
