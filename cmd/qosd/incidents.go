@@ -76,7 +76,12 @@ func printIncidents(w io.Writer, incidents []hostIncident) error {
 		}
 		cause := in.Cause()
 		fmt.Fprintf(w, "%s, %s: %s\n", in.Start.UTC().Format(time.RFC3339), lasted, render.Text(onHost(in.Host, cause.VM)+", "+string(cause.Kind)))
-		fmt.Fprintf(w, "  %s%s\n  %s\n\n", render.Text(in.Summary), affected(in.Incident), render.Text(cause.Text))
+		fmt.Fprintf(w, "  %s%s\n  %s\n", render.Text(in.Summary), affected(in.Incident), render.Text(cause.Text))
+		// Two faults may have begun together.
+		if len(in.Causes) > 1 && in.Causes[1].VM != cause.VM && in.Causes[1].Score >= cause.Score/2 {
+			fmt.Fprintf(w, "  Also: %s\n", render.Text(in.Causes[1].Text))
+		}
+		fmt.Fprintln(w)
 	}
 	if len(incidents) == 0 {
 		_, err := fmt.Fprintln(w, "No incidents.")

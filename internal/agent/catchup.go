@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -19,7 +20,6 @@ import (
 // for the latest intervals that they have not seen, judge earlier ones, and skim the rest.
 type effort struct {
 	answering, training, judging int
-	allIncidents                 bool // also those of the history that is skimmed
 }
 
 // leastWidth is how many values even the smallest interval counts for.
@@ -30,8 +30,9 @@ func startEffort() effort { return effort{answering: 18_000, training: 18_000, j
 // demoEffort is less, because someone is waiting to look.
 func demoEffort() effort { return effort{answering: 18_000, training: 18_000, judging: 1_500_000} }
 
+// importEffort judges all of the history, so that all of its incidents are found.
 func importEffort() effort {
-	return effort{answering: 450_000, training: 45_000, judging: startEffort().judging, allIncidents: true}
+	return effort{answering: 450_000, training: 45_000, judging: math.MaxInt}
 }
 
 // Warm rebuilds the models, error budgets and incidents from all of a store's
@@ -92,7 +93,7 @@ func (m *models) catchUp(ctx context.Context, e effort) (latest *snapshot.Snapsh
 		m.advanced()
 		toLoad := min(b.Len(), max(0, b.Len()+later-p.answer))
 		if later >= max(p.judge, p.answer) {
-			incidents = incident.Update(incidents, m.monitor.Skim(b, e.allIncidents)...)
+			incidents = incident.Update(incidents, m.monitor.Skim(b)...)
 		} else if toLoad > 0 {
 			incidents = incident.Update(incidents, m.monitor.Load(b.Slice(0, toLoad))...)
 		}

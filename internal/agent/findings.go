@@ -77,7 +77,7 @@ func (r *recorder) missing(ctx context.Context, found []incident.Incident) store
 	found = slices.DeleteFunc(found, func(in incident.Incident) bool {
 		return slices.ContainsFunc(stored, func(old incident.Incident) bool {
 			if old.ID == in.ID {
-				return !old.Open() || old.Last.After(in.Last)
+				return old.Last.After(in.Last) || !old.Open() && old.Last.Equal(in.Last)
 			}
 			return !old.Start.After(in.Last) && !in.Start.After(old.Last) && slices.ContainsFunc(in.Services, old.Affects)
 		})

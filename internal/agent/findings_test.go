@@ -105,12 +105,12 @@ func TestImportedHistoryHasEachOfItsIncidentsOnce(t *testing.T) {
 	}
 }
 
-func TestSkimmedHistoryStillCountsForBudgetsAndForAnImportsIncidents(t *testing.T) {
-	for all, want := range map[bool]int{false: 0, true: 1} {
+func TestSkimmedHistoryStillCountsForBudgetsAndAnImportSkimsNone(t *testing.T) {
+	for judging, want := range map[int]int{100 * leastWidth: 0, importEffort().judging: 1} {
 		st, c := openStore(t, t.TempDir()), must(config.Parse([]byte("objectives: {response_time: 1s}"), ""))
 		importInto(st, troubled(600, 200, 210))
 		m := must(newModels(c, st, nil, slog.Default()))
-		latest, found, err := m.catchUp(t.Context(), effort{training: 1, judging: 100 * leastWidth, allIncidents: all})
+		latest, found, err := m.catchUp(t.Context(), effort{training: 1, judging: judging})
 		check(t, errors.Join(err, st.Record(found...)))
 		if list := must(storedIncidents(t.Context(), st, time.Time{}, time.Time{})); len(list) != want || latest.Budgets[0].Requests != 600*300 || !(latest.Budgets[0].Bad > 0) {
 			t.Errorf("%d incidents, want %d; the budget is %+v", len(list), want, latest.Budgets[0])

@@ -10,7 +10,8 @@ import (
 // Load adds past history, oldest first, without answering for it. It is far
 // cheaper than Step. Baselines, recurring jobs and seasons are learned from all
 // of it, however little the window holds, unless restored models have seen it.
-func (e *Engine) Load(b series.Block) {
+// It returns the verdicts on the rows that it judged.
+func (e *Engine) Load(b series.Block) (verdicts []Verdict) {
 	b = e.atInterval(b)
 	for from := 0; from < b.Len(); {
 		to := b.Len()
@@ -20,28 +21,29 @@ func (e *Engine) Load(b series.Block) {
 		}
 		e.window.AppendBlock(b.Slice(from, to))
 		e.follow(false)
-		e.catchUp(max(0, e.window.Len()-(to-from)))
+		verdicts = e.catchUp(verdicts, max(0, e.window.Len()-(to-from)))
 		from = to
 	}
+	return verdicts
 }
 
 // JudgeFrom makes Load quicker for the history before a time, from which it then learns only the seasons.
 func (e *Engine) JudgeFrom(t time.Time) { e.judgeFrom = t.Unix() }
 
-// catchUp learns from the rows since first that the models have not seen.
-func (e *Engine) catchUp(first int) {
+// catchUp learns from the rows since first that the models have not seen, and appends the verdicts on them.
+func (e *Engine) catchUp(verdicts []Verdict, first int) []Verdict {
 	unseen := max(first, e.rowAt(e.savedAt+1))
 	judged := max(unseen, e.rowAt(e.judgeFrom))
 	for _, g := range e.guests {
 		g.skim(e, first, unseen, judged)
 	}
 	if judged == e.window.Len() {
-		return
+		return verdicts
 	}
 	var vms []series.VM
 	for _, g := range e.guests {
 		vms = append(vms, e.describe(g.name))
-		if err := contain(func() { g.catchUp(e, judged) }); err != nil {
+		if err := contain(func() { verdicts = g.catchUp(verdicts, e, judged) }); err != nil {
 			e.failed(g.name, err)
 			g.queue = queue{}
 		}
@@ -50,6 +52,7 @@ func (e *Engine) catchUp(first int) {
 		e.calibrate(vms)
 		e.calibrated = e.window.Total()
 	}
+	return verdicts
 }
 
 // skim learns the seasons from the unseen rows, and follows the limits up to the rows that are judged.
@@ -66,9 +69,9 @@ func (g *guest) skim(e *Engine, first, unseen, judged int) {
 	}
 }
 
-func (g *guest) catchUp(e *Engine, first int) {
+func (g *guest) catchUp(verdicts []Verdict, e *Engine, first int) []Verdict {
 	if len(g.targets) == 0 {
-		return
+		return verdicts
 	}
 	for _, t := range g.targets {
 		t.describe(e.vms[g.name])
@@ -79,8 +82,10 @@ func (g *guest) catchUp(e *Engine, first int) {
 		g.measure(e, row)
 		for _, t := range g.targets {
 			t.catchUp(e, row)
+			verdicts = t.appendVerdict(verdicts, e, row)
 		}
 	}
+	return verdicts
 }
 
 // atInterval merges rows that were stored at a much shorter interval than the

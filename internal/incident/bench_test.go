@@ -46,6 +46,6 @@ func BenchmarkExplain(b *testing.B) {
 func BenchmarkLoad(b *testing.B) {
 	h := referenceHost(20)
 	for b.Loop() {
-		new(Tracker).Load(h)
+		new(Tracker).Load(h, func(time.Time) Verdicts { return nil })
 	}
 }

@@ -67,6 +67,7 @@ func (g *guest) moreLoad() finding {
 	if share := 0.8 * load.sure; load.clear() && share > f.share && threads.value >= full*size.value && !g.slowerInThread(threads) {
 		f.share, f.evidence = share, append(f.evidence, threads)
 		f.says += fmt.Sprintf(", with all of its %s %s in use", size.show(size.value), threads.metric.Title)
+		f.next = "Find where the requests come from, or enlarge the pool."
 	}
 	f.share *= 0.95
 	f.strength = load.strength() * f.share / 2

@@ -13,27 +13,30 @@ const fewRequests = 5
 // hiccup is the seconds under which one interval alone opens no incident, however bad it is.
 const hiccup = 25
 
-// Verdict is what the engine says of a QoS that it flags, or cannot judge yet.
+// Verdict is what the engine says of a QoS in an interval. The zero value is that it is healthy.
 type Verdict struct {
-	Learning bool
-	Expected float64 // of one that it flags
+	Anomaly  bool
+	Job      bool    // a recurring job is running, and may slow it
+	Learning bool    // it cannot be judged
+	Baseline float64 // of an anomaly
 }
 
-// Live is what is known of the latest interval besides its measurements.
-type Live struct {
-	Verdicts map[series.Name]Verdict // a QoS without one is as expected
-	Sources  []series.Source         // nil in a trace
-}
+// Verdicts are those on one interval.
+type Verdicts map[series.Name]Verdict
 
 // watchedVM holds the watches of one VM.
 type watchedVM struct {
 	name       string
-	dependsOn  []string
+	callees    []*watchedVM
 	qos, waits []*watch
 	presence   presence
+	cpu        watch
 
 	cpuLimit, diskRequests, queueWait *series.Column
-	short                             bool // of a resource, in this interval
+
+	// In this interval:
+	inJob    bool // a recurring job runs that slows its services, or those of a caller
+	shortage shortage
 }
 
 // detector finds the series that are bad in an interval.
@@ -56,7 +59,12 @@ func (d *detector) bind(h Host) {
 	}
 	for _, vm := range d.vms {
 		described := h.describe(vm.name)
-		vm.dependsOn = described.DependsOn
+		vm.callees = vm.callees[:0]
+		for _, other := range d.vms {
+			if slices.Contains(described.DependsOn, other.name) {
+				vm.callees = append(vm.callees, other)
+			}
+		}
 		for _, w := range vm.qos {
 			var ok bool
 			if w.objective, ok = described.Objective(w.name.Service(), w.metric.Name); !ok {
@@ -72,6 +80,7 @@ func (d *detector) watchVM(h Host, name string, old map[series.Name]*watch) *wat
 		name: name, presence: h.presenceOf(name),
 		cpuLimit: column(series.CPULimit), diskRequests: column(series.DiskRequests), queueWait: column(series.QueueWait),
 	}
+	vm.cpu.reading = h.read(series.Join(name, "", series.CPU))
 	add := func(s series.Name) *watch {
 		w := old[s]
 		if w == nil {
@@ -94,8 +103,8 @@ func (d *detector) watchVM(h Host, name string, old map[series.Name]*watch) *wat
 	return vm
 }
 
-// judge returns the watches that are bad in a row. Without live, the engine has not seen it.
-func (d *detector) judge(h Host, row int, live *Live) []*watch {
+// judge returns the watches that are bad in a row. A record has no sources.
+func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.Source) []*watch {
 	d.bad = d.bad[:0]
 	t := h.Window.Time(row).UTC()
 	note := func(w *watch, reason Reason, value, weight float64) {
@@ -107,25 +116,27 @@ func (d *detector) judge(h Host, row int, live *Live) []*watch {
 		w.bad(t, reason, value, weight)
 		d.bad = append(d.bad, w)
 	}
+	d.findJobs(verdicts)
 	for _, vm := range d.vms {
-		const busy = 0.6 // from here on, queues for one or two cores can double a response time
-		vm.short = vm.presence.cpu.At(row) >= busy*vm.cpuLimit.At(row) || vm.queueWait.At(row) >= 0.01
+		vm.shortage = vm.busy(h, row)
 		for _, w := range vm.waits {
 			value := w.at(row)
 			weight := vm.starvation(h, w, row, value)
-			note(w, Starved, value, weight)
-			vm.short = vm.short || weight > 0
+			if note(w, Starved, value, weight); weight > 0 {
+				vm.shortage = newShortage
+			}
 		}
 	}
 	seconds := h.seconds(row)
 	for _, vm := range d.vms {
-		short := vm.short || len(vm.dependsOn) > 0 && slices.ContainsFunc(d.vms, func(callee *watchedVM) bool {
-			return callee.short && slices.Contains(vm.dependsOn, callee.name)
-		})
-		silent := vm.silent(h, row, live)
+		short := vm.shortage
+		for _, callee := range vm.callees {
+			short = max(short, callee.shortage)
+		}
+		silent := vm.silent(h, row, sources)
 		for _, w := range vm.qos {
 			if value := w.at(row); !math.IsNaN(value) {
-				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, live)
+				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, verdicts[w.name])
 				if seconds < hiccup {
 					weight = min(weight, plain)
 				}
@@ -140,22 +151,8 @@ func (d *detector) judge(h Host, row int, live *Live) []*watch {
 	return d.bad
 }
 
-// starvation returns the weight of an interval in which the VM waited for a resource.
-func (vm *watchedVM) starvation(h Host, w *watch, row int, value float64) float64 {
-	switch {
-	case !(value >= w.starves.least),
-		w.metric.Unit == series.Cores && value < vm.presence.cpu.At(row)/4, // a large VM hardly feels it
-		w.metric.Name == series.DiskLatency && vm.diskRequests.At(row) < 1, // a few slow requests
-		!w.starves.holds(value, w.usual(h, row).usual):
-		return 0
-	case value >= 2*w.starves.least:
-		return plain
-	}
-	return moderate
-}
-
 // judge returns why a value of a QoS is bad and the weight of that, which is 0 if it is not.
-func (w *watch) judge(h Host, row int, value, requests float64, short bool, live *Live) (reason Reason, weight float64) {
+func (w *watch) judge(h Host, row int, value, requests float64, short shortage, verdict Verdict) (reason Reason, weight float64) {
 	m := &w.metric
 	surprise := func(than float64) float64 { return w.surprise(w.usual(h, row), value, than, requests) }
 	if m.Basis == series.ShareOfRequests && value == 0 && w.usual(h, row).usual != 0 {
@@ -169,19 +166,17 @@ func (w *watch) judge(h Host, row int, value, requests float64, short bool, live
 	if (value-w.objective)*m.Direction.Sign() > 0 && h.Declared.Misses(m.Name, value, w.objective) {
 		reason, weight = Missed, surprise(w.objective)
 	}
-	verdict, judged := Verdict{Learning: true}, false
-	if live != nil {
-		verdict, judged = live.Verdicts[w.name]
-	}
 	switch {
-	case judged && !verdict.Learning:
+	case verdict.Anomaly:
 		// After a slow drift or other faults, the engine knows better what is usual than the latest rows do.
 		if !m.Matters(value, w.usual(h, row).usual) && !w.frozen && w.weight == 0 {
-			w.baseline.usual = or(verdict.Expected, w.baseline.usual)
+			w.baseline.usual = or(verdict.Baseline, w.baseline.usual)
 		}
-		return graver(Anomaly, reason), max(weight, moderate, surprise(verdict.Expected))
+		return graver(Anomaly, reason), max(weight, moderate, surprise(verdict.Baseline))
 	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
-	case short && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not
+	case short == usualShortage && !verdict.Learning && w.exceeds(h, row, value, 2):
+		return graver(Starved, reason), max(weight, slight)
+	case short == newShortage && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not
 		return graver(Starved, reason), max(weight, moderate, surprise(w.baseline.usual))
 	case verdict.Learning && w.exceeds(h, row, value, 3):
 		return graver(Anomaly, reason), max(weight, min(plain, surprise(w.baseline.usual)))
@@ -200,15 +195,13 @@ func (w *watch) exceeds(h Host, row int, value, times float64) bool {
 }
 
 // silent returns a watch for each service whose endpoint did not answer while the VM ran.
-func (vm *watchedVM) silent(h Host, row int, live *Live) (silent []*watch) {
-	recorded := live == nil || live.Sources == nil
+func (vm *watchedVM) silent(h Host, row int, sources []series.Source) (silent []*watch) {
+	recorded := sources == nil
 	var down bool
 	var named []string
-	if !recorded {
-		for _, s := range live.Sources {
-			if s.VM == vm.name && !s.Up && s.Kind != "libvirt" {
-				down, named = true, append(named, s.Services...)
-			}
+	for _, s := range sources {
+		if s.VM == vm.name && !s.Up && s.Kind != "libvirt" {
+			down, named = true, append(named, s.Services...)
 		}
 	}
 	all := (down || recorded) && len(vm.qos) > 0 && vm.presence.silent(row)

@@ -130,7 +130,7 @@ func TestAnyValuesGiveAnAnswer(t *testing.T) {
 		if _, err := json.Marshal(explain(t, h, 30, 39, "")); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		for _, in := range new(Tracker).Load(h) {
+		for _, in := range new(Tracker).Load(h, learning(h)) {
 			if _, err := in.Encode(); err != nil || len(in.Causes) == 0 {
 				t.Fatalf("seed %d: %v in %+v", seed, err, in)
 			}

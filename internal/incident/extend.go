@@ -32,7 +32,7 @@ func (in Incident) extended(h Host, row int, bad []*watch) Incident {
 	// Evidence grows fastest at first, so the causes are ranked again whenever the age doubles.
 	start := rowAt(h.Window, in.Start)
 	age, was := row-start+1, rowAt(h.Window, earlier.Last)-start+1
-	if len(in.Causes) == 0 || age <= lastRanking && (age <= 4 || bits.Len(uint(age)) > bits.Len(uint(was)) || len(in.Services) > len(earlier.Services)) {
+	if len(earlier.Symptoms) == 0 || age <= lastRanking && (age <= 4 || bits.Len(uint(age)) > bits.Len(uint(was)) || len(in.Services) > len(earlier.Services)) {
 		in = in.withCauses(h, row)
 	}
 	return in
@@ -108,6 +108,9 @@ func (in Incident) summary(h Host) string {
 		text += c.against(*first.Objective)
 	}
 	others := len(slices.DeleteFunc(slices.Clone(in.Services), func(s string) bool { return told(s) || s == vmOf(s) }))
+	if in.Flapping {
+		text += ", on and off"
+	}
 	switch others {
 	case 0:
 		return text + "."
@@ -131,6 +134,8 @@ func (in Incident) withRequests(h Host, row int, bad []*watch) Incident {
 		}
 		if _, found := slices.BinarySearch(in.Services, w.name.Owner()); !found {
 			from[w.arrivals] = min(from[w.arrivals], rowAt(h.Window, w.since))
+		} else if !w.frozen {
+			from[w.arrivals] = min(from[w.arrivals], max(rowAt(h.Window, w.since), rowAt(h.Window, in.Last)+1))
 		}
 	}
 	for _, w := range services {

@@ -144,6 +144,7 @@ func faults() []fault {
 		{"a slow disk", nil, slowShop(5).with(values{"shop/disk_latency": 0.15}), callers(), "shop", Disk, "disk latency was"},
 		{"a backup", values{"shop/disk_latency": missing}, slowShop(4).with(values{"shop/disk_read": 9e7}), nil, "shop", Disk, "disk reads"},
 		{"a slow disk without an endpoint", nil, values{"db/disk_latency": 0.15}, nil, "db", Disk, ""},
+		{"slow shared storage", nil, slowBoth.with(values{"shop/disk_latency": 0.15, "blog/disk_latency": 0.12, "batch/disk_latency": 0.2}), nil, "@host", Disk, "batch, blog and shop waited for their disks"},
 		{"a flood of traffic", nil, slowShop(4).with(values{"shop/net_rx": 1e8}), nil, "shop", Network, "network in"},
 		{"a slow way to a callee", timedDB, slowBoth, callers(), "db", Network, "each calls db"},
 		{"too few threads", nil, values{"shop/threads_limit": 1.5, "shop/queue_wait": 2}, callers(), "shop", Pool, "lowered from 50"},
@@ -176,7 +177,7 @@ func faults() []fault {
 		{"a slower tail", nil, values{"shop/cart/response_time_p99": 2}, nil, "shop", Service, "at p99"},
 		{"errors", nil, values{"shop/home/availability": 0.6}, callers(), "shop", Service, "failed 40%"},
 		{"a declared QoS", values{"shop/cart/hit_ratio": 0.95}, values{"shop/cart/hit_ratio": 0.5}, nil, "shop", Service, "hit ratio"},
-		{"retries of a slow service", nil, slowShop(25).with(values{"shop/cart/workload": 40, "shop/cart/throughput": 40, "shop/cpu": 1, "shop/threads": 50}), nil, "shop", Service, ""},
+		{"retries of a slow service", nil, slowShop(25).with(values{"shop/cart/workload": 40, "shop/cart/throughput": 40, "shop/cpu": 1, "shop/threads": 50}), nil, "shop", Service, "may be retries"},
 		{"a bystander", nil, slowShop(3.5).with(values{"batch/cpu": 3.95, "batch/disk_read": 2e8, "@host/cpu": 6.1}), nil, "shop", Service, ""},
 		{"a bystander whose own disk is slow", nil, slowShop(3.5).with(values{"batch/disk_read": 2e8, "batch/disk_latency": 0.2}), callers(), "shop", Service, ""},
 	}

@@ -21,6 +21,8 @@ type Incident struct {
 	Start time.Time  `json:"start"` // its first bad interval
 	End   *time.Time `json:"end"`   // its last bad interval; nil while it lasts
 	Last  time.Time  `json:"last"`  // its latest bad interval so far
+	// Flapping says that it had ended, and came back.
+	Flapping bool `json:"flapping,omitempty"`
 
 	// Services are those that suffered, as "vm/service", or as "vm" for a VM that has none.
 	Services []string `json:"services"`
@@ -58,6 +60,8 @@ type Symptom struct {
 
 // Open reports whether the incident still lasts.
 func (in Incident) Open() bool { return in.End == nil }
+
+func (in Incident) sameAs(other Incident) bool { return in.ID == other.ID }
 
 // Cause returns the likeliest cause, which is zero if there is none.
 func (in Incident) Cause() Cause {

@@ -126,8 +126,29 @@ func (g *guest) diskNeighbour(f finding) finding {
 		f.vm, f.kind, f.evidence = taker.name.VM(), Neighbour, []change{taker, f.evidence[0]}
 		f.says = fmt.Sprintf("The %s of %s rose to %s while %s waited for its disk: %s", taker.metric.Title, f.vm, taker, g.Name, f.evidence[1].clause())
 		f.next = fmt.Sprintf("Limit the I/O of %s, or move its disk.", f.vm)
-		break
+		return f
 	}
+	return g.sharedDisk(f)
+}
+
+// sharedDisk moves the blame for a slow disk to the host's storage, if other VMs began to wait too and none of them asked for more.
+func (g *guest) sharedDisk(f finding) finding {
+	var waiting []string
+	for _, vm := range append(g.neighbours(), g) {
+		busier := slices.ContainsFunc([]string{series.DiskRead, series.DiskWrite, series.DiskRequests}, func(metric string) bool {
+			c := vm.own(metric)
+			return c.clear() && c.size >= 1
+		})
+		if latency := vm.own(series.DiskLatency); latency.clear() && latency.size >= 1 && !busier {
+			waiting = append(waiting, vm.Name)
+		}
+	}
+	if len(waiting) < 2 || !slices.Contains(waiting, g.Name) {
+		return f
+	}
+	slices.Sort(waiting)
+	f.vm, f.says = series.Host, fmt.Sprintf("%s waited for their disks together, and used them no more than usual. In %s, %s", list(waiting), g.Name, f.evidence[0].clause())
+	f.next = "Check the storage that they share."
 	return f
 }
 

@@ -6,11 +6,27 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"qosd/series"
 )
+
+// Live is what the daemon knows of an interval besides its measurements.
+type Live struct {
+	Verdicts Verdicts
+	Sources  []series.Source
+}
+
+// learning gives the verdicts of an engine that can judge nothing yet.
+func learning(h Host) func(time.Time) Verdicts {
+	verdicts := Verdicts{}
+	for _, name := range h.Window.Names() {
+		verdicts[name] = Verdict{Learning: true}
+	}
+	return func(time.Time) Verdicts { return verdicts }
+}
 
 // follow steps a tracker through some rows of a history, as the daemon would. It
 // returns the incidents, and the row at which each was first seen.
@@ -22,9 +38,9 @@ func follow(tracker *Tracker, b series.Block, vms []series.VM, from, to int, liv
 		h.Window.AppendBlock(b.Slice(row, row+1))
 		var found []Incident
 		if live == nil {
-			found = tracker.Load(h)
+			found = tracker.Load(h, learning(h))
 		} else {
-			found = tracker.Step(h, live(row))
+			found = tracker.Step(h, func(time.Time) Verdicts { return live(row).Verdicts }, live(row).Sources)
 		}
 		for _, in := range found {
 			if _, ok := seen[in.ID]; !ok {
@@ -83,7 +99,7 @@ func TestChanceOpensNone(t *testing.T) {
 	})
 	all, _ := follow(new(Tracker), b, withObjectives(series.Objective{Metric: series.Availability, Threshold: 0.99}), 0, 1000, func(row int) Live {
 		if row%7 == 0 {
-			return Live{Verdicts: map[series.Name]Verdict{"shop/cart/response_time": {Expected: 0.06}}}
+			return Live{Verdicts: Verdicts{"shop/cart/response_time": {Anomaly: true, Baseline: 0.06}}}
 		}
 		return Live{}
 	})
@@ -121,7 +137,7 @@ func TestAnAnomalyHasItsValuesAndRequests(t *testing.T) {
 		if row < 40 || row >= 60 {
 			return Live{}
 		}
-		return Live{Verdicts: map[series.Name]Verdict{"shop/cart/response_time": {Expected: 0.06}}}
+		return Live{Verdicts: Verdicts{"shop/cart/response_time": {Anomaly: true, Baseline: 0.06}}}
 	})
 	in := only(t, all)
 	near := func(got, want float64) bool { return math.Abs(got/want-1) < 0.05 }

@@ -132,6 +132,10 @@ func (g *guest) inside() finding {
 	default:
 		f.kind, f.says = Service, f.says+". Neither its load nor its resources account for that, so the change is inside the service or behind it"
 		f.next = "Check its latest release, its log and what it calls."
+		if g.arrived.clear() {
+			f.evidence = append(f.evidence, g.arrived)
+			f.says += fmt.Sprintf(". Its load did rise to %s, which may be retries", g.arrived)
+		}
 	}
 	return f
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"qosd/internal/engine"
 	"qosd/internal/incident"
@@ -16,7 +17,9 @@ type incidents struct {
 	engine  *engine.Engine
 	options Options
 	tracker incident.Tracker
-	loaded  []incident.Incident // what the latest Load found
+
+	verdicts []engine.Verdict    // on the block that is being loaded
+	loaded   []incident.Incident // what the latest Load found
 }
 
 func (p *incidents) host(vms []series.VM) incident.Host {
@@ -34,17 +37,24 @@ func (p *incidents) Load(b series.Block) {
 	for _, name := range slices.Sorted(maps.Keys(vms)) {
 		sorted = append(sorted, vms[name])
 	}
-	p.loaded = p.tracker.Load(p.host(sorted))
+	p.loaded, p.verdicts = p.tracker.Load(p.host(sorted), byTime(p.verdicts)), nil
 }
 
 func (p *incidents) Step(s *snapshot.Snapshot) {
-	live := incident.Live{Sources: s.Sample.Sources, Verdicts: map[series.Name]incident.Verdict{}}
-	for i := range s.Targets {
-		if t := &s.Targets[i]; t.Anomaly || t.State == snapshot.Learning {
-			live.Verdicts[t.Name] = incident.Verdict{Learning: !t.Anomaly, Expected: t.Expected.Value}
+	s.Incidents = p.tracker.Step(p.host(s.Sample.VMs), byTime(p.engine.Verdicts()), s.Sample.Sources)
+}
+
+// byTime returns a function that gives the verdicts on an interval.
+func byTime(verdicts []engine.Verdict) func(time.Time) incident.Verdicts {
+	all := map[int64]incident.Verdicts{}
+	for _, v := range verdicts {
+		at := v.Time.UnixNano()
+		if all[at] == nil {
+			all[at] = incident.Verdicts{}
 		}
+		all[at][v.Name] = incident.Verdict{Anomaly: v.Anomaly, Job: v.Job, Learning: v.Learning, Baseline: v.Baseline}
 	}
-	s.Incidents = p.tracker.Step(p.host(s.Sample.VMs), live)
+	return func(t time.Time) incident.Verdicts { return all[t.UnixNano()] }
 }
 
 func (p *incidents) RenameVM(from, to string) { p.tracker.RenameVM(from, to) }

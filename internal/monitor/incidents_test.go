@@ -1,10 +1,13 @@
 package monitor
 
 import (
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"qosd/internal/engine"
 	"qosd/internal/incident"
 	"qosd/internal/sim"
 	"qosd/series"
@@ -49,6 +52,40 @@ func TestLoadedHistoryHasEachStagedFault(t *testing.T) {
 	}
 	if len(found) != faults {
 		t.Errorf("%d incidents for %d faults", len(found), faults)
+	}
+}
+
+func TestABackupStopsBeingAnIncidentWhetherLoadedOrLive(t *testing.T) {
+	const period, runs = 240, 5
+	random := rand.New(rand.NewPCG(1, 2))
+	var history []series.Sample
+	for row := range period * runs {
+		levels := map[series.Name]float64{"app/shop/workload": 10, "app/shop/response_time": 0.05, "app/cpu": 0.5, "app/disk_read": 1e5, "app/disk_latency": 0.002}
+		if phase := row % period; 180 <= phase && phase < 200 {
+			levels = map[series.Name]float64{"app/shop/workload": 10, "app/shop/response_time": 0.3, "app/cpu": 1.4, "app/disk_read": 9e7, "app/disk_latency": 0.07}
+		}
+		for _, name := range slices.Sorted(maps.Keys(levels)) {
+			levels[name] *= 0.95 + random.Float64()/10
+		}
+		levels["app/cpu_limit"] = 2
+		history = append(history, series.Sample{Time: time.Unix(1_767_571_200+30*int64(row), 0), Values: levels})
+	}
+	for _, loaded := range []bool{true, false} {
+		m, err := New(Options{Engine: engine.Options{VerdictsOnly: true}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var found []incident.Incident
+		if loaded {
+			found = m.Load(series.BlockOf(history...))
+		} else {
+			for _, s := range history {
+				found = incident.Update(found, m.Step(s).Incidents...)
+			}
+		}
+		if len(found) != 3 || !found[2].Start.Equal(history[2*period+180].Time) {
+			t.Errorf("loaded %v: want the first three runs, got %+v", loaded, found)
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ func New(o Options) (*Monitor, error) {
 // Load adds past history, oldest first, without answering for it. It is far cheaper than Step.
 // It returns the incidents that ended in that history, and those that are open at its end.
 func (m *Monitor) Load(b series.Block) []incident.Incident {
-	m.engine.Load(b)
+	m.incidents.verdicts = m.engine.Load(b)
 	for _, p := range m.parts {
 		p.Load(b)
 	}
@@ -79,10 +79,10 @@ func (m *Monitor) Load(b series.Block) []incident.Incident {
 }
 
 // Skim is a quicker Load for the older part of a long history, from which the engine learns only
-// the seasons. Error budgets and capacity take all of it. Its incidents are found only if wanted.
-func (m *Monitor) Skim(b series.Block, incidentsWanted bool) []incident.Incident {
+// the seasons. Error budgets and capacity take all of it. It is not searched for new incidents.
+func (m *Monitor) Skim(b series.Block) []incident.Incident {
 	end := slices.MaxFunc(b.Times, time.Time.Compare)
-	if s := m.incidents.tracker.State(); !incidentsWanted && len(s.Open) == 0 && end.After(s.Through) {
+	if s := m.incidents.tracker.State(); len(s.Open) == 0 && end.After(s.Through) {
 		m.incidents.tracker.Restore(incident.State{Through: end})
 	}
 	m.engine.JudgeFrom(end.Add(time.Second))

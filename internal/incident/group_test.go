@@ -1,0 +1,63 @@
+package incident
+
+import (
+	"testing"
+)
+
+func TestFaultsThatBeginTogetherStayApartIfEachHasItsCause(t *testing.T) {
+	bad := slowShop(6).with(values{"shop/cpu": 1.95, "blog/post/response_time": 0.4})
+	unexplained, _ := follow(new(Tracker), record(1, 60, except(calm(), bad, 40, 50)), nil, 0, 60, nil)
+	only(t, unexplained)
+	all, _ := follow(new(Tracker), record(1, 60, except(calm(), bad.with(values{"blog/disk_latency": 0.2}), 40, 50)), nil, 0, 60, nil)
+	kinds := map[string]Kind{}
+	for _, in := range all {
+		kinds[in.Cause().VM] = in.Cause().Kind
+	}
+	if len(all) != 2 || kinds["shop"] != CPU || kinds["blog"] != Disk {
+		t.Errorf("got %+v", all)
+	}
+}
+
+func TestAFlappingFaultIsOneIncident(t *testing.T) {
+	usual, bad := calm(), calm().with(slowShop(6))
+	b := record(1, 260, func(row int) values {
+		if 60 <= row && row < 160 && row%20 < 5 || 220 <= row && row < 225 {
+			return bad
+		}
+		return usual
+	})
+	first := new(Tracker)
+	all, _ := follow(first, b, nil, 0, 75, nil)
+	restarted := new(Tracker)
+	restarted.Restore(first.State())
+	middle, _ := follow(restarted, b, nil, 75, 119, nil)
+	if in := only(t, middle); in.ID != only(t, all).ID || !in.Open() || !in.Flapping {
+		t.Errorf("between two bouts: %+v", in)
+	}
+	all, _ = follow(restarted, b, nil, 119, 260, nil)
+	if len(all) != 2 || !all[0].Start.Equal(timeOf(60)) || !all[0].End.Equal(timeOf(144)) || all[1].Flapping {
+		t.Fatalf("got %+v", all)
+	}
+	if want := 25.0 * 30 * 30; !(all[0].Requests > 0.97*want && all[0].Requests < 1.03*want) {
+		t.Errorf("%v requests, want about %v", all[0].Requests, want)
+	}
+}
+
+func TestAnotherFaultSoonAfterIsAnotherIncident(t *testing.T) {
+	first := except(calm(), slowShop(6).with(values{"shop/cpu": 1.95}), 60, 65)
+	b := record(1, 100, func(row int) values {
+		return except(first(row), slowShop(6).with(values{"shop/disk_latency": 0.2}), 80, 85)(row)
+	})
+	if all, _ := follow(new(Tracker), b, nil, 0, 100, nil); len(all) != 2 {
+		t.Errorf("got %+v", all)
+	}
+}
+
+func TestABusyVMsQueueComesAndGoesByChance(t *testing.T) {
+	busy := calm().with(values{"shop/cpu": 1.4})
+	for length, want := range map[int]int{3: 0, 15: 1} {
+		if all, _ := follow(new(Tracker), record(1, 70, except(busy, slowShop(3), 40, 40+length)), nil, 0, 70, excused); len(all) != want {
+			t.Errorf("slow for %d intervals: %+v", length, all)
+		}
+	}
+}
