@@ -200,19 +200,49 @@ func TestAServiceKeepsToItsSeries(t *testing.T) {
 			}
 		}
 		addTrouble(&s, service.Owner())
+		remaining := 1
+		if slices.ContainsFunc(s.Targets[len(advised.Targets):], func(t snapshot.Target) bool { return t.Objective == 1 }) {
+			remaining = len(s.Budgets)
+		}
 		text, label := standard(t, &s), `service_name="`+service.Service()+`"`
 		if n := strings.Count(text, label); n > metrics.MaxSeries {
 			t.Fatalf("got %d series:\n%s", n, text)
 		}
 		for name, want := range map[string]int{
 			"headroom_ratio": 1, "response_time_expected_high_seconds": 1, "incident_affected": 1,
-			"error_budget_remaining_ratio": len(s.Budgets), "error_budget_burn_rate": len(s.Budgets[0].BurnRates),
+			"error_budget_remaining_ratio": remaining, "error_budget_burn_rate": len(s.Budgets[0].BurnRates),
 		} {
-			if n := strings.Count(text, "\nqosd_"+name+`{domain="`+service.VM()+`",`+label); n != want {
+			if n := strings.Count(text, "\nqosd_"+name+`{domain="`+service.VM()+`",`+label); n < want {
 				t.Fatalf("got %d series of %s, want %d", n, name, want)
 			}
 		}
 	})
+}
+
+func TestAHistogramBudgetsAndAnIncidentPushOutNoBandOrDriver(t *testing.T) {
+	for _, pastHistogram := range []bool{false, true} {
+		s := webtest.Advised(nil)
+		service := s.Targets[0].Name
+		for i := range s.Targets {
+			s.Targets[i].Objective = 1
+		}
+		before := standard(t, s)
+		addPercentile(s, service.Owner(), series.ResponseTimeP99)
+		s.Targets[len(s.Targets)-1].Objective = math.NaN()
+		if pastHistogram {
+			s.Sample.Values[service.WithMetric(series.AtLeast(series.ResponseTimeP99))] = 10
+		}
+		addTrouble(s, service.Owner())
+		after, label := standard(t, s), `service_name="`+service.Service()+`"`
+		if n := strings.Count(after, label); n > metrics.MaxSeries || !strings.Contains(before, "qosd_driver_") {
+			t.Errorf("got %d series:\n%s", n, after)
+		}
+		for line := range strings.Lines(before) {
+			if strings.Contains(line, label) && !strings.Contains(line, "within_hour") && !strings.Contains(after, line) {
+				t.Errorf("lost %s", line)
+			}
+		}
+	}
 }
 
 func TestABudgetOutlastsItsServicesTargets(t *testing.T) {

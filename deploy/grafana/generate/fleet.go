@@ -12,6 +12,9 @@ func inFleet(expr string) string {
 	return strings.NewReplacer("HOST", onHost, "VM", onVM, "SERVICE", onVM+`, service_name=~"$service"`).Replace(expr)
 }
 
+// missWithinHour falls back on the horizons for a service whose other series left no room.
+const missWithinHour = "qosd_objective_miss_within_hour_probability{SERVICE} or ignoring (qos, horizon) qosd_objective_miss_probability{SERVICE}"
+
 func fleetDashboard() *board {
 	d := newDashboard("qosd-fleet", "qosd / Fleet", "Which services are in trouble or soon will be, on every host.").
 		WithVariable(several(variable("vm", "VM", inFleet("qosd_anomaly{HOST}"), "domain"))).
@@ -34,7 +37,7 @@ func fleetFigures(d *board) {
 	d.WithPanel(figure("Budgets spent", "Objectives that more requests missed than their error budget allows.", "none",
 		inFleet("sum(qosd_error_budget_remaining_ratio{SERVICE} < bool 0)"), "green", from(1, "red")).NoValue("No objectives"))
 	d.WithPanel(figure("Objectives at risk", "Services more likely than not to miss an objective within the hour.", "none",
-		inFleet("sum(max without (qos) (qosd_objective_miss_within_hour_probability{SERVICE}) > bool 0.5)"), "green", from(1, "orange")).
+		inFleet("sum(max without (qos, horizon) ("+missWithinHour+") > bool 0.5)"), "green", from(1, "orange")).
 		NoValue("No objectives"))
 	d.WithPanel(figure("Least headroom", "The multiple of its recent load that the tightest VM can take.", "suffix:×",
 		inFleet("min(qosd_domain_headroom_ratio{VM})"), "red", from(1, "orange"), from(1.2, "green")).Decimals(1))
@@ -86,7 +89,7 @@ func fleetRankings(d *board) {
 	d.WithPanel(ranking("Slower than expected", "Measured response time over what the resources in use explain.", "measured / expected", "suffix:×",
 		inFleet("topk(20, max "+by+") (qosd_response_time_seconds{SERVICE} / (qosd_response_time_expected_seconds{SERVICE} > 0)))"), true).Span(8))
 	d.WithPanel(ranking("Likely to miss an objective", "At any time within the hour.", "probability", "percentunit",
-		inFleet("topk(20, max "+by+", qos) (qosd_objective_miss_within_hour_probability{SERVICE}))"), true).Span(8))
+		inFleet("topk(20, max "+by+", qos) ("+missWithinHour+"))"), true).Span(8))
 	d.WithPanel(ranking("Least predictable", "Running SMAPE of the expected response time.", "error", "percentunit",
 		inFleet("topk(20, max "+by+`) (qosd_smape_ratio{SERVICE, qos="response_time", answer="expected"}))`), true).Span(8))
 }

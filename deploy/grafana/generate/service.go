@@ -44,7 +44,8 @@ func serviceFigures(d *board) {
 	d.WithPanel(figure("Expected", "Given the resources that it used.", "s", ofService("qosd_response_time_expected_seconds"), "blue"))
 	d.WithPanel(figure("In 15 minutes", "Forecast response time.", "s", ofService("qosd_response_time_forecast_seconds", `horizon="15m"`), "orange"))
 	d.WithPanel(figure("Risk to the objective", "The probability of a miss at any time within the hour.", "percentunit",
-		ofService("qosd_objective_miss_within_hour_probability"), "green", from(0.2, "orange"), from(0.5, "red")).Decimals(0).NoValue("No objective"))
+		ofService("qosd_objective_miss_within_hour_probability")+" or "+ofService("qosd_objective_miss_probability"),
+		"green", from(0.2, "orange"), from(0.5, "red")).Decimals(0).NoValue("No objective"))
 	d.WithPanel(figure("Headroom", "The multiple of the recent load at which an objective is missed or the VM saturates.", "suffix:×",
 		ofService("qosd_headroom_ratio"), "red", from(1, "orange"), from(1.2, "green")).Decimals(1))
 	d.WithPanel(figure("Error budget left", "Of the objective that has the least.", "percentunit",

@@ -68,7 +68,7 @@ func (b *builder) services() []*service {
 
 func (b *builder) service(s *service) {
 	s.labels = b.with(nil, "domain", s.id.VM(), "service_name", s.id.Service())
-	limit := MaxSeries
+	limit, percentileObjective := MaxSeries, false
 	if len(s.targets) > 0 {
 		b.offer(essential, b.ofService[series.Workload], s.labels, b.snapshot.Sample.Value(s.id+series.Workload))
 		b.offer(essential, family{"anomaly", "1 if any QoS of the service was worse in the last interval than its load and resources explain."},
@@ -80,8 +80,11 @@ func (b *builder) service(s *service) {
 		q, l := b.qos[t.Name.Metric()], s.labels
 		if q == nil {
 			q, l = b.qos[declared], b.with(l, "qos", t.Name.Metric())
-			limit += seriesOfDeclared
+			if limit += seriesOfDeclared; !math.IsNaN(t.Objective) {
+				limit++
+			}
 		}
+		percentileObjective = percentileObjective || isPercentile(t) && !math.IsNaN(t.Objective)
 		b.values(t, q, l, i == 0)
 		if i == 0 || b.full {
 			b.record(t, b.with(s.labels, "qos", t.Name.Metric()))
@@ -98,30 +101,37 @@ func (b *builder) service(s *service) {
 		b.offer(verdicts, factor, b.with(s.labels, "limit", h.Limit, "resource", h.Resource), knownIf(h.Known, h.Factor))
 		b.offer(verdicts, workload, s.labels, knownIf(h.Known, h.MaxWorkload))
 	}
-	b.accept(limit)
+	b.accept(limit, priorities(percentileObjective))
 }
 
-// percentiles exports those that are measured and not modelled, and the bound of any past its histogram.
+func isPercentile(t *snapshot.Target) bool { return series.Describe(t.Name.Metric()).Quantile > 0 }
+
+// percentiles exports each one's measurement, modelled or not. A bound takes the place of one that is past its histogram.
 func (b *builder) percentiles(s *service) {
 	for _, p := range b.percentile {
-		if !slices.ContainsFunc(s.targets, func(t *snapshot.Target) bool { return t.Name.Metric() == p.Name }) {
-			if v, ok := b.snapshot.Sample.Values[s.id+series.Name(p.Name)]; ok {
-				b.offer(essential, b.qos[p.Name].measured, s.labels, v)
-			}
+		v, measured := b.snapshot.Sample.Values[s.id+series.Name(p.Name)]
+		bound, past := b.snapshot.Sample.Values[s.id+series.Name(series.AtLeast(p.Name))]
+		if i := slices.IndexFunc(s.targets, func(t *snapshot.Target) bool { return t.Name.Metric() == p.Name }); i >= 0 && !past {
+			v, measured = s.targets[i].Actual, true
 		}
-		if v, ok := b.snapshot.Sample.Values[s.id+series.Name(series.AtLeast(p.Name))]; ok {
-			b.offer(essential, b.ofService[series.AtLeast(p.Name)], s.labels, v)
+		if measured {
+			b.offer(essential, b.qos[p.Name].measured, s.labels, v)
+		}
+		if past {
+			b.offer(essential, b.ofService[series.AtLeast(p.Name)], s.labels, bound)
 		}
 	}
 }
 
 // values exports a target's measurement and answers.
 func (b *builder) values(t *snapshot.Target, q *qos, l labels, lead bool) {
-	b.offer(essential, q.measured, l, t.Actual)
+	if !isPercentile(t) {
+		b.offer(essential, q.measured, l, t.Actual)
+	}
 	if !math.IsNaN(t.Objective) {
 		b.offer(essential, q.objective, l, t.Objective)
 	}
-	r := ranksOf(lead, series.Describe(t.Name.Metric()).Quantile > 0)
+	r := ranksOf(lead, isPercentile(t))
 	b.estimate(q.expected, l, t.Expected.Estimate, r.expected, r.expectedBand)
 	for _, o := range t.Outlook {
 		if value, band := r.at(o.Horizon); value != onlyFull || b.full {
@@ -159,7 +169,7 @@ func (b *builder) risks(s *service) {
 			}
 		}
 	}
-	export(essential, family{"objective_miss_within_hour_probability", "Probability that the objective is missed at any time within the next hour."},
+	export(missWithinHour, family{"objective_miss_within_hour_probability", "Probability that the objective is missed at any time within the next hour."},
 		s.labels, func(t *snapshot.Target) float64 { return t.MissWithinHour })
 	longest := slices.MaxFunc(s.targets, func(a, b *snapshot.Target) int { return len(a.Outlook) - len(b.Outlook) })
 	for _, o := range longest.Outlook {
@@ -193,9 +203,13 @@ func (b *builder) budgets(s *service) {
 	urgent := slices.MinFunc(s.budgets, slo.ByUrgency).Name
 	for _, budget := range s.budgets {
 		l := b.with(s.labels, "qos", budget.Name.Metric())
-		b.offer(essential, family{"error_budget_remaining_ratio", "Share of the objective's error budget that is left. It is negative once overspent."},
+		remaining, bad := otherBudgets, otherBadRequests
+		if budget.Name == urgent {
+			remaining, bad = essential, essential
+		}
+		b.offer(remaining, family{"error_budget_remaining_ratio", "Share of the objective's error budget that is left. It is negative once overspent."},
 			l, budget.Remaining)
-		b.offer(essential, family{"error_budget_bad_requests_total", "Requests that counted against the objective."}, l, budget.BadTotal)
+		b.offer(bad, family{"error_budget_bad_requests_total", "Requests that counted against the objective."}, l, budget.BadTotal)
 		b.offer(onlyFull, family{"error_budget_target_ratio", "Share of requests that must meet the objective."}, l, budget.Target)
 		if budget.Name != urgent && !b.full {
 			continue
