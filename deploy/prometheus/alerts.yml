@@ -55,6 +55,17 @@ groups:
           description: '{{ $labels.service_name }} on {{ $labels.domain }} is {{ $value | humanizePercentage }} likely to miss an objective within 15 minutes.'
           runbook: docs/alerts.md#qosdobjectiveatrisk
 
+      # Unlike an incident, it has the labels of one service, by which it can be routed or silenced.
+      - alert: QosdAnomaly
+        expr: avg_over_time(qosd_anomaly[5m]) > 0.5
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: A service is worse than its load and resources explain.
+          description: '{{ $labels.service_name }} on {{ $labels.domain }} was anomalous for most of the last 5 minutes.'
+          runbook: docs/alerts.md#qosdanomaly
+
   - name: qosd-slow-burn
     interval: 4m # its rule reads three days of samples
     rules:

@@ -281,3 +281,21 @@ tests:
               summary: qosd cannot write its history.
               description: hv1 still predicts, but a restart would lose the intervals that were not written.
               runbook: docs/alerts.md#qosdstorefailing
+
+  - name: a run of anomalies fires, even with a gap; a single one does not
+    interval: 1m
+    input_series:
+      - series: 'qosd_anomaly{domain="app", service_name="cart"}'
+        values: 0x5 1 1 1 1 0 1 1 1
+      - series: 'qosd_anomaly{domain="app", service_name="blip"}'
+        values: 0x9 1 0 0 0
+    alert_rule_test:
+      - {alertname: QosdAnomaly, eval_time: 6m, exp_alerts: []}
+      - alertname: QosdAnomaly
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, domain: app, service_name: cart}
+            exp_annotations:
+              summary: A service is worse than its load and resources explain.
+              description: cart on app was anomalous for most of the last 5 minutes.
+              runbook: docs/alerts.md#qosdanomaly
