@@ -57,11 +57,12 @@ func (r *roster) update(services map[string]source.Values, rules settings.Servic
 		return cmp.Or(cmp.Compare(services[b][series.Workload], services[a][series.Workload]), cmp.Compare(a, b))
 	}
 	slices.SortFunc(waiting, busiest)
-	waiting = waiting[:min(len(waiting), max(0, 2*rules.Max-len(r.admitted)))]
-	if len(r.active)+len(waiting) > rules.Max {
-		r.makeRoom(rules.Max, len(waiting), now, busiest)
+	limit := int(rules.Max)
+	waiting = waiting[:min(len(waiting), max(0, 2*limit-len(r.admitted)))]
+	if len(r.active)+len(waiting) > limit {
+		r.makeRoom(limit, len(waiting), now, busiest)
 	}
-	for _, name := range waiting[:min(len(waiting), rules.Max-len(r.active))] {
+	for _, name := range waiting[:min(len(waiting), limit-len(r.active))] {
 		r.active[name], r.admitted = now, append(r.admitted, now)
 	}
 }

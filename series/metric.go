@@ -117,11 +117,12 @@ type Declared map[string]Direction
 // Describe returns a metric's descriptor. One that is neither built in nor
 // declared is a limit if it ends in LimitSuffix, and otherwise a demand.
 func (d Declared) Describe(metric string) Descriptor {
-	if m, ok := builtIn[metric]; ok {
+	direction, declared := d[metric]
+	if m, ok := builtIn[metric]; ok && (!declared || m.Role != Control) {
 		return m
 	}
 	m := Descriptor{Name: metric, Title: strings.ReplaceAll(metric, "_", " "), LeastRatio: usualRatio}
-	if direction, ok := d[metric]; ok {
+	if declared {
 		// The operator chose to watch it, and it may be a share near 1, so a tenth matters.
 		m.Role, m.Direction, m.LeastRatio = QoS, direction, 1.1
 	} else if strings.HasPrefix(metric, slowerThanPrefix) {

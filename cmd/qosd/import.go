@@ -113,7 +113,7 @@ func unwantedServices(names []series.Name, c *config.Config) map[string]bool {
 	unwanted, kept, places := map[string]bool{}, map[string]bool{}, map[string]int{}
 	for _, name := range names {
 		if id := name.Owner(); name.Service() != "" && !kept[id] && !unwanted[id] {
-			if rules := c.Guest(name.VM(), "", nil).Services; rules.Wants(name.Service()) && places[name.VM()] < rules.Max {
+			if rules := c.Guest(name.VM(), "", nil).Services; rules.Wants(name.Service()) && places[name.VM()] < int(rules.Max) {
 				kept[id] = true
 				places[name.VM()]++
 			} else {

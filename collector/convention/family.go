@@ -114,7 +114,7 @@ func (x index) fromRule(rule settings.Requests) *family {
 	if f == nil {
 		return nil
 	}
-	f.preset, f.unit, f.failed = "", cmp.Or(rule.Scale, f.unit), rule.Failed
+	f.preset, f.unit, f.failed = "", cmp.Or(float64(rule.Scale), f.unit), rule.Failed
 	if rule.From.Matchers != nil {
 		f.only = rule.From.Matchers
 	}

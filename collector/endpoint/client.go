@@ -195,7 +195,7 @@ func (c *Client) connect() error {
 	t := c.options.Credentials.TLS
 	tlsConfig, err := promconfig.NewTLSConfig(&promconfig.TLSConfig{
 		CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile,
-		ServerName: t.ServerName, InsecureSkipVerify: t.InsecureSkipVerify,
+		ServerName: t.ServerName, InsecureSkipVerify: bool(t.InsecureSkipVerify),
 	})
 	if err != nil {
 		return unreadable(err)

@@ -55,7 +55,7 @@ func (r *rule) sinks(m *metric, l labelSet) (sinks []sink) {
 		return r.services[service]
 	}
 	if sameName(m.name, r.From.Metric) && r.From.Matchers.Match(l.get) {
-		r.counter = r.Per.Metric != "" || *cmp.Or(r.Counter, &m.counter)
+		r.counter = r.Per.Metric != "" || bool(*cmp.Or(r.Counter, (*settings.Bool)(&m.counter)))
 		sinks = append(sinks, sink{slot: &series().from, counter: r.counter, polled: !r.counter})
 	}
 	if sameName(m.name, r.Per.Metric) && r.Per.Matchers.Match(l.get) {

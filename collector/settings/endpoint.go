@@ -43,23 +43,23 @@ type Requests struct {
 	Service      string   `yaml:"service"`
 	ServiceLabel string   `yaml:"service_label"`
 	Failed       Matchers `yaml:"failed"` // the lines that count failures
-	Scale        float64  `yaml:"scale"`  // seconds in the unit of From
+	Scale        Float    `yaml:"scale"`  // seconds in the unit of From
 }
 
 // Extra says which series a number of the operator's choice becomes.
 type Extra struct {
-	Metric  string  `yaml:"metric"`
-	Service string  `yaml:"service"` // empty for a series of the VM
-	Scale   float64 `yaml:"scale"`   // zero for 1
+	Metric  string `yaml:"metric"`
+	Service string `yaml:"service"` // empty for a series of the VM
+	Scale   Float  `yaml:"scale"`   // zero for 1
 }
 
 // Scaled converts a value to the series' unit.
-func (e Extra) Scaled(v float64) float64 { return v * cmp.Or(e.Scale, 1) }
+func (e Extra) Scaled(v float64) float64 { return v * cmp.Or(float64(e.Scale), 1) }
 
 // MBean is an extra attribute. The matches of a pattern are added up.
 type MBean struct {
 	Extra     `yaml:",inline"`
-	Counter   bool   `yaml:"counter"` // record its rise a second
+	Counter   Bool   `yaml:"counter"` // record its rise a second
 	MBean     string `yaml:"mbean"`
 	Attribute string `yaml:"attribute"`
 	Key       string `yaml:"key"` // of a composite attribute
@@ -68,7 +68,7 @@ type MBean struct {
 // Metric is an extra Prometheus metric. Matching lines are added up.
 type Metric struct {
 	Extra        `yaml:",inline"`
-	Counter      *bool             `yaml:"counter"` // record its rise a second; nil to go by its type
+	Counter      *Bool             `yaml:"counter"` // record its rise a second; nil to go by its type
 	From         Selector          `yaml:"from"`
 	Labels       map[string]string `yaml:"labels"` // that the lines of From must have as well
 	Per          Selector          `yaml:"per"`    // a counter by whose rise the rise of From is divided
@@ -89,7 +89,7 @@ type TLS struct {
 	CertFile           string `yaml:"cert_file"`
 	KeyFile            string `yaml:"key_file"`
 	ServerName         string `yaml:"server_name"`
-	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+	InsecureSkipVerify Bool   `yaml:"insecure_skip_verify"`
 }
 
 // URL is an http or https URL that holds no password.

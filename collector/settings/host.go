@@ -31,7 +31,7 @@ type Host struct {
 // Libvirt says how to reach the hypervisor.
 type Libvirt struct {
 	URI      string `yaml:"uri"` // empty for whichever local daemon answers
-	Disabled bool   `yaml:"disabled"`
+	Disabled Bool   `yaml:"disabled"`
 }
 
 // Guest is everything that applies to one VM.
@@ -48,7 +48,7 @@ type Guest struct {
 type Services struct {
 	Include List[Glob] `yaml:"include"`
 	Exclude List[Glob] `yaml:"exclude"`
-	Max     int        `yaml:"max"`
+	Max     Int        `yaml:"max"`
 }
 
 // Wants reports whether a service passes the filters.

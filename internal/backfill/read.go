@@ -61,7 +61,7 @@ func (f *Fleet) newRoster(v *vm) *roster {
 func (r *roster) admit(service string) bool {
 	switch {
 	case r.admitted[service]:
-	case len(r.admitted) < r.rules.Max && r.rules.Wants(service):
+	case len(r.admitted) < int(r.rules.Max) && r.rules.Wants(service):
 		r.admitted[service] = true
 	default:
 		r.refused[service] = true

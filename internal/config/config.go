@@ -19,7 +19,7 @@ type Config struct {
 	Timeout       time.Duration                 `yaml:"-"` // for reading one source
 	Storage       Storage                       `yaml:"-"`
 	Training      Training                      `yaml:"-"`
-	GaugeReadings int                           `yaml:"gauge_readings"` // an interval
+	GaugeReadings settings.Int                  `yaml:"gauge_readings"` // an interval
 	Libvirt       settings.Libvirt              `yaml:"libvirt"`
 	QoS           map[string]Direction          `yaml:"qos"`
 	Objectives    Objectives                    `yaml:"objectives"` // of every VM that does not set its own
@@ -127,7 +127,9 @@ func (c *Config) Declared() series.Declared {
 	}
 	declared := make(series.Declared, len(c.QoS))
 	for metric, direction := range c.QoS {
-		declared[metric] = series.Direction(direction)
+		if series.Describe(metric).Role != series.QoS {
+			declared[metric] = series.Direction(direction)
+		}
 	}
 	return declared
 }

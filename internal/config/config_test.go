@@ -234,3 +234,32 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestNumbersAndBooleansMayBeQuoted(t *testing.T) {
+	const quoted = `
+gauge_readings: "3"
+training: {budget: "0.5"}
+libvirt: {disabled: "true"}
+credentials: {c: {tls: {insecure_skip_verify: "yes"}}}
+mbeans: {metric: m, mbean: 'a:b=c', attribute: x, counter: "true", scale: "1e-3"}
+vms: {a: {external: "true", services: {max: "7"}, prometheus: {url: 'http://a', metrics: {metric: m, from: m, counter: "false"}}}}`
+	c := mustParse(t, quoted)
+	if d := diff(mustParse(t, strings.ReplaceAll(quoted, `"`, "")), c); d != "" || c.GaugeReadings != 3 || c.Training.Budget != 0.5 || !c.Libvirt.Disabled {
+		t.Errorf("got %+v\n%s", c, d)
+	}
+	for _, text := range []string{"services: {max: 2.5}", "gauge_readings: [1]", `libvirt: {disabled: ""}`, "training: {budget: NaN}"} {
+		if _, err := Parse([]byte(text), ""); err == nil || !strings.Contains(err.Error(), "line 1: expected") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestADeclaredQoSMayHaveAFamiliarName(t *testing.T) {
+	declared := mustParse(t, "qos: {response_time_p95: higher_is_worse, queue: higher_is_worse}\nobjectives: {queue: 10}").Declared()
+	if len(declared) != 1 || declared.Role(series.Queue) != series.QoS || declared.Describe(series.ResponseTimeP95).Quantile != 0.95 {
+		t.Errorf("got %v", declared)
+	}
+	if _, err := Parse([]byte("qos: {response_time_p95: lower_is_worse}"), ""); err == nil {
+		t.Error("a percentile was turned round")
+	}
+}

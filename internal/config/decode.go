@@ -30,7 +30,7 @@ type file struct {
 	Training struct {
 		Model   *string            `yaml:"model"`
 		History *settings.Duration `yaml:"history"`
-		Budget  *float64           `yaml:"budget"`
+		Budget  *settings.Float    `yaml:"budget"`
 	} `yaml:"training"`
 }
 
@@ -44,7 +44,8 @@ func decode(text []byte) (*Config, place, error) {
 	c := &f.Config
 	f.Interval, f.Timeout = (*settings.Duration)(&c.Interval), (*settings.Duration)(&c.Timeout)
 	f.Storage.Retention, f.Storage.MaxSize = (*settings.Duration)(&c.Storage.Retention), &c.Storage.MaxSize
-	f.Training.Model, f.Training.History, f.Training.Budget = &c.Training.Model, (*settings.Duration)(&c.Training.History), &c.Training.Budget
+	f.Training.Model, f.Training.History = &c.Training.Model, (*settings.Duration)(&c.Training.History)
+	f.Training.Budget = (*settings.Float)(&c.Training.Budget)
 
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	documents.KnownFields(true)
@@ -118,9 +119,9 @@ func plain(err error) error {
 		message = list.Errors[0]
 	}
 	if m := wrongType.FindStringSubmatch(message); m != nil {
-		expected, ok := map[string]string{"int": "a whole number", "float64": "a number", "bool": "true or false", "string": "a single value"}[m[1]]
-		if !ok {
-			expected = `settings, each as "key: value"`
+		expected := `settings, each as "key: value"`
+		if m[1] == "string" {
+			expected = "a single value"
 		}
 		message = strings.Replace(message, m[0], "expected "+expected, 1)
 	}

@@ -42,7 +42,7 @@ func (c *Config) validate(at place, models []string) error {
 		between(at.in("training").in("budget"), c.Training.Budget, 0.01, 1000),
 		between(at.in("services").in("max"), c.Services.Max, 1, maxServices),
 		at.in("libvirt").in("uri").wrap(checkLibvirtURI(c.Libvirt.URI)),
-		entries(at.in("qos"), c.QoS, func(at place, metric string, _ Direction) error { return at.wrap(checkDeclared(metric)) }),
+		entries(at.in("qos"), c.QoS, func(at place, metric string, d Direction) error { return at.wrap(checkDeclared(metric, d)) }),
 		c.validateObjectives(at.in("objectives"), c.Objectives),
 		at.in("error_budget").in("window").wrap(checkWindow(c.ErrorBudget.Window)),
 		items(at.in("mbeans"), c.MBeans, maxExtras, c.validateMBean),
@@ -108,8 +108,10 @@ func checkLibvirtURI(uri string) error {
 	return nil
 }
 
-func checkDeclared(metric string) error {
-	if series.Declared(nil).Role(metric) != series.Control {
+// checkDeclared lets a built-in QoS be declared as what it is.
+func checkDeclared(metric string, d Direction) error {
+	m := series.Describe(metric)
+	if m.Role != series.Control && (m.Role != series.QoS || m.Direction != series.Direction(d)) {
 		return fmt.Errorf("%s already has a meaning; choose another name", metric)
 	}
 	return settings.CheckMetricName(metric)

@@ -19,13 +19,13 @@ type VM struct {
 	Services      settings.Services                  `yaml:"services"`
 	Percentiles   settings.List[Percentile]          `yaml:"percentiles"`
 	BaselineSince time.Time                          `yaml:"baseline_since"`
-	External      bool                               `yaml:"external"` // read it although this host's libvirt does not have it
+	External      settings.Bool                      `yaml:"external"` // read it although this host's libvirt does not have it
 }
 
 // Collector returns the collector's part of the configuration.
 func (c *Config) Collector() *settings.Host {
 	h := &settings.Host{
-		Interval: c.Interval, Timeout: c.Timeout, GaugeReadings: c.GaugeReadings, Libvirt: c.Libvirt, Peers: c.Peers,
+		Interval: c.Interval, Timeout: c.Timeout, GaugeReadings: int(c.GaugeReadings), Libvirt: c.Libvirt, Peers: c.Peers,
 		Credentials: map[string]settings.Credentials{}, VMs: map[string]bool{},
 		Guest: func(name, uuid, children string) (settings.Guest, error) {
 			metadata, err := c.ParseMetadata(children)
@@ -36,7 +36,7 @@ func (c *Config) Collector() *settings.Host {
 		h.Credentials[name] = credentials.Credentials
 	}
 	for name, vm := range c.VMs {
-		h.VMs[name] = vm.External
+		h.VMs[name] = bool(vm.External)
 	}
 	return h
 }
