@@ -64,7 +64,8 @@ type lines struct {
 	byText   map[uint64]*line
 	pass     int32
 	readings int
-	changed  bool // the catalog has
+	changed  bool        // the catalog has
+	skipped  []malformed // in the latest parse
 }
 
 func newLines(follow func(string) bool) *lines {
@@ -76,7 +77,7 @@ func (ls *lines) parse(r reply, poll bool) (all []found, err error) {
 	ls.pass++
 	all = make([]found, 0, len(ls.byText))
 	m, size := &metric{}, 0
-	err = r.each(func(s *sample) error {
+	ls.skipped, err = r.each(func(s *sample) error {
 		if len(s.text) > maxLineLength && len(s.name) > maxLineLength/4 {
 			return fmt.Errorf("a metric's name is longer than %d bytes", maxLineLength/4)
 		}

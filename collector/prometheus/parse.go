@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,6 +22,7 @@ const (
 	maxMetrics    = 20_000
 	maxLines      = 100_000 // that may be about requests or the JVM, or that a rule reads
 	maxLineLength = 4096
+	maxMalformed  = 100 // lines, each of which may make the parser read to the end
 )
 
 // reply is the body of a scrape.
@@ -68,22 +70,35 @@ func (l labelSet) get(name string) (value string) {
 	return value
 }
 
+// malformed is a line that the parser refused.
+type malformed struct {
+	name string // of its metric, as far as that can be told
+	err  error
+}
+
 // each visits the samples, read with the parser that Prometheus scrapes with.
-func (r reply) each(visit func(*sample) error) (err error) {
+// In text it goes on after a malformed line, and returns those.
+func (r reply) each(visit func(*sample) error) (skipped []malformed, err error) {
 	defer func() { // the parser was written for targets that are trusted
 		if problem := recover(); problem != nil {
 			err = fmt.Errorf("malformed data: %v", problem)
 		}
 	}()
 	var s sample
-	if s.parser, s.escaped, err = r.open(); err != nil {
-		return err
+	var rest []byte // from the line that the parser is at
+	if rest, s.escaped, err = r.clean(); err != nil {
+		return nil, err
 	}
+	s.parser = r.parser(rest)
 	for err == nil {
+		rest, s.text = bytes.TrimLeft(rest, " \t\n"), nil
 		var entry textparse.Entry
 		switch entry, err = s.parser.Next(); {
 		case errors.Is(err, io.EOF):
-			return nil
+			return skipped, nil
+		case err != nil && !r.isProtobuf() && len(rest) > 0 && len(skipped) < maxMalformed:
+			skipped, err = append(skipped, malformed{leadingName(rest), fmt.Errorf("%.200s", err)}), nil
+			s.parser = r.parser(afterLines(rest, 1))
 		case err != nil:
 		case entry == textparse.EntryType:
 			family, kind := s.parser.Type()
@@ -95,13 +110,36 @@ func (r reply) each(visit func(*sample) error) (err error) {
 		case entry == textparse.EntryHistogram:
 			err = s.visitNative(visit)
 		}
+		rest = afterLines(rest, 1+bytes.Count(s.text, []byte("\n"))) // a label may hold line breaks
 	}
-	return err
+	return skipped, err
 }
 
-func (r reply) open() (p textparse.Parser, escaped bool, err error) {
-	body := r.body
-	if strings.Contains(strings.ToLower(r.contentType), "protobuf") {
+func afterLines(text []byte, n int) []byte {
+	for range n {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	return text
+}
+
+// leadingName returns the name that a line starts with, bare or quoted.
+func leadingName(text []byte) string {
+	text = bytes.TrimLeft(text[:min(len(text), maxLineLength)], `{" `)
+	return string(text[:max(0, bytes.IndexAny(text, "{\" \t\n"))])
+}
+
+func (r reply) isProtobuf() bool { return strings.Contains(strings.ToLower(r.contentType), "protobuf") }
+
+func (r reply) parser(body []byte) textparse.Parser {
+	// The error only says that the fallback was used.
+	p, _ := textparse.New(body, r.contentType, nil, textparse.ParserOptions{FallbackContentType: "text/plain"})
+	return p
+}
+
+// clean returns the body as the parser can take it.
+func (r reply) clean() (body []byte, escaped bool, err error) {
+	body = r.body
+	if r.isProtobuf() {
 		// The parser's stack grows with each empty family.
 		for rest, families := body, 0; len(rest) > 0; families++ {
 			_, size := protowire.ConsumeBytes(rest)
@@ -110,17 +148,15 @@ func (r reply) open() (p textparse.Parser, escaped bool, err error) {
 			}
 			rest = rest[size:]
 		}
-	} else {
-		if escaped = !utf8.Valid(body); escaped {
-			body = escape(body)
-		}
-		if bytes.IndexByte(body, '\r') >= 0 {
-			body = bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
-		}
+		return body, false, nil
 	}
-	// The error only says that the fallback was used.
-	p, _ = textparse.New(body, r.contentType, nil, textparse.ParserOptions{FallbackContentType: "text/plain"})
-	return p, escaped, nil
+	if escaped = !utf8.Valid(body); escaped {
+		body = escape(body)
+	}
+	if bytes.IndexByte(body, '\r') >= 0 {
+		body = bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
+	}
+	return slices.Grow(body, 1), escaped, nil // each parser appends a line break, and would copy it
 }
 
 // metricName saves building the labels of the many lines that are not wanted.

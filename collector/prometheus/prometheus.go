@@ -95,7 +95,7 @@ func (s *Source) Poll(ctx context.Context) {
 		return
 	}
 	all, err := s.lines.parse(r, true)
-	if err != nil {
+	if err != nil || s.checkSkipped(all) != nil {
 		return
 	}
 	for _, f := range all {
@@ -145,6 +145,9 @@ func (s *Source) interpret(r reply, at time.Time) (*source.Reading, error) {
 	for err == nil && s.replan(len(all)) { // the metrics that a plan adds may have labels that change it
 		all, err = s.lines.parse(r, false)
 	}
+	if err == nil {
+		err = s.checkSkipped(all)
+	}
 	if err != nil {
 		return nil, &source.Fault{
 			Problem: "cannot read the metrics: " + s.client.Excerpt(err.Error()),
@@ -172,6 +175,18 @@ func (s *Source) interpret(r reply, at time.Time) (*source.Reading, error) {
 		}
 	}
 	return reading, nil
+}
+
+// checkSkipped fails if a malformed line is of a metric that is read, whose other
+// lines would pass for the whole, or if the reply had nothing else to read.
+func (s *Source) checkSkipped(all []found) error {
+	for _, m := range s.lines.skipped {
+		if len(all) == 0 || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.reads(m.name) }) ||
+			slices.ContainsFunc(s.plan.Inputs, func(in convention.Input) bool { return in.Metric == m.name }) {
+			return m.err
+		}
+	}
+	return nil
 }
 
 // replan chooses anew what to read if the endpoint's metrics have changed, or if

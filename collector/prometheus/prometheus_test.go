@@ -56,6 +56,9 @@ func TestSpellingsOfOneReply(t *testing.T) {
 		"indented":          func(s string) string { return "  " + strings.ReplaceAll(s, "\n", "\n\t") },
 		"timestamps":        func(s string) string { return strings.ReplaceAll(s, "\n", " 1700000000000\n") },
 		"a type said twice": func(s string) string { return s + "# TYPE a gauge\na 1\n# TYPE a gauge\na{b=\"c\"} 1\n" },
+		"other lines malformed": func(s string) string {
+			return "# TYPE a Gauge\n\n  cache-size 1\nb{c=\"two\n\nlines\"} 1\nuptime_seconds 1,5\nd{e=\"open} 1\n" + s + "f null"
+		},
 		"quoted names": strings.NewReplacer(
 			"http_server_requests_seconds_count{", `{"http.server.requests_seconds_count",`, "http_server_requests_seconds_sum{", `{"http.server.requests_seconds_sum",`).Replace,
 	} {
@@ -121,7 +124,9 @@ func TestBadReplies(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"<html>": "cannot read the metrics", routes.String(): "more than 5000 services", names.String(): "more than 20000 metrics",
-		strings.Repeat("requests_total 1\n", maxLines+1): "more than 100000 wanted lines",
+		strings.Repeat("requests_total 1\n", maxLines+1):                                            "more than 100000 wanted lines",
+		requests("/a", 200, 1, 1) + `http_server_requests_seconds_count{uri="/a",status="500"} 1,5`: "cannot read the metrics",
+		requests("/a", 200, 1, 1) + strings.Repeat("-\n", maxMalformed+1):                           "cannot read the metrics",
 	} {
 		_, err := scrape(t, "", text)
 		sourcetest.WantFault(t, err, want)
