@@ -136,7 +136,7 @@ func (f *fitter) predict(m *VM) (pooled bool) {
 				p.wait = min(f.solution.ThreadWait, q.Felt-q.Unloaded)
 				p.delay = q.Felt - q.Unloaded - p.wait
 			}
-			p.trust = trust(f.solution.Utilisation)
+			p.trust = m.Fit.Levels[level].trust(f.solution.Utilisation)
 			pooled = pooled || p.trust > 0 && f.solution.ThreadWait > 0.01*q.Felt
 		}
 	}
@@ -145,9 +145,10 @@ func (f *fitter) predict(m *VM) (pooled bool) {
 
 // trust discounts the levels near saturation. They have the most leverage, yet
 // they mostly come from bursts too short for the queue to reach its length.
-func trust(utilisation float64) float64 {
+// A CPU that was measured to be full counts as such, whatever utilisation the model gives.
+func (l *Level) trust(utilisation float64) float64 {
 	const moderate = 0.6
-	if utilisation >= SteadyLimit {
+	if utilisation >= SteadyLimit || l.full {
 		return 0
 	}
 	spare := min(1, (1-utilisation)/(1-moderate))

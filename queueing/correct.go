@@ -88,7 +88,7 @@ func (h *history) correct(m *VM) {
 		var s Solution
 		m.Solve(&m.Fit.Levels[i].Conditions, &s)
 		solved[i], busiest = s.Services, max(busiest, s.Utilisation)
-		weights[i] = math.Sqrt(trust(s.Utilisation))
+		weights[i] = math.Sqrt(m.Fit.Levels[i].trust(s.Utilisation))
 		for k := range s.Services {
 			if m.Fit.HasWait {
 				s.Services[k].ResponseTime = s.Services[k].Felt

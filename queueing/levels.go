@@ -82,6 +82,8 @@ func (h *history) level(members []int) Level {
 		}
 	}
 	h.reader.read(rows, &l.Conditions)
+	// A series that is far above its limit is not in cores.
+	l.full = l.CPU*(1+l.Steal) >= SteadyLimit*l.CPULimit && l.CPU < 1.5*l.CPULimit
 	l.cpu, l.CPU, h.levelRows = l.CPU, 0, append(h.levelRows, rows)
 	return l
 }

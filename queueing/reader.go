@@ -176,10 +176,12 @@ func (m machine) use(rows []int, limit float64) (cpu, steal float64) {
 }
 
 // stealIsFixed reports whether steal clearly stays level as the use of CPU varies.
+// The trace of steal on a calm host says nothing of how a busy neighbour's behaves.
 func (m machine) stealIsFixed(rows int) bool {
 	var l line
+	least := series.Describe(series.Steal).LeastChange
 	for row := 0; row < rows; row += rows/300 + 1 {
-		if cpu, steal := m.cpu.At(row), m.steal.At(row); cpu > 0 && steal > 0 {
+		if cpu, steal := m.cpu.At(row), m.steal.At(row); cpu > 0 && steal >= least {
 			l.add(math.Log(cpu), math.Log(steal), 1)
 		}
 	}

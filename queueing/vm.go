@@ -128,6 +128,7 @@ type Level struct {
 	Rows []float64 // how many intervals each of those rests on
 
 	cpu     float64 // cores in use
+	full    bool    // they left too little room for a steady state
 	scatter float64 // of the logarithm of the intervals' mean response times
 }
 

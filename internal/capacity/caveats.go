@@ -47,7 +47,7 @@ func (g *guest) caveats() []string {
 			note("There is no %s series, so the data cannot say when %s saturates.", d.Name+series.LimitSuffix, d.Name.VM())
 		}
 	}
-	notes = append(notes, g.unmeasured()...)
+	notes = slices.Concat(notes, g.unmeasured(), g.unpredicted())
 	if m.Fit.Changed {
 		note("The VM's behaviour changed, so the model rests on the %d intervals since.", m.Fit.Rows)
 	}
@@ -124,4 +124,20 @@ func (g *guest) unmeasured() []string {
 		}
 	}
 	return notes
+}
+
+// unpredicted has a note for the objectives for declared QoS, which only sizing covers.
+func (g *guest) unpredicted() []string {
+	var metrics []string
+	for _, o := range g.Objectives {
+		if _, ok := g.declared[o.Metric]; ok && g.record != nil &&
+			slices.ContainsFunc(g.record.Columns, func(c column) bool { return c.Metric == o.Metric }) {
+			metrics = append(metrics, o.Metric)
+		}
+	}
+	if len(metrics) == 0 {
+		return nil
+	}
+	slices.Sort(metrics)
+	return []string{fmt.Sprintf("The objectives for %s are left out, since a declared QoS is not predicted. They may be missed sooner.", list(slices.Compact(metrics)))}
 }

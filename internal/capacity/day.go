@@ -47,21 +47,31 @@ type day struct {
 	Sustained peaks // the busiest half hour
 	Burst     peaks // the most that lasted a minute
 
-	Memory     float64 // the most in use
-	MemoryNeed float64 // the same, had the heap grown to its limit
-	Swapping   float64 // seconds of it while memory was short
-	SwapLimit  float64 // the memory that the VM had then
-	DiskRead   float64 // in all
+	Memory      float64 // the most in use
+	MemoryNeed  float64 // the same, had the heap grown to its limit
+	MemoryLeast float64 // the least in use
+	Collecting  float64 // seconds in which a full heap kept the garbage collector busy
+	FullHeap    float64 // the heap's limit then
+	HeapLimit   float64 // and its latest
+	Swapping    float64 // seconds of it while memory was short
+	SwapLimit   float64 // the memory that the VM had then
+	DiskRead    float64 // in all
 }
 
 func (d *day) add(row []float64, seconds float64) {
 	// Under this share of its memory, a guest that swaps is only moving idle pages.
 	const short = 0.7
+	const collecting = 0.1 // of the time
 	d.Seconds += seconds
 	d.DiskRead += seconds * zeroIfUnknown(row[colDiskRead])
 	if memory := row[colMemory]; memory > 0 {
-		d.Memory = max(d.Memory, memory)
+		d.Memory, d.MemoryLeast = max(d.Memory, memory), min(cmp.Or(d.MemoryLeast, memory), memory)
 		d.MemoryNeed = max(d.MemoryNeed, memory+max(0, zeroIfUnknown(row[colHeapLimit]-row[colHeap])))
+	}
+	if limit := row[colHeapLimit]; limit > 0 {
+		if d.HeapLimit = limit; row[colGCTime] > collecting && row[colHeap] > short*limit {
+			d.Collecting, d.FullHeap = d.Collecting+seconds, max(d.FullHeap, limit)
+		}
 	}
 	if swapped := zeroIfUnknown(row[colSwapIn]) + zeroIfUnknown(row[colSwapOut]); swapped > 0 && !(row[colMemory] < short*row[colMemoryLimit]) &&
 		swapped >= series.Describe(series.SwapIn).LeastChange {

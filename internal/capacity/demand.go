@@ -15,6 +15,7 @@ type demand struct {
 	vCPUs       float64 // that it ran on; zero if unknown
 	used        float64 // cores, as measured
 	cores, peak float64 // to size for: in its mean and in its busiest interval
+	hidden      float64 // the share of cores that is a guess at what saturation hid
 	cost        float64 // seconds of CPU for each request
 	mix         mix
 	stretch     float64 // the wait for a vCPU over that cost, as it ran
@@ -58,15 +59,19 @@ func (s *sizing) demands() []demand {
 	return all
 }
 
-// withoutLoneSpike leaves out one short interval that is far above all others, since one reading can be wrong.
+// withoutLoneSpike leaves out one short interval that is far above all others, as a boot or a wrong
+// reading is. It stays if there were enough requests in progress to have used that CPU.
 func (s *sizing) withoutLoneSpike(all []demand) []demand {
 	const farAbove = 1.3
 	slices.SortStableFunc(all, func(a, b demand) int { return cmp.Compare(b.peak, a.peak) })
 	if len(all) < 2 || all[0].Seconds > min(s.interval, burstSeconds) || all[0].peak < farAbove*all[1].peak {
 		return all
 	}
+	if inProgress := all[0].mean(colRate) * all[0].mean(colFelt); inProgress > all[0].used/2 {
+		return all
+	}
 	if math.Ceil(all[0].peak) > math.Ceil(all[1].peak) {
-		s.note("One interval at %.3g cores (%s) is left out, since no other came near it.", all[0].peak, showTime(all[0].Peak.Time))
+		s.note("One interval at %.3g cores (%s) is left out, since no other came near it and no requests explain it.", all[0].peak, showTime(all[0].Peak.Time))
 	}
 	return all[1:]
 }
@@ -117,7 +122,7 @@ func (s *sizing) explain(d *demand, usualCost float64) {
 		// Clients that wait for each reply, or give up, would have asked for more. How much is unknown.
 		d.cost = max(d.cost, usualCost)
 		d.cores = max(d.used+min(d.used/4, 1), rate*usualCost)
-		d.peak = max(d.peak, d.cores)
+		d.peak, d.hidden = max(d.peak, d.cores), 1-max(d.used, rate*usualCost)/d.cores
 	}
 }
 
@@ -149,17 +154,23 @@ func (g *guest) workloads(r *regime) []float64 {
 	return rates
 }
 
+// costOf returns the seconds of CPU that one request of a service needs in a regime.
+func (s *sizing) costOf(d *demand, service string) float64 {
+	if s.model != nil && s.model.Fit.HasCPU && d.mix.mean > 0 {
+		if i := s.model.Index(service); i >= 0 {
+			return d.cost * s.model.Services[i].Demand / d.mix.mean
+		}
+	}
+	return d.cost
+}
+
 // exposure returns the seconds that a service waits for each unit of stretch. A
 // guest may share its vCPUs or serve in order, so it takes the worse of the two.
 func (s *sizing) exposure(d *demand, service string) float64 {
 	if s.model == nil || !s.model.Fit.HasCPU {
 		return d.cost
 	}
-	times := d.mix.inOrder
-	if i := s.model.Index(service); i >= 0 && d.mix.mean > 0 {
-		times = max(times, s.model.Services[i].Demand/d.mix.mean)
-	}
-	return d.cost * times
+	return max(d.cost*d.mix.inOrder, s.costOf(d, service))
 }
 
 // mix describes the CPU demands of a regime's requests, by the model.

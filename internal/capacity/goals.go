@@ -70,7 +70,7 @@ func (s *sizing) goals() (goals []goal) {
 		if m.Direction == series.HigherIsWorse {
 			g.missed = s.slowness(c.Service, m, column, threshold)
 		} else {
-			g.missed = s.breakdown(m, column, threshold)
+			g.missed = s.breakdown(c.Service, m, column, threshold)
 		}
 		goals = append(goals, g)
 		timed, unexplained = timed || m.Basis == series.TimeOfRequests, unexplained || m.Basis == series.NotFromRequests
@@ -89,7 +89,8 @@ func (s *sizing) busy(d *demand, vCPUs float64) float64 {
 	if s.dependedOn {
 		most = mostSharedStretch
 	}
-	if d.cores > comfortable*vCPUs || vCPUs < s.current.VCPUs && queueing.Balanced.Stretch(d.cores, vCPUs) > most {
+	// The room that this leaves also serves for what saturation hid.
+	if d.cores*(1-d.hidden) > comfortable*vCPUs || vCPUs < s.current.VCPUs && queueing.Balanced.Stretch(d.cores, vCPUs) > most {
 		return 1
 	}
 	return 0
@@ -199,7 +200,8 @@ func exceedsWith(mean, spread, wait, waitSpread, threshold float64) (chance floa
 
 // breakdown is the goal of a QoS, such as availability, that no formula ties to the
 // vCPUs. If it was mostly missed from some stretch up, a size must stay well below that.
-func (s *sizing) breakdown(m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
+// A declared one is also taken to fall in proportion as requests slow down.
+func (s *sizing) breakdown(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
 	const queueing = 0.3 // the stretch below which the vCPUs are not to blame
 	misses := func(d *demand) bool {
 		return d.at(column).Count > 0 && s.declared.Misses(m.Name, d.mean(column), threshold)
@@ -220,12 +222,18 @@ func (s *sizing) breakdown(m series.Descriptor, column int, threshold float64) f
 	if missed > total/2 && !slices.ContainsFunc(s.all, func(d demand) bool { return d.at(column).Count > 0 && !misses(&d) }) {
 		breaks = math.Inf(1) // it is missed at any load
 	}
+	response := s.record.find(service, series.ResponseTime)
+	slowed := func(d *demand, vCPUs float64) bool {
+		exposure := s.exposure(d, service)
+		felt, added := cmp.Or(d.mean(response), exposure), exposure*(s.stretch(d.cores, vCPUs)-d.stretch)
+		return m.Basis == series.NotFromRequests && d.at(column).Count > 0 && added > 0 && d.mean(column)*felt/(felt+added) < threshold
+	}
 	return func(d *demand, vCPUs float64) float64 {
 		asMeasured := !d.scaled && vCPUs == d.vCPUs
 		switch {
 		case misses(d) && (d.stretch < breaks || asMeasured):
 			return 1
-		case !asMeasured && (d.cores >= fullCPU*vCPUs || s.stretch(d.cores, vCPUs) > breaks/2):
+		case !asMeasured && (d.cores >= fullCPU*vCPUs || s.stretch(d.cores, vCPUs) > breaks/2 || slowed(d, vCPUs)):
 			return 1
 		}
 		return 0

@@ -68,13 +68,13 @@ func (g *guest) headroom() []Headroom {
 	whole, total := &rows[0], floats.Sum(v.Workload)
 	var notes []string
 	switch {
-	case total == 0:
-		notes = []string{"No recent traffic."}
 	case slices.ContainsFunc(rows, func(r Headroom) bool { return r.Known }):
-		notes = slices.Concat(v.departures(), g.unmeasured())
+		notes = slices.Concat(v.departures(), g.unmeasured(), g.unpredicted())
 		if g.model.Capacity == queueing.Inferred {
 			notes = append(notes, "The capacity is inferred from response times.")
 		}
+	case total == 0:
+		notes = []string{"No recent traffic."}
 	case g.model.Capacity == queueing.Unknown:
 		notes = []string{g.model.blindness() + "."}
 	default:
@@ -83,7 +83,7 @@ func (g *guest) headroom() []Headroom {
 	for i := range rows[1:] {
 		r := &rows[1+i]
 		r.VM, r.MaxWorkload = g.Name, r.Factor*r.Workload
-		if r.Known && r.Workload > 0 && (!whole.Known || r.Factor < whole.Factor) {
+		if r.Known && (r.Workload > 0 || v.measured[i].isDown()) && (!whole.Known || r.Factor < whole.Factor) {
 			*whole = *r
 		}
 	}
@@ -102,6 +102,9 @@ func (v *view) headroom() []Headroom {
 	rows := make([]Headroom, len(v.model.Services))
 	for i, s := range v.model.Services {
 		rows[i].Service, rows[i].Workload = s.Name, v.Workload[i]
+		if v.measured[i].isDown() {
+			rows[i].Known, rows[i].Limit, rows[i].Note = true, series.Availability, "The service is down."
+		}
 	}
 	if floats.Sum(v.Workload) == 0 {
 		return rows

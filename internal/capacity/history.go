@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	historyFormat = 2
+	historyFormat = 3
 	maxRecords    = 2048 // VMs
 )
 

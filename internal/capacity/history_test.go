@@ -50,7 +50,7 @@ func week(day float64) float64 {
 func recommendation(t *testing.T, b series.Block, vms []series.VM, q SizeQuestion) Recommendation {
 	t.Helper()
 	q.VM = "app"
-	all, err := Assess(b, b.Times[1].Sub(b.Times[0]), vms, series.Declared{"score": series.HigherIsWorse}).RecommendFor(q)
+	all, err := Assess(b, b.Times[1].Sub(b.Times[0]), vms, series.Declared{"score": series.HigherIsWorse, "frames": series.LowerIsWorse}).RecommendFor(q)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,13 +148,28 @@ func TestSizes(t *testing.T) {
 		atLeast bool
 		note    string
 	}{
-		"a loose objective":      {at: with(nil), vms: loose, want: Size{VCPUs: 2}},
-		"three times the load":   {at: with(nil), vms: loose, q: SizeQuestion{WorkloadFactor: 3}, want: Size{VCPUs: 6}},
-		"a percentile":           {at: with(values{"app/web/response_time_p99": 0.2}), vms: objectives(series.Objective{Metric: series.ResponseTimeP99, Threshold: 0.225}), want: Size{VCPUs: 4}},
-		"a declared QoS":         {at: with(values{"app/web/score": 70}), vms: objectives(series.Objective{Metric: "score", Threshold: 78}), want: Size{VCPUs: 4}},
-		"throughput":             {at: with(nil), vms: objectives(series.Objective{Metric: series.Throughput, Threshold: 110}), want: Size{VCPUs: 6}, note: "never reached"},
-		"no services":            {at: always(values{"app/cpu": 2.5, "app/cpu_limit": 16}), want: Size{VCPUs: 4}, note: "below 80%"},
-		"one odd reading":        {at: during(0.5, serving(150, 8)), vms: loose, want: Size{VCPUs: 1}, note: "is left out"},
+		"a loose objective":        {at: with(nil), vms: loose, want: Size{VCPUs: 2}},
+		"three times the load":     {at: with(nil), vms: loose, q: SizeQuestion{WorkloadFactor: 3}, want: Size{VCPUs: 6}},
+		"a percentile":             {at: with(values{"app/web/response_time_p99": 0.2}), vms: objectives(series.Objective{Metric: series.ResponseTimeP99, Threshold: 0.225}), want: Size{VCPUs: 4}},
+		"a declared QoS":           {at: with(values{"app/web/score": 70}), vms: objectives(series.Objective{Metric: "score", Threshold: 78}), want: Size{VCPUs: 4}},
+		"throughput":               {at: with(nil), vms: objectives(series.Objective{Metric: series.Throughput, Threshold: 110}), want: Size{VCPUs: 6}, note: "never reached"},
+		"no services":              {at: always(values{"app/cpu": 2.5, "app/cpu_limit": 16}), want: Size{VCPUs: 4}, note: "below 80%"},
+		"one odd reading":          {at: during(0.5, values{"app/cpu": 6, "app/cpu_limit": 8, "app/web/workload": 10, "app/web/response_time": 0.07}), vms: loose, want: Size{VCPUs: 1}, note: "is left out"},
+		"one interval of requests": {at: during(0.5, serving(140, 8)), vms: loose, want: Size{VCPUs: 6}},
+		"a batch job that fills it": {at: func(day float64) values {
+			return values{"app/cpu": 0.2 + 3.75*math.Floor(day+0.05), "app/cpu_limit": 4}
+		}, want: Size{VCPUs: 5}, atLeast: true},
+		"a declared rate": {at: with(values{"app/web/frames": 60}), vms: objectives(loose[0].Objectives[0], series.Objective{Metric: "frames", Threshold: 58}), want: Size{VCPUs: 4}},
+		"throughput of a cheap service": {at: func(day float64) values {
+			cheap, costly := 20+10*math.Sin(50*day), 2+math.Sin(77*day)
+			return values{"app/cpu": 0.02*cheap + 0.5*costly, "app/cpu_limit": 16, "app/a/workload": cheap, "app/a/response_time": 0.03, "app/b/workload": costly, "app/b/response_time": 0.51}
+		}, vms: objectives(series.Objective{Service: "a", Metric: series.Throughput, Threshold: 200}), want: Size{VCPUs: 7}, note: "never reached"},
+		"memory for more load": {at: with(values{"app/memory": 3 * gibibyte, "app/memory_limit": 32 * gibibyte}), vms: loose, q: SizeQuestion{WorkloadFactor: 3}, want: Size{VCPUs: 6, Memory: 12 * gibibyte}},
+		"memory that is level": {at: with(values{"app/memory": 3 * gibibyte, "app/memory_limit": 4 * gibibyte}), vms: loose, q: SizeQuestion{WorkloadFactor: 3}, want: Size{VCPUs: 6, Memory: 4 * gibibyte}},
+		"memory that follows the load": {at: func(day float64) values {
+			return values{"app/cpu": 0.1 * week(day), "app/cpu_limit": 1, "app/memory": (1 + 2*week(day)) * gibibyte, "app/memory_limit": 4 * gibibyte}
+		}, q: SizeQuestion{WorkloadFactor: 3}, want: Size{VCPUs: 1, Memory: 8 * gibibyte}},
+		"a full heap":            {at: with(values{"app/memory": 5 * gibibyte, "app/memory_limit": 6 * gibibyte, "app/heap": 3.9 * gibibyte, "app/heap_limit": 4 * gibibyte, "app/gc_time": 0.3}), vms: loose, want: Size{VCPUs: 8, Memory: 10 * gibibyte}, atLeast: true, note: "heap's limit"},
 		"a burst":                {at: during(1, serving(160, 8)), vms: loose, want: Size{VCPUs: 7}},
 		"users who wait":         {at: during(300, full), vms: withObjective(0.3), want: Size{VCPUs: 3}, atLeast: true, note: "hides the demand"},
 		"full all day":           {at: with(values{"app/cpu": 2, "app/cpu_limit": 2, "app/threads_limit": 200, "app/web/workload": 50, "app/web/response_time": 3}), vms: withObjective(0.3), want: Size{VCPUs: 3, Threads: 200}, atLeast: true},
@@ -166,7 +181,7 @@ func TestSizes(t *testing.T) {
 		"spare memory":           {at: with(values{"app/memory": 3 * gibibyte, "app/memory_limit": 32 * gibibyte}), vms: loose, want: Size{VCPUs: 2, Memory: 4 * gibibyte}},
 		"a heap that may grow":   {at: with(values{"app/memory": 3 * gibibyte, "app/memory_limit": 32 * gibibyte, "app/heap": gibibyte, "app/heap_limit": 6 * gibibyte}), vms: loose, want: Size{VCPUs: 2, Memory: 10 * gibibyte}},
 		"a page cache":           {at: with(values{"app/memory": 3 * gibibyte, "app/memory_limit": 32 * gibibyte, "app/disk_read": 5e6}), vms: loose, want: Size{VCPUs: 2, Memory: 16 * gibibyte}, note: "page cache"},
-		"swapping":               {at: with(values{"app/memory": 3.8 * gibibyte, "app/memory_limit": 4 * gibibyte, "app/swap_in": 5e6}), vms: loose, want: Size{VCPUs: 2, Memory: 6 * gibibyte}, atLeast: true, note: "swapping"},
+		"swapping":               {at: with(values{"app/memory": 3.8 * gibibyte, "app/memory_limit": 4 * gibibyte, "app/swap_in": 5e6}), vms: loose, want: Size{VCPUs: 8, Memory: 6 * gibibyte}, atLeast: true, note: "swapping"},
 		"memory is not reported": {at: with(values{"app/memory_limit": 4 * gibibyte}), vms: loose, want: Size{VCPUs: 2, Memory: 4 * gibibyte}},
 	} {
 		r := recommendation(t, recording(1, 30*time.Second, c.at), c.vms, c.q)
@@ -219,4 +234,26 @@ func TestSizingForADateFollowsTheTrend(t *testing.T) {
 	if now := recommendation(t, b, withObjective(0.2), SizeQuestion{}); now.Recommended.VCPUs != 5 || r.Recommended.VCPUs != 10 {
 		t.Errorf("%v vCPUs now, and %v then", now.Recommended.VCPUs, r.Recommended.VCPUs)
 	}
+}
+
+func TestSizingSaysWhatGrowthItLeavesOut(t *testing.T) {
+	b := recording(28, 30*time.Minute, func(day float64) values { return serving((50+2*day)*week(day), 16) })
+	if r := recommendation(t, b, withObjective(0.2), SizeQuestion{}); !strings.Contains(strings.Join(r.Notes, " "), "CPU is growing by 13.") {
+		t.Errorf("without a date: %q", r.Notes)
+	}
+	// Four weeks of history speak for twelve more.
+	r := recommendation(t, b, withObjective(0.2), SizeQuestion{Date: time.Unix(aMonday+1000*daySeconds, 0)})
+	if near(t, "the peak years ahead", r.PeakWorkload, 50+2*112, 0.06); !r.AtLeast || !r.Feasible {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestThePeakOfASaturatedVMIsItsSaturation(t *testing.T) {
+	b := recording(1, 30*time.Second, func(day float64) values {
+		if day > 0.5 && day < 0.52 {
+			return values{"app/cpu": 2, "app/cpu_limit": 2, "app/web/workload": 50, "app/web/response_time": 3}
+		}
+		return serving(20+24*math.Floor(day+0.5), 2)
+	})
+	near(t, "at the peak", recommendation(t, b, withObjective(0.3), SizeQuestion{}).Services[0].Before.ResponseTime.Value, 3, 0.05)
 }

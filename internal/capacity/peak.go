@@ -150,13 +150,18 @@ func (s *sizing) predictPeak(r *Recommendation) {
 	}
 }
 
-// typicalPeak returns the longest of the regimes that used nearly as much CPU as the busiest. Steal does not count.
+// typicalPeak returns the longest of the regimes that used nearly as much CPU as the busiest,
+// or of those that were saturated, if that hid the demand. Steal does not count.
 func (s *sizing) typicalPeak() *regime {
+	candidates := slices.DeleteFunc(slices.Clone(s.all), func(d demand) bool { return !d.saturated })
+	if !s.atLeast || len(candidates) == 0 {
+		candidates = s.all
+	}
 	cores := func(d demand) float64 { return cmp.Or(d.mean(colCPU), d.used) }
-	best := slices.MaxFunc(s.all, func(a, b demand) int { return cmp.Compare(cores(a), cores(b)) })
-	least := 0.85 * cores(best)
-	for _, d := range s.all {
-		if cores(d) > least && d.Seconds > best.Seconds {
+	best := slices.MaxFunc(candidates, func(a, b demand) int { return cmp.Compare(cores(a), cores(b)) })
+	least := cores(best) - max(0.15*cores(best), series.Describe(series.CPU).LeastChange)
+	for _, d := range candidates {
+		if cores(d) > least && d.Seconds > best.Seconds && d.mean(colRate) > 0 {
 			best = d
 		}
 	}

@@ -30,7 +30,7 @@ func newPlan(g guest) *plan {
 	p := &plan{basis: &g}
 	ahead := sync.OnceValue(func() *outlook { return newOutlook(g.record) })
 	limits := sync.OnceValue(func() []peakLimit { return g.peakLimits(ahead()) })
-	p.size = sync.OnceValue(func() Recommendation { return g.recommend(SizeQuestion{}) })
+	p.size = sync.OnceValue(func() Recommendation { return g.recommend(SizeQuestion{}, ahead()) })
 	p.peak = sync.OnceValue(func() (all []PeakHeadroom) {
 		for _, l := range limits() {
 			all = append(all, l.PeakHeadroom)

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"fmt"
+	"time"
 
 	"qosd/queueing"
 )
@@ -31,7 +32,7 @@ func (h *Host) RecommendFor(q SizeQuestion) ([]Recommendation, error) {
 			if !q.Date.IsZero() && q.Date.Unix() < g.record.Last-daySeconds {
 				return nil, fmt.Errorf("the date must not be before the end of the history, %s", showTime(g.record.Last))
 			}
-			all = append(all, g.recommend(q))
+			all = append(all, g.recommend(q, newOutlook(g.record)))
 		}
 	}
 	if len(all) == 0 && q.VM != "" {
@@ -74,7 +75,7 @@ func showDuration(seconds float64) string {
 	return fmt.Sprintf("%.0f hours", seconds/3600)
 }
 
-func (g *guest) recommend(q SizeQuestion) Recommendation {
+func (g *guest) recommend(q SizeQuestion, o *outlook) Recommendation {
 	s := sizing{guest: g, current: g.record.Size, scaling: scaling{factorOrOne(q.WorkloadFactor), 1, 1, 1}, contention: 1}
 	measured := g.record.measured(g.from)
 	s.days = min(1, measured/daySeconds)
@@ -82,7 +83,7 @@ func (g *guest) recommend(q SizeQuestion) Recommendation {
 		s.sharing, s.contention = g.model.Sharing, max(1, g.model.Contention)
 	}
 	if !q.Date.IsZero() {
-		s.growUntil(q)
+		s.growUntil(q, o)
 	}
 	s.all = s.demands()
 	r := Recommendation{
@@ -98,27 +99,43 @@ func (g *guest) recommend(q SizeQuestion) Recommendation {
 		r.Recommended.VCPUs, r.Feasible = vCPUs, true
 		s.sizeThreads(&r.Recommended)
 	}
-	r.Recommended.Memory, r.Basis.PeakMemory = s.memory()
+	s.sizeMemory(&r)
 	s.holdBack(&r, measured)
 	s.predictPeak(&r)
+	if q.Date.IsZero() {
+		s.noteGrowth(o)
+	}
 	r.AtLeast, r.Notes = s.atLeast, s.notes
 	return r
 }
 
-// growUntil lets the load follow its trend until the question's date.
-func (s *sizing) growUntil(q SizeQuestion) {
-	o := newOutlook(s.record)
-	s.scaling = o.scalingFor(q)
+// growUntil lets the load follow its trend until the question's date, or for as long as the history can speak.
+func (s *sizing) growUntil(q SizeQuestion, o *outlook) {
+	var horizon float64
 	for _, t := range []*trend{o.cores, o.rate, o.memory} {
-		if t == nil {
-			continue
+		if t != nil {
+			horizon = max(horizon, t.horizon)
 		}
-		if float64(q.Date.Unix())/daySeconds > t.today+t.horizon {
-			s.note("The date is more than %.0f days away, which is further than the history can support.", t.horizon)
-		}
-		return
 	}
-	s.note("No growth was found, which takes two weeks of history, so the date changes nothing.")
+	switch last := s.record.Last + int64(horizon*daySeconds); {
+	case horizon == 0:
+		s.note("No growth was found, which takes two weeks of history, so the date changes nothing.")
+	case q.Date.Unix() > last:
+		q.Date, s.atLeast = unixTime(last), true
+		s.note("The history cannot say how growth goes on after %s, so the size is for that day.", q.Date.Format(time.DateOnly))
+	}
+	s.scaling = o.scalingFor(q)
+}
+
+// noteGrowth says what a size for the past leaves out.
+func (s *sizing) noteGrowth(o *outlook) {
+	note := func(what string, t *trend) {
+		if t != nil {
+			s.note("Its use of %s is growing by %.1f%% a week, which this size leaves out. Give a date to size for that.", what, 100*t.weeklyGrowth())
+		}
+	}
+	note("CPU", o.cores)
+	note("memory", o.memory)
 }
 
 // holdBack keeps the present size where the history is too short to shrink by.

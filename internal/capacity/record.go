@@ -20,6 +20,7 @@ const (
 	colMemoryLimit
 	colHeap
 	colHeapLimit
+	colGCTime
 	colSwapIn
 	colSwapOut
 	colDiskRead
@@ -29,7 +30,8 @@ const (
 	colOccupancy // cores in use or waited for
 	vmColumns
 
-	maxColumns = 2048
+	maxColumns     = 2048
+	largestReading = 1e15 // beyond which a value is no measurement
 )
 
 // vmMetrics are the series that fill the first columns.
@@ -38,7 +40,7 @@ func vmMetrics() []string {
 		colCPU: series.CPU, colCPULimit: series.CPULimit, colSteal: series.Steal,
 		colThreads: series.Threads, colThreadsLimit: series.ThreadsLimit, colWait: series.QueueWait,
 		colMemory: series.Memory, colMemoryLimit: series.MemoryLimit, colHeap: series.Heap, colHeapLimit: series.HeapLimit,
-		colSwapIn: series.SwapIn, colSwapOut: series.SwapOut, colDiskRead: series.DiskRead,
+		colGCTime: series.GCTime, colSwapIn: series.SwapIn, colSwapOut: series.SwapOut, colDiskRead: series.DiskRead,
 	}
 }
 
@@ -157,10 +159,9 @@ func zeroIfUnknown(v float64) float64 {
 
 // derive discards what cannot be a measurement, and fills in the columns that follow from the others.
 func (r *recorder) derive() {
-	const largest = 1e15
 	row := r.row
 	for i, v := range row {
-		if v > largest || v < -largest || v < 0 && i < vmColumns {
+		if v > largestReading || v < -largestReading || v < 0 && i < vmColumns {
 			row[i] = math.NaN()
 		}
 	}

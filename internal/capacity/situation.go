@@ -13,7 +13,12 @@ import (
 
 const (
 	recentRows = 10 // the intervals whose mean is the recent load
-	latestRows = 3  // and those that replace them after a sudden change
+	latestRows = 3  // those that show a change
+	leastRows  = 2  // and those that do if they have busyRow requests each
+	busyRow    = 10
+
+	// The factors by which the load, and a response time, must differ to count as a sudden change.
+	loadJump, timeJump = 1.6, 2
 )
 
 // situation is a VM at some time that was measured: now, or at a peak. Answers start from one.
@@ -26,9 +31,14 @@ type situation struct {
 type measurement struct {
 	mean, doubt float32    // and its standard error, as a share of it
 	tails       [4]float32 // in the order of the service's Tails
-	failed      float32    // the share of requests
+	latest      float32    // the mean that all of the last few intervals reached
+	latestTails [4]float32
+	failed      float32 // the share of requests
 	requests    float32
 }
+
+// isDown reports whether the service is unavailable, although it counts no requests.
+func (m *measurement) isDown() bool { return m.requests == 0 && m.failed > 0 }
 
 // observer reads a VM's present situation from a window.
 type observer struct {
@@ -59,22 +69,19 @@ func newObserver(m *model, w *series.Window) *observer {
 }
 
 func (o *observer) read(w *series.Window) (s situation) {
-	last := w.Len() - 1
-	first := max(0, last+1-o.span(last))
-	o.reader.Read(first, last, &s.Conditions)
-	seconds := float64(last+1-first) * 30
+	last, interval := w.Len()-1, 30.0
 	if last > 0 {
-		seconds = float64(last+1-first) * max(1, w.Time(last).Sub(w.Time(last-1)).Seconds())
+		interval = max(1, w.Time(last).Sub(w.Time(last-1)).Seconds())
 	}
+	first := max(0, last+1-o.span(last, interval))
+	o.reader.Read(first, last, &s.Conditions)
 	s.measured = make([]measurement, len(o.columns))
 	for i, c := range o.columns {
-		m := &s.measured[i]
-		m.requests = float32(seconds * s.Workload[i])
-		mean, doubt := o.felt(c.mean, first, last)
-		m.mean, m.doubt = float32(mean), float32(doubt)
+		m, least := &s.measured[i], rowsToTell(interval*s.Workload[i])
+		m.requests = float32(float64(last+1-first) * interval * s.Workload[i])
+		m.mean, m.doubt, m.latest = o.felt(c.mean, first, last, least)
 		for k, column := range c.tails {
-			tail, _ := o.felt(column, first, last)
-			m.tails[k] = float32(tail)
+			m.tails[k], _, m.latestTails[k] = o.felt(column, first, last, least)
 		}
 		var buffer [recentRows]float64
 		shares := buffer[:0]
@@ -89,49 +96,77 @@ func (o *observer) read(w *series.Window) (s situation) {
 	return s
 }
 
-// span returns how many intervals count as recent: fewer just after the load has jumped.
-func (o *observer) span(last int) int {
-	const jump = 1.6
-	var rates [recentRows]float64
+// rowsToTell returns how many intervals, of so many requests each, show that response time has changed.
+func rowsToTell(requests float64) int {
+	if requests < busyRow {
+		return latestRows
+	}
+	return leastRows
+}
+
+// span returns how many intervals count as recent: fewer just after the VM's load or response time has
+// jumped, so that the load, the CPU and the steal are those that go with the response times.
+func (o *observer) span(last int, interval float64) int {
 	if last+1 < recentRows {
 		return recentRows
 	}
+	var rates, times [recentRows]float64
+	busy := true
 	for i := range rates {
 		row := last + 1 - recentRows + i
 		o.reader.Read(row, row, &o.now)
-		rates[i] = floats.Sum(o.now.Workload)
+		var timed, elapsed float64
+		for k, rate := range o.now.Workload {
+			if v := series.Felt(series.ResponseTime, o.columns[k].mean.At(row), o.wait.At(row)); v > 0 {
+				timed, elapsed = timed+rate, elapsed+rate*v
+			}
+		}
+		// A request a second more or less is no jump.
+		rates[i], times[i], busy = floats.Sum(o.now.Workload)+1, elapsed/timed, busy && interval*timed >= busyRow
 	}
-	before, latest := rates[:recentRows-latestRows], rates[recentRows-latestRows:]
-	slices.Sort(before)
-	if slices.Min(latest) > jump*before[len(before)/2]+1 || jump*slices.Max(latest)+1 < before[len(before)/2] {
-		return latestRows
+	span := sinceJump(rates[:], loadJump, latestRows)
+	if busy {
+		span = min(span, sinceJump(times[:], timeJump, leastRows))
 	}
-	return recentRows
+	return span
 }
 
-// felt returns the typical value of a time in some rows, and its standard error as a share
-// of it. If the latest rows all differ from the rest, as when an incident begins or ends, they alone count.
-func (o *observer) felt(c *series.Column, first, last int) (value, doubt float64) {
-	const sudden = 2
+// sinceJump returns the most of the last values, no fewer than least, that all differ by a
+// factor from the median of those before. Without a jump it returns their number.
+func sinceJump(values []float64, factor float64, least int) int {
+	if len(values) <= least || slices.Max(values) <= factor*slices.Min(values) {
+		return len(values)
+	}
+	var buffer [recentRows]float64
+	for at := 1; at <= len(values)-least; at++ {
+		before, after := append(buffer[:0], values[:at]...), values[at:]
+		slices.Sort(before)
+		if slices.Min(after) > factor*before[at/2] || factor*slices.Max(after) < before[(at-1)/2] {
+			return len(after)
+		}
+	}
+	return len(values)
+}
+
+// felt returns the typical value of a time in some rows, its standard error as a share of it, and the
+// lowest of the least latest values. After a jump, as when an incident begins or ends, only the rows since count.
+func (o *observer) felt(c *series.Column, first, last, least int) (value, doubt, latest float32) {
 	var buffer [recentRows]float64
 	values := buffer[:0]
 	for row := first; row <= last; row++ {
-		if v := series.Felt(series.ResponseTime, c.At(row), o.wait.At(row)); v > 0 {
+		if v := series.Felt(series.ResponseTime, c.At(row), o.wait.At(row)); v > 0 && v <= largestReading {
 			values = append(values, v)
 		}
 	}
-	if len(values) < latestRows {
-		return 0, 0
+	if least = min(least, last+1-first); len(values) < least {
+		return 0, 0, 0
 	}
-	latest := [latestRows]float64(values[len(values)-latestRows:])
-	slices.Sort(latest[:])
+	latest = float32(slices.Min(values[len(values)-least:]))
+	n := sinceJump(values, timeJump, least)
+	values = values[len(values)-n:]
 	slices.Sort(values)
-	if middle := values[len(values)/2]; latest[0] > sudden*middle || sudden*latest[latestRows-1] < middle {
-		values = latest[:]
-	}
-	n := len(values)
-	value = stat.Mean(values[n/4:n-n/4], nil)
-	return value, (values[n-1-n/6] - values[n/6]) / (2 * value * math.Sqrt(float64(n)))
+	mean := stat.Mean(values[n/4:n-n/4], nil)
+	return float32(mean), float32((values[n-1-n/6] - values[n/6]) / (2 * mean * math.Sqrt(float64(n)))), latest
 }
 
 // accountForCPU turns measured CPU that the workload does not explain into costlier

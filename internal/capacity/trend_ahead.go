@@ -35,6 +35,9 @@ func (t *trend) factor(from, to float64) float64 {
 // growthAt returns the logarithm of one day's growth.
 func (t *trend) growthAt(day float64) float64 { return math.Log(t.factor(day, day+1)) }
 
+// weeklyGrowth returns the growth of the coming week, as a share.
+func (t *trend) weeklyGrowth() float64 { return t.factor(t.today, t.today+weekDays) - 1 }
+
 // reaches returns when the daily peak first reaches a level, with a 90% band.
 // It reports false if that is past the horizon.
 func (t *trend) reaches(level float64) (s Shortage, ok bool) {
@@ -62,6 +65,6 @@ func (t *trend) reaches(level float64) (s Shortage, ok bool) {
 			s.Latest = date
 		}
 	}
-	s.WeeklyGrowth = t.factor(t.today, t.today+weekDays) - 1
+	s.WeeklyGrowth = t.weeklyGrowth()
 	return s, ok
 }

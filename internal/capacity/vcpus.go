@@ -12,7 +12,7 @@ import (
 // vCPUs returns the fewest that achieve every goal, or false if there is no answer.
 func (s *sizing) vCPUs() (float64, bool) {
 	if len(s.all) == 0 {
-		s.note("Without %s the data cannot say what a vCPU is worth.", series.Join(s.Name, "", series.CPU))
+		s.note("There is no reading of %s above zero, so the data cannot say what a vCPU is worth.", series.Join(s.Name, "", series.CPU))
 		return 0, false
 	}
 	if now := s.current.VCPUs; now > 0 && usual(s.all, func(d *demand) float64 { return d.used / d.vCPUs }) > 1.5 {
@@ -79,7 +79,7 @@ func (s *sizing) coresForThroughput() (cores float64) {
 		}
 		busiest := slices.MaxFunc(s.all, func(a, b demand) int { return cmp.Compare(a.mean(c.workload), b.mean(c.workload)) })
 		if short := threshold - busiest.mean(c.workload)*s.scaling.workload*s.scaling.rate; short > 0 {
-			cores += short * s.exposure(&busiest, c.name)
+			cores += short * s.costOf(&busiest, c.name)
 			s.note("The load on %s never reached its objective for throughput (%.4g/s). The size could serve that much.", c.name, threshold)
 		}
 	}

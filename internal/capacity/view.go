@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"qosd/queueing"
+	"qosd/series"
 )
 
 // view is the model of a VM, adjusted to agree with what was measured in one situation.
@@ -35,16 +36,32 @@ func (g *guest) viewOf(s situation) *view {
 		*a = adjustment{waits: 1, longest: math.Inf(1), factor: 1, tails: [4]float64{1, 1, 1, 1}}
 		v.adjustTime(i, m)
 		v.adjustFailures(i, m)
-		service := &g.model.Services[i]
-		for k, t := range service.Tails {
-			const least = 1.5 // percentiles of single intervals scatter widely
-			mean := v.mean(&s.Conditions, &v.start, i)
-			if ratio := float64(m.tails[k]) / service.Percentile(t.Quantile, mean); ratio > least || ratio > 0 && ratio < 1/least {
-				a.tails[k], a.departs = ratio, a.departs || ratio > 2
-			}
-		}
+		v.adjustTails(i, m)
 	}
 	return v
+}
+
+// judged returns the value of a time to start from, and whether the model must follow it however little it
+// differs: whether an objective is met now is not for the model to say, nor for intervals that have passed.
+func (v *view) judged(service int, metric string, typical, latest float32, modelled float64) (measured float64, binding bool) {
+	measured = float64(typical)
+	objective, ok := v.Objective(v.model.Services[service].Name, metric)
+	if ok && float64(latest) > objective {
+		measured = max(measured, float64(latest))
+	}
+	return measured, ok && measured > 0 && (measured > objective) != (modelled > objective)
+}
+
+func (v *view) adjustTails(service int, m measurement) {
+	const least = 1.5 // percentiles of single intervals scatter widely
+	a, s := &v.adjustments[service], &v.model.Services[service]
+	for k, t := range s.Tails {
+		modelled := s.Percentile(t.Quantile, v.mean(&v.Conditions, &v.start, service))
+		measured, binding := v.judged(service, t.Metric, m.tails[k], m.latestTails[k], modelled)
+		if ratio := measured / modelled; binding || ratio > least || ratio > 0 && ratio < 1/least {
+			a.tails[k], a.departs = ratio, a.departs || ratio > 2
+		}
+	}
 }
 
 func (v *view) adjustTime(service int, m measurement) {
@@ -53,10 +70,11 @@ func (v *view) adjustTime(service int, m measurement) {
 		mostOfTheory = 5         // how many times longer than in theory waits at the stations may be
 	)
 	a, q := &v.adjustments[service], v.start.Services[service]
-	measured, modelled := float64(m.mean), v.mean(&v.Conditions, &v.start, service)
+	modelled := v.mean(&v.Conditions, &v.start, service)
+	measured, binding := v.judged(service, series.ResponseTime, m.mean, m.latest, modelled)
 	chance := max(min(max(least, 3*float64(m.doubt)), most), 2/math.Sqrt(float64(m.requests)))
-	if objective := v.meanObjective(service); chance <= most && (measured > objective) != (modelled > objective) {
-		chance = 0 // whether an objective is met now is not for the model to say
+	if binding && chance <= most {
+		chance = 0
 	}
 	if measured == 0 || math.Abs(math.Log(measured/modelled)) < chance {
 		return
@@ -93,7 +111,7 @@ func (v *view) adjustFailures(service int, m measurement) {
 	a.failed = usual
 	served := 1 / max(1, v.start.Utilisation)
 	failed, requests := 1-min(1, (1-float64(m.failed))/served), float64(m.requests)*latestRows/recentRows
-	if math.Abs(failed-usual)*requests > 2+3*math.Sqrt(usual*requests) {
+	if m.isDown() || math.Abs(failed-usual)*requests > 2+3*math.Sqrt(usual*requests) {
 		a.failed, a.departs = failed, a.departs || failed > usual+0.01
 	}
 }
