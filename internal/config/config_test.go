@@ -98,7 +98,7 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		{"# caf\xe9\n", "save the file as UTF-8"},
 		{"storage:\n  max_size: 1,5GB", `line 2: "1,5GB" is not a size like 500MB or 2GiB`},
 		{"storage:\n  max_size: 500", "line 2: storage.max_size: must be at least 1MB"},
-		{"training: {budget: .nan}", `line 1: training.budget: NaN is not between`},
+		{"training: {budget: .nan}", "line 1: expected a number"},
 		{"libvirt:\n  uri: qemu+ssh://other/system", "line 2: libvirt.uri: qosd reads the libvirt of its own host"},
 		{"objectives:\n  availability: 99.9", "line 2: objectives.availability: expected a share like 0.999 or 99.9%"},
 		{"objectives:\n  response_time: 500", "line 2: objectives.response_time: write 500ms or 500s"},
