@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -122,12 +123,22 @@ func (j *joiner) join(t *target) {
 	}
 	if v == nil {
 		outcome.Problem = cmp.Or(outcome.Problem, "no VM has its name or address")
-		outcome.Flag = "--join " + t.instance() + "=" + cmp.Or(outcome.Flag, "VM")
+		outcome.Flag = "--join " + shellWord(t.instance()+"="+cmp.Or(outcome.Flag, "VM"))
 		j.Findings.Unjoined = append(j.Findings.Unjoined, outcome)
 		return
 	}
 	v.targets = append(v.targets, t)
 	j.Findings.Joined = append(j.Findings.Joined, Join{Instance: outcome.Instance, Job: outcome.Job, Host: v.lastHost().name, VM: v.Name, By: outcome.By})
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord quotes text that a user may paste into a command.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // choose follows the first clue that points to one VM.
