@@ -60,7 +60,7 @@ func (o *outcome) verdicts() []Verdict {
 	all := []Verdict{}
 	for _, goal := range o.objectives() {
 		s := &o.model.Services[goal.service]
-		if o.conditions.Workload[goal.service] == 0 && !(goal.metric == series.Availability && o.measured[goal.service].isDown()) {
+		if o.conditions.Workload[goal.service] == 0 && (goal.metric != series.Availability || !o.measured[goal.service].isDown()) {
 			continue
 		}
 		e, _ := o.predict(goal.service).QoS(goal.metric)

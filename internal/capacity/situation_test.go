@@ -66,9 +66,9 @@ func TestAFullCPUIsNotTakenForAnUnmeasuredLimit(t *testing.T) {
 	b := recording(0.25, 30*time.Second, func(day float64) values {
 		rate := 2.5 + 0.3*random.NormFloat64()
 		if day > 0.1 && day < 0.15 {
-			return values{"app/cpu": 2, "app/cpu_limit": 2, "app/web/workload": 4 * rate, "app/web/response_time": 3}
+			return values{"app/cpu": 2, "app/cpu_limit": 2, "app/web/workload": 7.5 + rate, "app/web/response_time": 3}
 		}
-		return values{"app/cpu": 0.1 + 0.16*rate, "app/cpu_limit": 2, "app/web/workload": rate, "app/web/response_time": 0.23}
+		return values{"app/cpu": 0.05 + 0.175*rate, "app/cpu_limit": 2, "app/web/workload": rate, "app/web/response_time": 0.23 * (1 + 0.05*random.NormFloat64())}
 	})
 	a := ask(t, Assess(b, 30*time.Second, nil, nil), "app/web", 4, map[string]float64{"app/cpu_limit": 8})
 	if near(t, "with ample vCPUs", a.ResponseTime.Value, 0.23, 0.1); a.Bottleneck == Unmeasured {
