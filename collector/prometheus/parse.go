@@ -72,8 +72,8 @@ func (l labelSet) get(name string) (value string) {
 
 // malformed is a line that the parser refused.
 type malformed struct {
-	name string // of its metric, as far as that can be told
-	err  error
+	name    string // of its metric, as far as that can be told
+	problem string
 }
 
 // each visits the samples, read with the parser that Prometheus scrapes with.
@@ -97,7 +97,7 @@ func (r reply) each(visit func(*sample) error) (skipped []malformed, err error) 
 		case errors.Is(err, io.EOF):
 			return skipped, nil
 		case err != nil && !r.isProtobuf() && len(rest) > 0 && len(skipped) < maxMalformed:
-			skipped, err = append(skipped, malformed{leadingName(rest), fmt.Errorf("%.200s", err)}), nil
+			skipped, err = append(skipped, malformed{leadingName(rest), fmt.Sprintf("%.200s", err)}), nil
 			s.parser = r.parser(afterLines(rest, 1))
 		case err != nil:
 		case entry == textparse.EntryType:

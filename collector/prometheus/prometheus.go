@@ -3,6 +3,7 @@ package prometheus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -183,7 +184,7 @@ func (s *Source) checkSkipped(all []found) error {
 	for _, m := range s.lines.skipped {
 		if len(all) == 0 || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.reads(m.name) }) ||
 			slices.ContainsFunc(s.plan.Inputs, func(in convention.Input) bool { return in.Metric == m.name }) {
-			return m.err
+			return errors.New(m.problem)
 		}
 	}
 	return nil
