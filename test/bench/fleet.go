@@ -40,8 +40,9 @@ func benchFleet(ctx context.Context, o options) error {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w:\n%s", err, out)
 		}
+		// The kernel counts what this process held when it started the command into that one's peak.
 		cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		fmt.Printf("%2d hosts, %4d VMs, %3d services: CPU %.1f s (%.2f s a host), elapsed %.1f s, peak memory %d MiB\n", size.hosts, 20*size.hosts, 10*size.hosts,
+		fmt.Printf("%2d hosts, %4d VMs, %3d services: CPU %.1f s (%.2f s a host), elapsed %.1f s, peak memory at most %d MiB\n", size.hosts, 20*size.hosts, 10*size.hosts,
 			cpu.Seconds(), cpu.Seconds()/float64(size.hosts), time.Since(began).Seconds(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
 	}
 	return nil

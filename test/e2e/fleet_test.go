@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -75,9 +76,11 @@ type hostIncidents struct {
 
 // TestFleetOfWeeks compares the answers from two weeks in each server with those of a daemon that has one of the hosts in its store.
 func TestFleetOfWeeks(t *testing.T) {
-	// It ends at the last noon, whose weekday is all that differs from run to run.
+	// The history ends now, or the daemon would take its VMs for gone. Its day is shifted, so that now is always noon.
 	fleet := fleetsim.Small(14)
-	fleet.End = time.Now().Add(-13 * time.Hour).Truncate(24 * time.Hour).Add(12 * time.Hour)
+	for i := range fleet.VMs {
+		fleet.VMs[i].PeakHour += fleet.End.Sub(fleet.End.Truncate(24*time.Hour)).Hours() - 12
+	}
 	c, truth := buildBinary(t), fleet.Run()
 	settings := writeFile(t, "qosd.yml", "interval: 5m\ntraining: {history: 240h}\nlibvirt: {disabled: true}\nobjectives: {response_time: 100ms}\n")
 	daemon := startOnHistory(t, c, truth.Block("hv1"), settings)
@@ -194,7 +197,7 @@ func testFleetIncidents(t *testing.T, c commandLine, source, daemon []string, tr
 		t.Errorf("it is explained as %+v", e)
 	}
 	status := c.output(t, slices.Concat([]string{"status"}, source[:4], []string{"--from", fmt.Sprint(from.Add(-48 * time.Hour).Unix())}, window[2:])...)
-	if !strings.Contains(status, "Incident on hv3 since "+from.UTC().Format(time.TimeOnly)) {
+	if !regexp.MustCompile(`Incident on hv3 since [-0-9 ]*` + from.UTC().Format("15:04")).MatchString(status) {
 		t.Errorf("the status at its end is\n%s", status)
 	}
 }
