@@ -167,6 +167,7 @@ func faults() []fault {
 		{"a slow callee without a timer", nil, slowBoth, callers(), "db", Dependency, "not measured"},
 		{"connections held by a callee", nil, slowShop(5).with(values{"shop/connections": 6.2}), callers()[:1], "db", Dependency, "connections"},
 		{"a busy callee without a timer", nil, slowBoth.with(values{"db/cpu": 1.97}), callers(), "db", CPU, "passed that on to"},
+		{"a busy callee that also causes a little steal", nil, slowBoth.with(values{"db/cpu": 1.97, "shop/steal": 0.08}), callers(), "db", CPU, "passed that on to"},
 		{"a busy callee on another host", nil, slowShop(5).with(values{"db/cpu": 1.97}), []series.VM{callers()[0], {Name: "db", Remote: true}}, "db", CPU, ""},
 		{"a stopped application", nil, values{"shop/cart/workload": missing, "shop/cart/response_time": missing, "shop/cart/response_time_p99": missing, "shop/cart/availability": 0, "shop/cart/throughput": 0}, callers(), "shop", Outage, "failed every request"},
 		{"a silent endpoint", nil, silent, callers(), "shop", Outage, "did not answer"},

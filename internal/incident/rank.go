@@ -86,8 +86,13 @@ func (a *analysis) candidates() candidates {
 		}
 	}
 	for key, c := range all {
+		taker := all[candidateKey{c.vm, Neighbour}]
+		// Where more of the harm went through calls to a VM, a cap on it would make things worse.
+		if taker == nil || c == taker || len(c.victims) > 0 && c.score > taker.score {
+			continue
+		}
 		// What a VM took from others is not a second fault of its own.
-		if taker := all[candidateKey{c.vm, Neighbour}]; taker != nil && c != taker && c.evidence[0].metric.Resource == taker.evidence[0].metric.Resource {
+		if c.evidence[0].metric.Resource == taker.evidence[0].metric.Resource {
 			taker.score += min(c.score, 2*taker.best)
 			delete(all, key)
 		}
