@@ -122,7 +122,7 @@ func (a *analysis) departure(name series.Name, m series.Descriptor, at func(row 
 		b = b.sampled(m, a.rate(name)*a.seconds(a.during.from))
 	}
 	a.buffer = sorted(a.buffer[:0], at, a.during)
-	c := change{name: name, metric: m, value: quantile(a.buffer, 0.5, m.Direction), usual: b.usual}
+	c := change{name: name, metric: m, value: middle(a.buffer, m.Direction), usual: b.usual}
 	c.size = worseBy(m, c.value, c.usual)
 	if math.IsNaN(c.usual) && m.Role == series.Control && m.LeastChange > 0 {
 		c.size = worseBy(m, c.value, 0) // as of a VM that has just arrived

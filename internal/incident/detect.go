@@ -13,6 +13,9 @@ const fewRequests = 5
 // hiccup is the seconds under which one interval alone opens no incident, however bad it is.
 const hiccup = 25
 
+// mild is how many times worse than its baseline a QoS may be by chance, on a host with many.
+const mild = 2.5
+
 // Verdict is what the engine says of a QoS in an interval. The zero value is that it is healthy.
 type Verdict struct {
 	Anomaly  bool
@@ -57,6 +60,8 @@ func (d *detector) bind(h Host) {
 			d.vms = append(d.vms, d.watchVM(h, name, old))
 		}
 	}
+	// The more series there are, the more often chance makes one of them mildly bad for a while.
+	patience := max(1, math.Log10(float64(len(d.watches)))-0.8)
 	for _, vm := range d.vms {
 		described := h.describe(vm.name)
 		vm.callees = vm.callees[:0]
@@ -66,6 +71,7 @@ func (d *detector) bind(h Host) {
 			}
 		}
 		for _, w := range vm.qos {
+			w.patience = patience
 			var ok bool
 			if w.objective, ok = described.Objective(w.name.Service(), w.metric.Name); !ok {
 				w.objective = math.NaN()
@@ -172,7 +178,11 @@ func (w *watch) judge(h Host, row int, value, requests float64, short shortage, 
 		if !m.Matters(value, w.usual(h, row).usual) && !w.frozen && w.weight == 0 {
 			w.baseline.usual = or(verdict.Baseline, w.baseline.usual)
 		}
-		return graver(Anomaly, reason), max(weight, moderate, surprise(verdict.Baseline))
+		anomalous := max(moderate, surprise(verdict.Baseline))
+		if worseBy(*m, value, verdict.Baseline) < math.Log(mild) {
+			anomalous /= w.patience
+		}
+		return graver(Anomaly, reason), max(weight, anomalous)
 	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
 	case short == usualShortage && !verdict.Learning && w.exceeds(h, row, value, 2):
 		return graver(Starved, reason), max(weight, slight)

@@ -12,8 +12,22 @@ import (
 	"qosd/series"
 )
 
-// Baseline is the most intervals before a window that Explain reads.
-const Baseline = 4 * usualRows
+const (
+	// Baseline is the most intervals before a window that Explain reads.
+	Baseline = 4 * usualRows
+	// ShortBaseline is enough of them, unless incidents spoil it.
+	ShortBaseline = usualRows
+)
+
+// SpoilBaseline reports whether incidents fill so much of the ShortBaseline before a time that it cannot tell what is usual.
+func SpoilBaseline(incidents []Incident, t time.Time, interval time.Duration) bool {
+	span := ShortBaseline * interval
+	var troubled time.Duration
+	for _, in := range incidents {
+		troubled += max(0, min(in.Last.Sub(t), 0)-max(in.Start.Sub(t), -span))
+	}
+	return troubled >= span/4
+}
 
 // Host is what is known of a host.
 type Host struct {

@@ -87,6 +87,32 @@ func TestAChainIsFollowedToItsEnd(t *testing.T) {
 	checkCause(t, explain(t, h, 50, 59, "").Causes, "store", Dependency, "")
 }
 
+func TestAFewRequestsDoNotCountForManyByPassingThroughALongChain(t *testing.T) {
+	usual, bad, vms := calm(), slowShop(3), []series.VM{}
+	for i := range 8 {
+		vm := fmt.Sprint("proxy", i)
+		usual[series.Join(vm, "pass", series.Workload)], usual[series.Join(vm, "pass", series.ResponseTime)] = 0.5, 0.1
+		bad[series.Join(vm, "pass", series.ResponseTime)] = 0.4
+		vms = append(vms, series.VM{Name: vm, DependsOn: []string{fmt.Sprint("proxy", i+1)}})
+	}
+	causes := explain(t, hostOf(record(1, 60, except(usual, bad, 50, 60)), vms), 50, 59, "").Causes
+	checkCause(t, causes, "shop", Service, "")
+	checkCause(t, causes[1:], "proxy7", Dependency, "")
+}
+
+func TestTroubleCountsByTheRequestsThatMetIt(t *testing.T) {
+	bad := slowShop(5).with(values{"shop/cart/workload": 0.4, "shop/cart/throughput": 0.4, "shop/home/workload": 0.2, "shop/home/throughput": 0.2, "blog/post/response_time": 0.2})
+	checkCause(t, explain(t, hostOf(record(1, 60, except(calm(), bad, 50, 60)), nil), 50, 59, "").Causes, "blog", Service, "")
+}
+
+func TestOnlyLongIncidentsSpoilABaseline(t *testing.T) {
+	for stretch, want := range map[rows]bool{{0, 600}: true, {400, 440}: true, {490, 600}: false, {0, 390}: false} {
+		if got := SpoilBaseline([]Incident{{Start: timeOf(stretch.from), Last: timeOf(stretch.to)}}, timeOf(500), interval); got != want {
+			t.Errorf("%v: got %v", stretch, got)
+		}
+	}
+}
+
 func TestAVMThatIsGone(t *testing.T) {
 	h := hostOf(record(1, 60, except(calm(), without(func(name series.Name) bool { return name.VM() == "blog" }), 50, 60)), callers())
 	checkCause(t, explain(t, h, 50, 59, "").Causes, "blog", Outage, "stopped running on this host")

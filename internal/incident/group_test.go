@@ -1,7 +1,10 @@
 package incident
 
 import (
+	"fmt"
 	"testing"
+
+	"qosd/series"
 )
 
 func TestFaultsThatBeginTogetherStayApartIfEachHasItsCause(t *testing.T) {
@@ -58,6 +61,25 @@ func TestABusyVMsQueueComesAndGoesByChance(t *testing.T) {
 	for length, want := range map[int]int{3: 0, 15: 1} {
 		if all, _ := follow(new(Tracker), record(1, 70, except(busy, slowShop(3), 40, 40+length)), nil, 0, 70, excused); len(all) != want {
 			t.Errorf("slow for %d intervals: %+v", length, all)
+		}
+	}
+}
+
+func TestAMildAnomalyMustLastLongerOnAHostWithManyServices(t *testing.T) {
+	many := calm()
+	for i := range 500 {
+		many[series.Join("blog", fmt.Sprint(i), series.Availability)] = 1
+	}
+	for _, c := range []struct {
+		usual        values
+		times        float64
+		length, want int
+	}{{calm(), 1.7, 2, 1}, {many, 1.7, 2, 0}, {many, 1.7, 6, 1}, {many, 4, 2, 1}} {
+		all, _ := follow(new(Tracker), record(1, 30, except(c.usual, slowShop(c.times), 20, 20+c.length)), nil, 0, 30, func(row int) Live {
+			return Live{Verdicts: Verdicts{"shop/cart/response_time": {Anomaly: 20 <= row && row < 20+c.length, Baseline: 0.06}}}
+		})
+		if len(all) != c.want {
+			t.Errorf("%d series, %v times as slow for %d intervals: %+v", len(c.usual), c.times, c.length, all)
 		}
 	}
 }

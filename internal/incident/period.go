@@ -105,13 +105,16 @@ func (s *subject) addBadness(badness []float64, vm string, window rows) {
 	}
 }
 
-// countRequests finds how busy the VMs in question are, before a window or in it.
+// countRequests finds how busy the VMs in question are in a window. Where no request is counted, as in an outage, the usual ones are.
 func (s *subject) countRequests(window rows) {
 	s.rates = map[string]float64{}
 	for _, vm := range s.inQuestion {
 		for _, column := range s.loadsOf(vm) {
-			usual := s.baselineOf(column.Name, series.Describe(column.Name.Metric()), column.At).usual
-			s.rates[vm] += max(or(usual, 0), or(column.At((window.from+window.to)/2), 0))
+			rate := median(column.At, window)
+			if !(rate > 0) {
+				rate = s.baselineOf(column.Name, series.Describe(column.Name.Metric()), column.At).usual
+			}
+			s.rates[vm] += max(0, or(rate, 0))
 		}
 		s.busiest = max(s.busiest, s.rates[vm])
 	}

@@ -3,6 +3,7 @@ package incident
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -59,10 +60,12 @@ func (a *analysis) candidates() candidates {
 		if trouble == 0 {
 			continue
 		}
+		own := candidates{}
 		for _, p := range g.blame() {
 			linked[p.at] = max(linked[p.at], g.trouble*p.part)
-			all.addPortion(g, p, trouble)
+			own.addPortion(g, p, trouble)
 		}
+		all.addVictim(own)
 		linked[g] = max(linked[g], g.trouble)
 	}
 	felt := all.top()
@@ -98,6 +101,21 @@ func (a *analysis) candidates() candidates {
 		}
 	}
 	return all
+}
+
+// addVictim adds the causes of one more VM's trouble. Scores go by the cube root of requests, and it is the
+// requests that add up. Otherwise a few would count for many by passing through a long chain of VMs.
+func (all candidates) addVictim(own candidates) {
+	for key, c := range own {
+		if earlier := all[key]; earlier != nil {
+			c.score = math.Cbrt(math.Pow(earlier.score, 3) + math.Pow(c.score, 3))
+			c.victims, c.guessed = append(earlier.victims, c.victims...), earlier.guessed || c.guessed
+			if earlier.best > c.best {
+				c.finding, c.best = earlier.finding, earlier.best
+			}
+		}
+		all[key] = c
+	}
 }
 
 // addPortion adds a portion of one VM's trouble.

@@ -76,8 +76,16 @@ func quantile(sorted []float64, share float64, worse series.Direction) float64 {
 	return sorted[i]
 }
 
+// middle returns the median of sorted values. Of only two it is the worse, since a fault may have begun within the first.
+func middle(sorted []float64, worse series.Direction) float64 {
+	if n := len(sorted); n > 2 && n%2 == 0 {
+		return sorted[n/2-1]/2 + sorted[n/2]/2
+	}
+	return quantile(sorted, 0.5, worse)
+}
+
 func median(at func(row int) float64, in rows) float64 {
-	return quantile(sorted(make([]float64, 0, usualRows), at, in), 0.5, series.HigherIsWorse)
+	return middle(sorted(make([]float64, 0, usualRows), at, in), series.HigherIsWorse)
 }
 
 // or returns a value, or another if it is unknown.

@@ -21,6 +21,7 @@ type watch struct {
 	reading
 	arrivals  *series.Column
 	objective float64    // NaN if there is none
+	patience  float64    // how many times as long a mild anomaly must last as on a small host
 	starves   starvation // of a series that measures waiting
 
 	baseline baseline

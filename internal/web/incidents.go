@@ -79,7 +79,12 @@ func (s *Server) explain(q question) (incident.Explanation, error) {
 	if to.Before(from) {
 		return incident.Explanation{}, incident.ErrNoSamples
 	}
-	window, err := s.options.Store.Window(q.ctx, from, to, incident.Baseline)
+	// Reading the history is most of the work, and only long trouble before the window needs much of it.
+	earlier := incident.ShortBaseline
+	if known, err := s.incidentsIn(q, from.Add(-incident.ShortBaseline*q.Interval), from); err != nil || incident.SpoilBaseline(known, from, q.Interval) {
+		earlier = incident.Baseline
+	}
+	window, err := s.options.Store.Window(q.ctx, from, to, earlier)
 	if err != nil {
 		return incident.Explanation{}, fmt.Errorf("%w: %w", errStore, err)
 	}
