@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -46,6 +47,10 @@ func churn(s series.Sample, i int) series.Sample {
 	for _, vm := range s.VMs {
 		if other, changes := become[vm.Name]; changes {
 			vm.Name, vm.UUID = other.Name, other.UUID
+		}
+		vm.Objectives = slices.Clone(vm.Objectives)
+		for i := range vm.Objectives {
+			vm.Objectives[i].Window = 120 * time.Hour // a VM that has gone keeps its error budgets for that long
 		}
 		out.VMs = append(out.VMs, vm)
 	}
