@@ -40,9 +40,6 @@ func (t *target) takeInputs(e *Engine, q *question) (changed bool) {
 	if q.selection.Period > 0 {
 		in.Cycle = input(t.column, q.selection.Period)
 	}
-	if t.metric.Quantile > 0 {
-		in.Mean = input(e.window.Column(t.name.WithMetric(series.ResponseTime)), 1)
-	}
 	if t.load != nil {
 		in.Workload = input(t.load.column, 1)
 	}

@@ -166,11 +166,11 @@ func TestAModelsRecordIsKeptByItsName(t *testing.T) {
 	samples := shop(60, nil)
 	old := newEngine(t, latencyOnly())
 	record := func(a snapshot.Answer) float64 {
-		return a.Models[slices.IndexFunc(a.Models, func(m snapshot.Record) bool { return m.Model == "long-average" })].SMAPE
+		return a.Models[slices.IndexFunc(a.Models, func(m snapshot.Record) bool { return m.Model == "short-average" })].SMAPE
 	}
 	want := record(follow(old, samples, latency)[59].Expected)
 	o := latencyOnly()
-	o.Model = "long-average"
+	o.Model = "short-average"
 	if got := record(follow(restart(t, old, o, samples), samples[59:], latency)[0].Expected); !(math.Abs(got/want-1) < 0.1) {
 		t.Errorf("its SMAPE was %v, and is %v", want, got)
 	}

@@ -98,15 +98,6 @@ func (in *Inputs) build(b *rowBuilder, row int, c Context) {
 	if in.Cycle.Name != "" {
 		b.add(in.Cycle.log(row), &in.Cycle, "level", Selected, 1, 1)
 	}
-	if in.Mean.Name != "" {
-		const recent = 4
-		sum := 0.0
-		for back := range recent {
-			sum += in.Mean.log(row - back)
-		}
-		b.add(in.Mean.log(row), &in.Mean, "level", Selected, 1, 1)
-		b.add(sum/recent, &in.Mean, "recent level", Selected, 1, 2)
-	}
 	for i := range in.Selected {
 		b.add(in.Selected[i].log(row), &in.Selected[i], "level", Selected, 0, 1)
 	}

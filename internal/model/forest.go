@@ -13,7 +13,6 @@ type forest struct {
 	regime regime
 	fixedUntilFit
 	grove *trainer.QuantileGrove
-	rows  int // that it grew on
 }
 
 func newForest() Model { return &forest{} }
@@ -41,14 +40,9 @@ func (m *forest) Predict(row Row) float64 {
 
 // Fit grows many trees on few rows, where each is cheap and noisy, and fewer on many.
 func (m *forest) Fit(s *Set, _ bool) Work {
-	// A forest is dear, and a few more rows change it little.
-	if m.grove != nil && len(s.Rows) > m.rows && len(s.Rows) < m.rows+1+m.rows/32 {
-		return 0
-	}
-	m.rows = len(s.Rows)
 	work := m.regime.Fit(s, false)
 	width, rows := len(m.regime.columns)+pressureColumns, min(len(s.Rows), 200)
-	f := trainer.Forest{Trees: min(56, 2400/rows), Rows: rows, Features: max(4, width/4), MinLeaf: 3 + rows/80, Seed: s.Seed}
+	f := trainer.Forest{Trees: max(12, min(32, 1500/rows)), Rows: rows, Features: max(4, width/4), MinLeaf: 3 + rows/80, Seed: s.Seed}
 	priors := slices.Concat(s.priors(m.regime.columns), slices.Repeat([]trainer.Prior{{Sign: 1}}, pressureColumns))
 	m.grove = f.GrowQuantiles(s.data(0, width, m.read), priors)
 	return work + Work(f.Trees*rows*f.Features)/20

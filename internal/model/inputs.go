@@ -79,14 +79,13 @@ type Inputs struct {
 	Cycle     Input // the target itself one period before, if it repeats as under a cron job
 	Selected  []Input
 	Workload  Input
-	Mean      Input // the service's mean response time, for a percentile, of which it is a steadier guide
 	Resources []Resource
 	Fixed     []Input // of the paper's conventional models
 }
 
 // All returns every input.
 func (in *Inputs) All() []*Input {
-	all := []*Input{&in.Cycle, &in.Workload, &in.Mean}
+	all := []*Input{&in.Cycle, &in.Workload}
 	for _, list := range [][]Input{in.Selected, in.Fixed} {
 		for i := range list {
 			all = append(all, &list[i])

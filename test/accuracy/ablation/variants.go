@@ -19,14 +19,13 @@ func variants() []variant {
 	}
 	return append(all, []variant{
 		{"without all three ensembles", table, `k.InAuto && measurements`, `k.Name != "knn" && k.Name != "hyboost" && k.Name != "probing" && $0`, false},
-		{"with kernel", table, `newKernel, Learns: true`, `$0, LeastRows: manyRows, InAuto: true`, false},
+		{"with long-average", table, `column\(longAverage\)`, `$0, InAuto: true`, false},
 		{"every learner from the start", table, `manyRows = \d+`, `manyRows = 0`, false},
 		{"no learner rests", engine + "train.go", `case !all && `, `case false && !all && `, false},
 		{"refit as often where learners gain nothing", engine + "schedule.go", `if !t.schedule.paying`, `if false && !t.schedule.paying`, false},
 		{"no search when errors drift", engine + "schedule.go", `s.stale = true`, ``, false},
 		{"no selected inputs", engine + "inputs.go", `range q.selection.Inputs`, `$0[:0]`, false},
 		{"no cycle as an input", engine + "inputs.go", `Period > 0`, `Period < 0`, false},
-		{"no mean as an input to percentiles", engine + "inputs.go", `t.metric.Quantile > 0`, `false`, false},
 		{"plain weighted mean of the models", "ensemble/mix.go", `for range 3`, `for range 0`, false},
 		{"no bound on what is expected", engine + "target.go", `q.said.value = sign \* min.*`, ``, true},
 		{"no narrower band after a bad interval", engine + "target.go", `if judge.Suspicious\(\)`, `if false`, true},
