@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Baseline is the most intervals before a window that Explain reads.
+	// Baseline is how many intervals before a window Explain should have. It looks further back if it can.
 	Baseline = 4 * usualRows
 	// ShortBaseline is enough of them, unless incidents spoil it.
 	ShortBaseline = usualRows
@@ -75,6 +75,18 @@ func Explain(h Host, q Query) (Explanation, error) {
 	return analyse(h, window, services).explanation(), nil
 }
 
+// During returns the explanation of a window with some incidents in mind. One that began before
+// the history at hand looks usual in it, and then its own account is the answer.
+func (e Explanation) During(incidents []Incident, service string) Explanation {
+	for _, in := range incidents {
+		inQuestion := service == "" || in.Affects(service) || slices.ContainsFunc(in.Services, func(s string) bool { return vmOf(s) == service })
+		if e.Trouble == 0 && inQuestion && in.Start.Before(e.From) && in.Last.After(e.From) && !in.Flapping {
+			e.Summary, e.Causes, e.Trouble = fmt.Sprintf("Since %s, %s", in.Start.Format(time.RFC3339), in.Summary), in.Causes, leastTrouble
+		}
+	}
+	return e
+}
+
 // within reports whether a series belongs to "vm/service" or "vm".
 func within(name series.Name, service string) bool {
 	return strings.HasPrefix(string(name), service) && (name.Owner() == service || name.VM() == service)
@@ -95,6 +107,17 @@ func analyse(h Host, window rows, services []string) analyses {
 	for end := window.from - usualRows; first[0].trouble() < doubled && end > max(leastRows, window.from-Baseline); end -= usualRows {
 		if s := newSubject(h, before(end), services); s.doubled(window) {
 			if earlier := compare(s, window); earlier[0].trouble() >= max(doubled, 2*first[0].trouble()) {
+				return earlier
+			}
+		}
+	}
+	// Further back, only what the engine never takes for usual counts: threefold, and not the day's load.
+	const tripled, furthest = 1.1, 24 * usualRows
+	oldest := max(usualRows, window.from-furthest)
+	for end := window.from - Baseline + usualRows; first[0].trouble() < doubled && end > oldest; {
+		end = max(oldest, end-(window.from-end)/2)
+		if s := newSubject(h, before(end), services); s.doubled(window) {
+			if earlier := compare(s, window); earlier[0].trouble() >= tripled && !slices.ContainsFunc(earlier.causes(), func(c Cause) bool { return c.Kind == Load }) {
 				return earlier
 			}
 		}

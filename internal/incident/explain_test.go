@@ -62,6 +62,25 @@ func TestTroubleThatBeganLongBeforeTheWindow(t *testing.T) {
 	checkCause(t, explain(t, h, 390, 399, "").Causes, "shop", CPU, "(usually 0.6")
 }
 
+func TestTroubleThatHasLastedForHalfADay(t *testing.T) {
+	few := values{"shop/cart/workload": 20, "shop/cart/response_time": 0.06, "shop/cpu": 0.3, "shop/cpu_limit": 2}
+	slow := values{"shop/cart/response_time": 0.3}
+	b := record(1, 1600, except(few, slow, 150, 1600))
+	checkCause(t, explain(t, hostOf(b, nil), 1590, 1599, "").Causes, "shop", Service, "usually")
+
+	recent := explain(t, hostOf(b.Slice(1590-Baseline, 1600), nil), 1590, 1599, "")
+	open := new(Tracker).Load(hostOf(b, nil), learning(hostOf(b, nil)))
+	checkCause(t, recent.During(open, "shop").Causes, "shop", Service, "usually")
+	if e := recent.During(open, "blog/post"); e.Trouble != 0 {
+		t.Errorf("another service: %+v", e)
+	}
+
+	daytime := record(1, 1600, except(few, slow.with(values{"shop/cart/workload": 120, "shop/cpu": 1.8}), 150, 1600))
+	if e := explain(t, hostOf(daytime, nil), 1590, 1599, ""); e.Trouble != 0 {
+		t.Errorf("the day's load: %+v", e)
+	}
+}
+
 func TestANeighbourThatIsOftenBusy(t *testing.T) {
 	usual, bad := calm(), calm().with(slowShop(5), values{"batch/cpu": 3.1, "@host/cpu": 5.2})
 	h := hostOf(record(1, 140, func(row int) values {

@@ -81,7 +81,8 @@ func (s *Server) explain(q question) (incident.Explanation, error) {
 	}
 	// Reading the history is most of the work, and only long trouble before the window needs much of it.
 	earlier := incident.ShortBaseline
-	if known, err := s.incidentsIn(q, from.Add(-incident.ShortBaseline*q.Interval), from); err != nil || incident.SpoilBaseline(known, from, q.Interval) {
+	known, err := s.incidentsIn(q, from.Add(-incident.ShortBaseline*q.Interval), from)
+	if err != nil || incident.SpoilBaseline(known, from, q.Interval) {
 		earlier = incident.Baseline
 	}
 	window, err := s.options.Store.Window(q.ctx, from, to, earlier)
@@ -89,5 +90,6 @@ func (s *Server) explain(q question) (incident.Explanation, error) {
 		return incident.Explanation{}, fmt.Errorf("%w: %w", errStore, err)
 	}
 	host := incident.Host{Window: window, VMs: q.Sample.VMs, Declared: q.Declared}
-	return incident.Explain(host, incident.Query{From: from, To: to, Service: q.Get("service")})
+	answer, err := incident.Explain(host, incident.Query{From: from, To: to, Service: q.Get("service")})
+	return answer.During(known, q.Get("service")), err
 }
