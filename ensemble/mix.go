@@ -65,7 +65,8 @@ const (
 )
 
 // Combine returns the weighted answer, or NaN if no model has one. It sets weights, which add up to 1.
-func (m *Mix) Combine(answers, weights []float64) float64 {
+// Far is the distance at which two answers disagree.
+func (m *Mix) Combine(answers, weights []float64, far float64) float64 {
 	m.grow(len(answers))
 	rate := mixRate / math.Sqrt(float64(m.Noise)*(1+mixYouth/float64(m.Count+1))+1e-12)
 	lead := math.Inf(-1)
@@ -94,7 +95,7 @@ func (m *Mix) Combine(answers, weights []float64) float64 {
 		total, sum = 0, 0
 		for k, a := range answers {
 			if weights[k] > 0 {
-				w := weights[k] / (1 + (a-mean)*(a-mean))
+				w := weights[k] / (far*far + (a-mean)*(a-mean))
 				total, sum = total+w, sum+w*a
 			}
 		}

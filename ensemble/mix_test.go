@@ -30,7 +30,7 @@ func TestMixFollowsWhicheverModelIsRightNow(t *testing.T) {
 			outcome := rng.NormFloat64()
 			answers := []float64{rng.NormFloat64(), rng.NormFloat64(), math.NaN()}
 			answers[right] = outcome + 0.1*rng.NormFloat64()
-			m.Observe(answers, m.Combine(answers, weights), outcome)
+			m.Observe(answers, m.Combine(answers, weights, 1), outcome)
 		}
 		if !(weights[right] > 0.9) || weights[2] != 0 {
 			t.Errorf("got weights %.2f while model %d is right and model 2 silent", weights, right)
@@ -40,7 +40,7 @@ func TestMixFollowsWhicheverModelIsRightNow(t *testing.T) {
 
 func TestMixSidesWithTheMajorityWhereModelsAreFarApart(t *testing.T) {
 	var m Mix
-	if got := m.Combine([]float64{0, 0.1, 0.2, 8}, make([]float64, 4)); !(got < 0.3) {
+	if got := m.Combine([]float64{0, 0.1, 0.2, 8}, make([]float64, 4), 1); !(got < 0.3) {
 		t.Errorf("got %v, which no model believes", got)
 	}
 }

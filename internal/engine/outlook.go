@@ -147,7 +147,7 @@ func (t *target) forecastHealthy(e *Engine, h *horizon, n int) (a awaited, band 
 		}
 	}
 	var weights [ways]float64
-	a.healthy = float32(h.mix.Combine(answers[:], weights[:]))
+	a.healthy = float32(h.mix.Combine(answers[:], weights[:], t.far()))
 	for i, v := range answers {
 		a.answers[i] = float32(v)
 	}

@@ -69,7 +69,7 @@ func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float
 			m.answer = math.NaN()
 		}
 	}
-	if q.said.mixed = q.mix.Combine(q.votes(e, answers[:0]), weights[:len(q.members)]); math.IsNaN(q.said.mixed) {
+	if q.said.mixed = q.mix.Combine(q.votes(e, answers[:0]), weights[:len(q.members)], t.far()); math.IsNaN(q.said.mixed) {
 		q.said.mixed = q.past.Last
 	}
 	q.said.value = q.said.mixed

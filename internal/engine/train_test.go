@@ -24,7 +24,7 @@ func TestAShortBudgetServesEveryTargetInTurnAndShowsTheLag(t *testing.T) {
 		}
 	})
 	o := latencyOnly()
-	o.Budget = 0.005
+	o.Budget = 0.0035
 	all := play(newEngine(t, o), samples)
 	last := all[len(all)-1]
 	if last.Training.Waiting == 0 || last.Training.Lag == 0 || last.Training.Updates > len(last.Targets)*len(samples)/3 {
