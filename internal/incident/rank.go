@@ -108,7 +108,7 @@ func (a *analysis) candidates() candidates {
 func (all candidates) addVictim(own candidates) {
 	for key, c := range own {
 		if earlier := all[key]; earlier != nil {
-			c.score = math.Cbrt(math.Pow(earlier.score, 3) + math.Pow(c.score, 3))
+			c.score = math.Cbrt(earlier.score*earlier.score*earlier.score + c.score*c.score*c.score)
 			c.victims, c.guessed = append(earlier.victims, c.victims...), earlier.guessed || c.guessed
 			if earlier.best > c.best {
 				c.finding, c.best = earlier.finding, earlier.best
