@@ -79,7 +79,7 @@ func (g *guest) step(e *Engine, before, now *capacity.Host) {
 		return
 	}
 	last := e.window.Len() - 1
-	g.trust(e, before)
+	g.trust(before)
 	g.observeLimits(e, last)
 	g.measure(e, last)
 	g.press(e, last, &g.foreseen, func(l *load) float64 {
@@ -95,7 +95,7 @@ func (g *guest) step(e *Engine, before, now *capacity.Host) {
 }
 
 // trust takes up the latest queueing model unless a target is in trouble, since one that is calibrated on a fault would explain it.
-func (g *guest) trust(e *Engine, h *capacity.Host) {
+func (g *guest) trust(h *capacity.Host) {
 	if !slices.ContainsFunc(g.targets, func(t *target) bool { return t.metric.Basis == series.TimeOfRequests && t.health.troubled() }) {
 		g.queue.trust(h.Queue(g.name))
 	}

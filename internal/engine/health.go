@@ -107,7 +107,7 @@ func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 		h.followTrouble(now.Unix(), distance, r.conditions.Load, !wasFaulty, e.window.Time(0).Unix())
 		h.jobs.Observe(e.signReader(row, false), distance)
 		if step, ok := h.steps.Observe(&t.metric, r.Baseline, now, value, t.misses(e, row)); ok {
-			t.accept(e, step, r.Usual)
+			t.accept(step, r.Usual)
 			return
 		}
 	}
@@ -162,7 +162,7 @@ func (t *target) endFault(e *Engine, row int) {
 }
 
 // accept makes a lasting step the new baseline. The models then learn from the rows since it began, and no others.
-func (t *target) accept(e *Engine, step anomaly.Step, usual float64) {
+func (t *target) accept(step anomaly.Step, usual float64) {
 	h := &t.health
 	h.baseline.Shift(step.Size)
 	h.changed = snapshot.Change{Time: step.Since, From: t.metric.From(usual), To: t.metric.From(usual + step.Size)}

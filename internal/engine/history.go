@@ -76,7 +76,7 @@ func (g *guest) catchUp(verdicts []Verdict, e *Engine, first int) []Verdict {
 	for _, t := range g.targets {
 		t.describe(e.vms[g.name])
 	}
-	g.trust(e, e.advice)
+	g.trust(e.advice)
 	for row := first; row < e.window.Len(); row++ {
 		g.observeLimits(e, row)
 		g.measure(e, row)

@@ -31,7 +31,7 @@ func (m *armax) Observe(row Row, outcome float64) {
 
 func (m *armax) Fit(s *Set, search bool) Work {
 	m.correction = newCorrection(s)
-	a := trainer.ARMAX{Order: 1, MaxOrder: 3, Ridge: trainer.Ridge{Penalty: 50, Reweights: 3}}
+	a := trainer.ARMAX{Order: 1, MaxOrder: 3, Ridge: trainer.Ridge{Penalty: 100, Reweights: 3}}
 	d := m.data(s, s.Recent)
 	if search {
 		m.filter = a.Search(d)

@@ -54,7 +54,7 @@ func Kinds() []Kind {
 	return []Kind{
 		{Name: LastValue, New: column(lastValue), InAuto: true},
 		{Name: "short-average", New: column(shortAverage), InAuto: true},
-		{Name: "long-average", New: column(longAverage)},
+		{Name: "long-average", New: column(longAverage), InAuto: true},
 		{Name: "median", New: newMedian, InAuto: true},
 		{Name: Usual, New: column(baseline), InAuto: true},
 		{Name: "s-armax", New: newARMAX, Learns: true, LeastRows: manyRows, InAuto: true, Compared: true},

@@ -19,7 +19,6 @@ func variants() []variant {
 	}
 	return append(all, []variant{
 		{"without all three ensembles", table, `k.InAuto && measurements`, `k.Name != "knn" && k.Name != "hyboost" && k.Name != "probing" && $0`, false},
-		{"with long-average", table, `column\(longAverage\)`, `$0, InAuto: true`, false},
 		{"every learner from the start", table, `manyRows = \d+`, `manyRows = 0`, false},
 		{"no learner rests", engine + "train.go", `case !all && `, `case false && !all && `, false},
 		{"refit as often where learners gain nothing", engine + "schedule.go", `if !t.schedule.paying`, `if false && !t.schedule.paying`, false},
