@@ -46,7 +46,7 @@ func TestTLSAndPasswordComeFromTheFile(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	status, err := Get[api.Status](t.Context(), &Client{server.URL, filepath.Join(directory, "http.yml")}, "status", nil)
+	status, err := Get[api.Status](t.Context(), &Client{URL: server.URL, ConfigFile: filepath.Join(directory, "http.yml")}, "status", nil)
 	if err != nil || len(status.Services) != 2 {
 		t.Errorf("got %d services, %v", len(status.Services), err)
 	}
