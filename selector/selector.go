@@ -6,8 +6,6 @@
 // add to those already chosen.
 package selector
 
-import ()
-
 const (
 	// MinRows is the shortest target for which anything is selected.
 	MinRows = 16

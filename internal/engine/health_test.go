@@ -285,3 +285,15 @@ func TestTheOperatorCanAcceptAnyChange(t *testing.T) {
 		t.Errorf("the change is %+v", change)
 	}
 }
+
+func TestASlowFaultIsNotExpectedEvenBeforeItIsFlagged(t *testing.T) {
+	samples := serve(260, func(i int, s *setting) { s.wait *= math.Pow(40, ramp(i, 200, 260)) })
+	o := responseTimeOnly(judging())
+	o.Model = "last-value"
+	history := follow(newEngine(t, o), samples, latency)
+	for i, at := range history[200:] {
+		if !(at.Expected.Value < 1.4*0.6) {
+			t.Errorf("interval %d: %v is expected of a service that takes 0.6 s", 200+i, at.Expected.Value)
+		}
+	}
+}

@@ -35,6 +35,7 @@ type member struct {
 	answer      float64
 	weight      float32
 	error       mean
+	voting      bool // it has a say; one that runs only to be compared has none
 }
 
 // reply is a question's answer for one interval, on the target's scale.
@@ -69,7 +70,7 @@ func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float
 			m.answer = math.NaN()
 		}
 	}
-	if q.said.mixed = q.mix.Combine(q.votes(e, answers[:0]), weights[:len(q.members)], t.far()); math.IsNaN(q.said.mixed) {
+	if q.said.mixed = q.mix.Combine(q.votes(answers[:0]), weights[:len(q.members)], t.far()); math.IsNaN(q.said.mixed) {
 		q.said.mixed = q.past.Last
 	}
 	q.said.value = q.said.mixed
@@ -84,16 +85,16 @@ func (q *question) gather(e *Engine) {
 		q.members = make([]member, len(e.kinds))
 		for i, k := range e.kinds {
 			if k.LeastRows == 0 || k.Compared {
-				q.members[i].Model = k.New()
+				q.members[i] = member{Model: k.New(), voting: k.HasSay(0)}
 			}
 		}
 	}
 }
 
 // votes appends the answer of each model that has a say, and NaN for the others.
-func (q *question) votes(e *Engine, dst []float64) []float64 {
+func (q *question) votes(dst []float64) []float64 {
 	for i := range q.members {
-		if dst = append(dst, q.members[i].answer); !e.kinds[i].HasSay(q.past.Count) {
+		if dst = append(dst, q.members[i].answer); !q.members[i].voting {
 			dst[i] = math.NaN()
 		}
 	}
@@ -164,7 +165,7 @@ func (q *question) learn(e *Engine, t *target, row int, actual float64, reported
 	}
 	if q.members != nil && q.said.given {
 		var answers [mostKinds]float64
-		q.mix.Observe(q.votes(e, answers[:0]), q.said.mixed, outcome)
+		q.mix.Observe(q.votes(answers[:0]), q.said.mixed, outcome)
 		q.analytical.observe(e.number(row), q.said.analytical, outcome)
 		shown := reported.Models
 		for i := range q.members {

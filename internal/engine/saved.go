@@ -125,6 +125,7 @@ func (q *question) restore(e *Engine, s savedQuestion) {
 		q.mix.Regret = make([]float32, len(e.kinds))
 		for i, k := range e.kinds {
 			m := s.Models[k.Name]
+			q.members[i].voting = k.HasSay(q.past.Count)
 			q.mix.Regret[i], q.members[i].weight, q.members[i].error = m.Regret, m.Weight, m.Error
 		}
 	}

@@ -161,7 +161,7 @@ func (q *question) learnersPay(e *Engine) bool {
 	for i := range q.members {
 		m, k := &q.members[i], &e.kinds[i]
 		switch err := m.error.value(); {
-		case !k.HasSay(q.past.Count) || math.IsNaN(err):
+		case !m.voting || math.IsNaN(err):
 		case !k.Learns:
 			free = min(free, err)
 		case m.Model != nil:
@@ -178,7 +178,10 @@ func (q *question) rotate(e *Engine, turn int, all, changed bool) {
 	var learners []int
 	for i, k := range e.kinds {
 		if k.Learns && k.HasSay(q.past.Count) {
-			learners = append(learners, i)
+			if learners = append(learners, i); !q.members[i].voting {
+				// It starts afresh even if it has run to be compared, so that comparing changes no answer.
+				q.members[i] = member{answer: math.NaN(), voting: true}
+			}
 		} else if k.Learns && changed && q.members[i].Model != nil {
 			q.members[i].Model = k.New()
 		}

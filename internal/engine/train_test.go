@@ -73,6 +73,15 @@ func TestWorkersChangeNoAnswer(t *testing.T) {
 	}
 }
 
+func TestComparingModelsChangesNoAnswer(t *testing.T) {
+	samples, comparing := shop(200, nil), latencyOnly()
+	comparing.Baselines = true
+	want, got := follow(newEngine(t, latencyOnly()), samples, latency)[199], follow(newEngine(t, comparing), samples, latency)[199]
+	if got.Expected.Estimate != want.Expected.Estimate || got.Forecast.Estimate != want.Forecast.Estimate {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 // brittle panics when it is fitted or else when it answers.
 type brittle struct{ inFit bool }
 

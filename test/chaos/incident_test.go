@@ -15,16 +15,17 @@ import (
 	"qosd/internal/incident"
 )
 
-func (d *daemon) get(path string, into any) {
+func get[T any](d *daemon, path string, into *T) {
 	d.t.Helper()
-	reply := must(http.Get(d.url + "/api/v1/" + path))
+	reply, err := http.Get(d.url + "/api/v1/" + path)
+	check(d.t, err)
 	defer reply.Body.Close()
 	check(d.t, json.NewDecoder(reply.Body).Decode(into))
 }
 
 func (d *daemon) incidents() []incident.Incident {
 	var list incident.List
-	d.get("incidents", &list)
+	get(d, "incidents", &list)
 	return list.Incidents
 }
 
@@ -36,7 +37,7 @@ func (d *daemon) forecasts() map[int64]float64 {
 			Forecast []*float64
 		}
 	}
-	d.get("history?service=web/shop/Cart", &chart)
+	get(d, "history?service=web/shop/Cart", &chart)
 	drawn := map[int64]float64{}
 	for i, v := range chart.QoS[0].Forecast {
 		if v != nil {
