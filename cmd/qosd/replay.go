@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -16,6 +17,7 @@ import (
 	"qosd/internal/replay"
 	"qosd/internal/snapshot"
 	"qosd/internal/web"
+	"qosd/series"
 )
 
 type replayFlags struct {
@@ -51,6 +53,7 @@ func (f *replayFlags) run(ctx context.Context, stdout, stderr io.Writer) (err er
 	if err != nil {
 		return err
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(collectorPace(trace)))
 	var out replayOutputs
 	defer func() { err = errors.Join(err, out.close()) }()
 	scores, progress := replay.NewScores(trace.Len()), newProgress(stderr, trace.Len())
@@ -72,6 +75,13 @@ func (f *replayFlags) run(ctx context.Context, stdout, stderr io.Writer) (err er
 		return err
 	}
 	return scores.WriteSummary(stdout, cmp.Or(options.Model, engine.Auto))
+}
+
+// collectorPace lets garbage grow to about 32 MiB in the replay of a small trace, which would
+// otherwise spend a fifth of its time collecting. A large trace keeps Go's default.
+func collectorPace(trace *series.Trace) int {
+	live := (4 << 20) + 12*trace.Len()*len(trace.Names) + (8<<10)*len(trace.Names)
+	return max(100, 100*(32<<20)/live)
 }
 
 // replayOutputs are the files of one replay. Those that were not asked for are nil.
