@@ -49,7 +49,7 @@ func ReviewDaemon(ctx context.Context, c *client.Client, from, to time.Time) (Re
 	if r.Problems, err = Problems(list.Incidents, r.Interval, read); err != nil {
 		return r, err
 	}
-	if r.Budgets, err = d.budgets(ctx, status.Services); err != nil {
+	if r.Budgets, err = d.budgets(ctx); err != nil {
 		return r, err
 	}
 	r.Load, err = d.load(ctx, r)
@@ -92,23 +92,15 @@ func (d daemon) track(ctx context.Context, name series.Name, from, to time.Time)
 	return t, err
 }
 
-func (d daemon) budgets(ctx context.Context, services []api.Summary) (all []slo.Budget, err error) {
-	for _, s := range services {
-		if s.Budget == nil {
-			continue
-		}
-		detail, err := client.Get[api.Detail](ctx, d.Client, "service", url.Values{"service": {s.ID}})
-		if err != nil {
-			return nil, err
-		}
-		for _, b := range detail.Budgets {
-			all = append(all, slo.Budget{
-				Name: series.Name(s.ID + "/" + b.Metric), Threshold: float64(b.Threshold), Target: float64(b.Target), Since: b.Since,
-				Requests: float64(b.Requests), Bad: float64(b.Bad), Remaining: float64(b.Remaining), RunsOut: b.RunsOut, Burn: b.Burn,
-			})
-		}
+func (d daemon) budgets(ctx context.Context) (all []slo.Budget, err error) {
+	budgets, err := client.Get[[]api.ServiceBudget](ctx, d.Client, "budgets", nil)
+	for _, b := range budgets {
+		all = append(all, slo.Budget{
+			Name: series.Name(b.Service + "/" + b.Metric), Threshold: float64(b.Threshold), Target: float64(b.Target), Since: b.Since,
+			Requests: float64(b.Requests), Bad: float64(b.Bad), Remaining: float64(b.Remaining), RunsOut: b.RunsOut, Burn: b.Burn,
+		})
 	}
-	return all, nil
+	return all, err
 }
 
 // load reads the host's own last week. With one host there is nowhere to move a VM, so theirs is not read.

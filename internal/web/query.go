@@ -30,6 +30,7 @@ func (s *Server) apiHandler() http.Handler {
 	queries.Handle(api.Prefix+"curve", query(s, curve))
 	queries.Handle(api.Prefix+"headroom", query(s, headroom))
 	queries.Handle(api.Prefix+"recommend", query(s, recommend))
+	queries.Handle(api.Prefix+"budgets", query(s, func(q question) ([]api.ServiceBudget, error) { return api.NewBudgets(q.Budgets), nil }))
 	queries.Handle(api.Prefix+"shortages", query(s, shortages))
 	queries.HandleFunc(api.Prefix, func(w http.ResponseWriter, _ *http.Request) {
 		fail(w, http.StatusNotFound, "no such endpoint")

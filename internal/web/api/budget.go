@@ -46,3 +46,14 @@ func mostUrgent(budgets []slo.Budget) *Budget {
 	}
 	return new(newBudget(slices.MinFunc(budgets, slo.ByUrgency)))
 }
+
+// ServiceBudget is a Budget among those of all services.
+type ServiceBudget struct {
+	Service string `json:"service"` // "vm/service"
+	Budget
+}
+
+// NewBudgets lists every error budget of a host.
+func NewBudgets(budgets []slo.Budget) []ServiceBudget {
+	return each(budgets, func(b slo.Budget) ServiceBudget { return ServiceBudget{b.Name.Owner(), newBudget(b)} })
+}
