@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -75,6 +76,8 @@ func (b tab) swipe(fingers ...[2]float64) {
 		touch(kind, points)
 		kind = input.DispatchTouchEventTypeTouchMove
 	}
+	// The fingers rest before they lift. Otherwise Chromium starts a fling, and the next tap only stops that.
+	time.Sleep(200 * time.Millisecond)
 	touch(input.DispatchTouchEventTypeTouchEnd, []*input.TouchPoint{})
 }
 
