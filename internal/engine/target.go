@@ -100,7 +100,7 @@ func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
 		t.observe(e, row, &out)
 		fallthrough
 	case measured:
-		if out.State = snapshot.Learning; t.health.judge.Ready() || t.count > anomaly.Warmup {
+		if out.State = snapshot.Learning; t.ready() {
 			out.State = snapshot.Ready
 		}
 	default:
@@ -115,6 +115,9 @@ func (t *target) step(e *Engine, s series.Sample) snapshot.Target {
 	}
 	return out
 }
+
+// ready reports whether the target has enough of a record to be relied on.
+func (t *target) ready() bool { return t.health.judge.Ready() || t.count > anomaly.Warmup }
 
 // unanswered returns what can be said of a target without its models.
 func (t *target) unanswered(s series.Sample) snapshot.Target {

@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"qosd/internal/anomaly"
 	"qosd/series"
 )
 
@@ -33,7 +32,7 @@ func (e *Engine) Verdicts() (verdicts []Verdict) {
 // appendVerdict adds the verdict on the row that the target took in last.
 func (t *target) appendVerdict(verdicts []Verdict, e *Engine, row int) []Verdict {
 	h := &t.health
-	learning := !h.judge.Ready() && t.count <= anomaly.Warmup
+	learning := !t.ready()
 	if math.IsNaN(t.measured(row)) { // a percentile may lie past the top bucket
 		learning = t.metric.Quantile > 0 && t.arrivals(row) > 0
 	}
