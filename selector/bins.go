@@ -8,49 +8,64 @@ import (
 const (
 	maxBins   = 6 // for information; more would leave cells nearly empty
 	maxSplit  = 3 // fine bins in each of those, for fitting a curve
-	missing   = maxBins
-	fineCells = (maxBins + 1) * maxSplit
+	fineCells = maxBins * maxSplit
 	edgeRows  = 160 // values that are sorted to place the edges
 )
 
-// binned is a series with each value replaced by the bin of its rank.
+// binned lists the rows of a series by the bin of their rank. A missing value is in no bin.
 type binned struct {
-	coarse []uint8 // below maxBins, or missing
-	fine   []uint8 // below missing*maxSplit, or equal to it if missing
+	rows   []uint16              // those of the first fine bin, then of the second, and so on
+	starts [fineCells + 1]uint16 // where each fine bin begins in rows
+	split  int                   // fine bins in each coarse one
 }
+
+func (b *binned) fine(k int) []uint16   { return b.rows[b.starts[k]:b.starts[k+1]] }
+func (b *binned) coarse(k int) []uint16 { return b.rows[b.starts[k*b.split]:b.starts[(k+1)*b.split]] }
 
 // bin ranks values into bins of about equal count. Equal values share a bin,
 // so a constant series has one bin and no entropy.
 func bin(values []float32) binned {
 	bins := min(maxBins, 2+int(math.Sqrt(float64(len(values))/40)))
-	split := min(maxSplit, 2+len(values)/200)
-	edges, codes := binEdges(values, bins*split)
-	both := make([]uint8, 2*len(values))
-	b := binned{coarse: both[:len(values)], fine: both[len(values):]}
-	var coarse [fineCells]uint8
-	for k, code := range codes {
-		coarse[k] = code / uint8(split)
-	}
+	b := binned{split: min(maxSplit, 2+len(values)/200)}
+	edges, codes := binEdges(values, bins*b.split)
+	var of [MaxRows]uint8
 	for i, v := range values {
-		if v != v {
-			b.coarse[i], b.fine[i] = missing, missing*maxSplit
-			continue
+		if v == v {
+			of[i] = codes[countBelow(edges, v)]
+			b.starts[of[i]+1]++
 		}
-		k := 0
-		for _, e := range edges {
-			if v > e {
-				k++
-			}
+	}
+	for k := range fineCells {
+		b.starts[k+1] += b.starts[k]
+	}
+	b.rows = make([]uint16, b.starts[fineCells])
+	next := b.starts
+	for i, v := range values {
+		if v == v {
+			b.rows[next[of[i]]] = uint16(i)
+			next[of[i]]++
 		}
-		b.coarse[i], b.fine[i] = coarse[k], codes[k]
 	}
 	return b
+}
+
+// countBelow compiles without a branch on the values, which could not be predicted.
+func countBelow(edges []float32, v float32) (count int) {
+	for _, e := range edges {
+		below := 0
+		if e < v {
+			below = 1
+		}
+		count += below
+	}
+	return count
 }
 
 // binEdges returns the edges between bins, and the code of the bin below each
 // edge and above the last. A run of equal values goes where its middle falls.
 func binEdges(values []float32, bins int) (edges []float32, codes []uint8) {
 	sample := make([]float32, 0, edgeRows+2)
+	edges, codes = make([]float32, 0, bins), make([]uint8, 0, bins)
 	low, high := float32(math.Inf(1)), float32(math.Inf(-1))
 	stride, skip := len(values)/edgeRows+1, 0
 	for _, v := range values {

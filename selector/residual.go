@@ -5,15 +5,22 @@ import "slices"
 // residual is what the inputs chosen so far leave unexplained of a target.
 type residual struct {
 	values []float32
-	bins   []uint8
+	marks  marks
 	total  float64 // the sum of squares before any input was chosen
 	left   float64 // and now
+}
+
+// newMarkedResidual also bins the target.
+func newMarkedResidual(target []float32) *residual {
+	r, b := newResidual(target), bin(target)
+	r.marks = newMarks(&b, len(target))
+	return r
 }
 
 // newResidual centres a target and pulls in its most extreme values, so that
 // one spike does not decide which input explains most.
 func newResidual(target []float32) *residual {
-	r := &residual{values: slices.Clone(target), bins: bin(target).coarse}
+	r := &residual{values: slices.Clone(target)}
 	known := slices.DeleteFunc(slices.Clone(target), func(v float32) bool { return v != v })
 	if len(known) == 0 {
 		return r
@@ -45,23 +52,20 @@ type curve struct {
 	gain      float64 // the share of the residual explained, beyond what so many bins explain by chance
 }
 
-func (r *residual) fit(x binned, lag int) curve {
+func (r *residual) fit(x *binned, lag int) curve {
 	var c curve
-	var counts [fineCells]float64
-	for i, v := range r.values[lag:] {
-		if v == v {
-			c.means[x.fine[i]] += float64(v)
-			counts[x.fine[i]]++
-		}
-	}
-	c.means[missing*maxSplit] = 0
 	rows, used := 0.0, 0.0
-	for k, n := range counts[:missing*maxSplit] {
+	for k := range fineCells {
+		sum, n := 0.0, 0.0
+		for _, i := range x.fine(k) {
+			if at := int(i) + lag; at < len(r.values) && r.values[at] == r.values[at] {
+				sum, n = sum+float64(r.values[at]), n+1
+			}
+		}
 		if n > 0 {
-			c.means[k] /= n
+			c.means[k] = sum / n
 			c.explained += n * c.means[k] * c.means[k]
-			rows += n
-			used++
+			rows, used = rows+n, used+1
 		}
 	}
 	if rows > used && r.left > 0 {
@@ -71,16 +75,21 @@ func (r *residual) fit(x binned, lag int) curve {
 }
 
 // remove takes out what an input explains, and returns that as a share of the whole target.
-func (r *residual) remove(x binned, lag int) float64 {
+func (r *residual) remove(x *binned, lag int) float64 {
 	c := r.fit(x, lag)
 	if c.gain == 0 {
 		return 0
 	}
-	for i := range r.values[lag:] {
-		r.values[lag+i] -= float32(c.means[x.fine[i]])
+	for k, mean := range c.means {
+		for _, i := range x.fine(k) {
+			if at := int(i) + lag; at < len(r.values) {
+				r.values[at] -= float32(mean)
+			}
+		}
 	}
 	share := c.gain * r.left / r.total
 	r.left -= c.explained
-	r.bins = bin(r.values).coarse
+	b := bin(r.values)
+	r.marks.set(&b)
 	return share
 }

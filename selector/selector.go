@@ -6,14 +6,22 @@
 // add to those already chosen.
 package selector
 
+import (
+	"cmp"
+	"slices"
+)
+
 const (
 	// MinRows is the shortest target for which anything is selected.
 	MinRows = 16
+	// MaxRows is how many of the latest rows of a series are read.
+	MaxRows = 1<<countBits - 1
 	// Lags is how many lags of a candidate are tried, from its MinLag up.
 	Lags = 4
 
 	maxCauses      = 5
 	maxSymptoms    = 2
+	shortlist      = 100  // distant candidates that stay in after a choice
 	falseEntry     = 0.15 // chance inputs let in by one round of tests, on average
 	falseStay      = 0.02 // the laxer test for an input that is already in
 	heldBonus      = 1.3  // how much better a newcomer must be to displace one
@@ -27,8 +35,11 @@ type Series struct{ levels, changes binned }
 
 // Prepare bins a series in which NaN is a missing value.
 func Prepare(values []float32) *Series {
+	values = latest(values)
 	return &Series{levels: bin(values), changes: bin(differences(values))}
 }
+
+func latest(values []float32) []float32 { return values[max(0, len(values)-MaxRows):] }
 
 // Candidate is a primitive that may be selected. It has one row for each of the target's.
 type Candidate struct {
@@ -36,6 +47,7 @@ type Candidate struct {
 	MinLag  int  // the smallest lag that a model may read
 	Held    bool // it is selected now, so it stays on weaker evidence
 	Symptom bool // it follows the target, like busy threads, so it gets credit only after the others
+	Distant bool // it is one of very many that seldom matter, so only the best of those are tried again after a choice
 }
 
 // Choice is a selected input.
@@ -56,82 +68,121 @@ func Select(target []float32, candidates []Candidate) []Choice {
 	if len(target) < MinRows {
 		return nil
 	}
-	s := search{
-		meter: newMeter(len(target)), candidates: candidates, out: make([]bool, len(candidates)),
-		levels: newResidual(target), changes: newResidual(differences(target)),
-	}
-	s.target = s.levels.bins
+	target = latest(target)
+	s := search{candidates: candidates, levels: newMarkedResidual(target), changes: newMarkedResidual(differences(target))}
+	s.target = slices.Clone(s.levels.marks)
 	s.extend(maxCauses, func(c Candidate) bool { return !c.Symptom })
 	s.extend(maxSymptoms, func(c Candidate) bool { return c.Symptom })
 	return s.chosen
 }
 
 type search struct {
-	meter
 	candidates      []Candidate
-	out             []bool // chosen, or a near copy of a choice
-	target          []uint8
+	target          marks
 	levels, changes *residual
 	chosen          []Choice
+	taken           []struct{ levels, changes marks } // of each choice
+}
+
+// entry is a candidate that is still in, with how it did in the latest round.
+type entry struct {
+	index, lag      int
+	levels, changes dependence
+	fit             float64 // the most that it can score
 }
 
 // extend makes up to limit choices among the eligible candidates.
 func (s *search) extend(limit int, eligible func(Candidate) bool) {
-	for range limit {
-		best, bestScore := Choice{}, leastSU
-		for i, c := range s.candidates {
-			if s.out[i] || !eligible(c) {
-				continue
-			}
-			if lag, score := s.score(c, bestScore); score > bestScore {
-				best, bestScore = Choice{Candidate: i, Lag: lag}, score
-			}
+	entries := make([]entry, 0, len(s.candidates))
+	for i, c := range s.candidates {
+		if eligible(c) {
+			entries = append(entries, entry{index: i})
 		}
-		if bestScore == leastSU {
+	}
+	for range limit {
+		for i := range entries {
+			s.try(&entries[i])
+		}
+		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.fit, a.fit), a.index-b.index) })
+		best := s.best(entries)
+		if best < 0 {
 			return
 		}
-		s.take(best)
+		s.take(entries[best])
+		distant := 0
+		entries = slices.DeleteFunc(slices.Delete(entries, best, best+1), func(e entry) bool {
+			if c := s.candidates[e.index]; c.Distant && !c.Held {
+				distant++
+				return distant > shortlist
+			}
+			return false
+		})
 	}
 }
 
-// score returns a candidate's best lag, and its symmetric uncertainty there in the tests that it passes.
-func (s *search) score(c Candidate, toBeat float64) (lag int, score float64) {
-	alpha, bonus := min(0.01, falseEntry/float64(2*len(s.candidates))), 1.0
-	if c.Held {
-		alpha, bonus = falseStay, heldBonus
-	}
-	var levels, changes dependence
-	for try := c.MinLag; try < c.MinLag+Lags; try++ {
-		l, d := s.measure(c.levels.coarse, s.levels.bins, try), s.measure(c.changes.coarse, s.changes.bins, try)
+// try finds a candidate's best lag against what is still unexplained.
+func (s *search) try(e *entry) {
+	c := s.candidates[e.index]
+	levels, changes := measure(&c.levels, s.levels.marks, c.MinLag), measure(&c.changes, s.changes.marks, c.MinLag)
+	*e = entry{index: e.index}
+	best := 0.0
+	for k := range Lags {
+		fit := levels[k].beyondChance() + changes[k].beyondChance()
 		// Among lags that fit alike, the nearest is the likeliest.
-		if fit := (l.beyondChance() + d.beyondChance()) * (1 - 0.05*float64(try-c.MinLag)); fit > score {
-			score, lag, levels, changes = fit, try, l, d
+		if near := fit * (1 - 0.05*float64(k)); near > best {
+			best, *e = near, entry{e.index, c.MinLag + k, levels[k], changes[k], fit * c.bonus()}
 		}
 	}
-	if score*bonus <= toBeat {
-		return 0, 0
-	}
-	if lag > c.MinLag {
-		alpha /= 2 * Lags // the nearest lag is given most of the allowance
-	}
-	score = 0
-	if s.significant(levels, c.levels.coarse, s.levels.bins, alpha) {
-		score += levels.beyondChance()
-	}
-	if s.significant(changes, c.changes.coarse, s.changes.bins, alpha) {
-		score += changes.beyondChance()
-	}
-	return lag, score * bonus
 }
 
-func (s *search) take(choice Choice) {
-	c := s.candidates[choice.Candidate]
-	choice.SU = s.measure(c.levels.coarse, s.target, choice.Lag).su
-	choice.Explained = max(leastExplained, (s.levels.remove(c.levels, choice.Lag)+s.changes.remove(c.changes, choice.Lag))/2)
-	s.chosen = append(s.chosen, choice)
-	s.out[choice.Candidate] = true
-	for i, other := range s.candidates {
-		s.out[i] = s.out[i] || (s.measure(c.levels.coarse, other.levels.coarse, 0).su > nearCopy &&
-			s.measure(c.changes.coarse, other.changes.coarse, 0).su > nearCopy/2)
+func (c Candidate) bonus() float64 {
+	if c.Held {
+		return heldBonus
 	}
+	return 1
+}
+
+// best returns the entry with the highest score, or -1 if none is worth taking. The entries are sorted by falling fit.
+func (s *search) best(entries []entry) int {
+	best, highest := -1, leastSU
+	for i := 0; i < len(entries) && entries[i].fit > highest; i++ {
+		if score := s.score(&entries[i]); score > highest && !s.copiesAChoice(s.candidates[entries[i].index]) {
+			best, highest = i, score
+		}
+	}
+	return best
+}
+
+// score returns an entry's symmetric uncertainty in the tests that it passes.
+func (s *search) score(e *entry) (score float64) {
+	c, alpha := s.candidates[e.index], min(0.01, falseEntry/float64(2*len(s.candidates)))
+	if c.Held {
+		alpha = falseStay
+	}
+	if e.lag > c.MinLag {
+		alpha /= 2 * Lags // the nearest lag is given most of the allowance
+	}
+	if significant(e.levels, &c.levels, s.levels.marks, alpha) {
+		score += e.levels.beyondChance()
+	}
+	if significant(e.changes, &c.changes, s.changes.marks, alpha) {
+		score += e.changes.beyondChance()
+	}
+	return score * c.bonus()
+}
+
+func (s *search) copiesAChoice(c Candidate) bool {
+	for _, t := range s.taken {
+		if measure(&c.levels, t.levels, 0)[0].su > nearCopy && measure(&c.changes, t.changes, 0)[0].su > nearCopy/2 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *search) take(e entry) {
+	c, rows := s.candidates[e.index], s.target.rows()
+	explained := (s.levels.remove(&c.levels, e.lag) + s.changes.remove(&c.changes, e.lag)) / 2
+	s.chosen = append(s.chosen, Choice{e.index, e.lag, measure(&c.levels, s.target, e.lag)[0].su, max(leastExplained, explained)})
+	s.taken = append(s.taken, struct{ levels, changes marks }{newMarks(&c.levels, rows), newMarks(&c.changes, rows)})
 }

@@ -12,31 +12,32 @@ func (t *target) near(e *Engine, g *guest) bool {
 	return e.options.AllInputs || g == t.guest || slices.Contains(e.describe(t.guest.name).DependsOn, g.name)
 }
 
+// candidate is a series that may be an input.
+type candidate struct {
+	*series.Column
+	neighbour bool // its VM only shares the host
+}
+
 // candidates returns the series that may be a target's inputs: those of its own
 // VM and of the VMs that it depends on, the host's, and its neighbours' CPU and I/O.
-func (t *target) candidates(e *Engine) (columns []*series.Column) {
+func (t *target) candidates(e *Engine) (found []candidate) {
 	for _, g := range e.guests {
-		near := t.near(e, g) || g.name == series.Host
-		if !near && e.vms[g.name].Remote {
-			continue
-		}
-		for _, c := range g.columns {
-			if c == t.column || c.Age() > leastRows || (!near && !contends(c.Name)) {
+		columns, neighbour := g.columns, !t.near(e, g) && g.name != series.Host
+		if neighbour {
+			if columns = g.contending; e.vms[g.name].Remote {
 				continue
 			}
-			switch e.options.Declared.Role(c.Name.Metric()) {
-			case series.Derived:
-			case series.QoS:
-				// The QoS of other services in its VM share its causes, and only cost time.
-				if g != t.guest || c.Name.Service() == t.service {
-					columns = append(columns, c)
-				}
-			default:
-				columns = append(columns, c)
+		}
+		for _, c := range columns {
+			role := e.options.Declared.Role(c.Name.Metric())
+			// The QoS of other services in its VM share its causes, and only cost time.
+			sibling := role == series.QoS && g == t.guest && c.Name.Service() != t.service
+			if c != t.column && c.Age() <= leastRows && role != series.Derived && !sibling {
+				found = append(found, candidate{c, neighbour})
 			}
 		}
 	}
-	return columns
+	return found
 }
 
 // contends reports whether a series is a VM's use of something that guests share.

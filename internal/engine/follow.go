@@ -35,6 +35,9 @@ func (e *Engine) follow(complete bool) {
 			e.guests = append(e.guests, g)
 		}
 		g.columns = append(g.columns, e.window.Column(name))
+		if contends(name) {
+			g.contending = append(g.contending, e.window.Column(name))
+		}
 		if name == e.loadName(name) {
 			g.loads = append(g.loads, e.followLoad(name))
 		}

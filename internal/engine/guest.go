@@ -40,6 +40,7 @@ func (l *load) step(e *Engine) {
 type guest struct {
 	name          string
 	columns       []*series.Column
+	contending    []*series.Column // its use of what guests share
 	loads         []*load
 	targets       []*target
 	cpu, cpuLimit *series.Column
@@ -66,7 +67,7 @@ type pressure struct {
 
 // bind ties a guest to the window, whenever the set of series has changed.
 func (g *guest) bind(w *series.Window) {
-	g.columns, g.loads, g.targets = nil, nil, nil
+	g.columns, g.contending, g.loads, g.targets = nil, nil, nil, nil
 	g.cpu, g.cpuLimit = w.Column(series.Join(g.name, "", series.CPU)), w.Column(series.Join(g.name, "", series.CPULimit))
 	g.queue.unbind()
 }

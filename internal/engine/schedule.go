@@ -11,8 +11,9 @@ import (
 type schedule struct {
 	sinceFit, sinceSearch int
 	searches              int
-	waited                int // intervals for which it has been due
-	sized                 int // measurements when growth last led to a search for structure
+	urgency               float64 // as of the latest interval
+	waited                int     // intervals for which it has been due
+	sized                 int     // measurements when growth last led to a search for structure
 
 	count   int     // of errors in the next
 	usual   float64 // error of what is expected

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"qosd/internal/model"
 	"qosd/selector"
@@ -25,7 +24,7 @@ type choice struct {
 }
 
 // search selects a question's inputs again.
-func (w *worker) search(t *target, q *question, candidates []*series.Column) {
+func (w *worker) search(t *target, q *question, candidates []candidate) {
 	e, first := w.engine, t.firstRow(w.engine)
 	// Whole hundreds, so that targets with spans alike share their binned series.
 	rows := min(e.window.Len(), (min(e.window.Len()-first, selectionRows)+99)/100*100)
@@ -54,14 +53,14 @@ func (w *worker) search(t *target, q *question, candidates []*series.Column) {
 }
 
 // choose selects among some series for the values of the window's last rows.
-func (w *worker) choose(q *question, columns []*series.Column, values []float32) (chosen []choice) {
-	candidates := make([]selector.Candidate, len(columns))
+func (w *worker) choose(q *question, columns []candidate, values []float32) (chosen []choice) {
+	candidates, hostCPU := make([]selector.Candidate, len(columns)), series.Join(series.Host, "", series.CPU)
 	for i, c := range columns {
 		m := w.engine.options.Declared.Describe(c.Name.Metric())
 		candidates[i] = selector.Candidate{
-			Series: w.binned.get(c, len(values)), MinLag: 1,
+			Series: w.binned.get(c.Column, len(values)), MinLag: 1, Distant: c.neighbour,
 			// The host's CPU is the sum of its guests', and would hide which of them matters.
-			Symptom: m.Symptom || m.Role == series.QoS || c.Name == series.Join(series.Host, "", series.CPU),
+			Symptom: m.Symptom || m.Role == series.QoS || c.Name == hostCPU,
 			Held:    slices.ContainsFunc(q.selection.Inputs, func(s selected) bool { return s.Name == c.Name }),
 		}
 		if m.Role == series.Control || m.Role == series.Limit {
@@ -69,38 +68,8 @@ func (w *worker) choose(q *question, columns []*series.Column, values []float32)
 		}
 	}
 	for _, c := range selector.Select(values, candidates) {
-		chosen = append(chosen, choice{c, columns[c.Candidate]})
+		chosen = append(chosen, choice{c, columns[c.Candidate].Column})
 	}
 	w.spent += model.Work((len(chosen)+1)*len(columns)) * (2 + model.Work(len(values))/100)
 	return chosen
-}
-
-// binnedSeries holds the series that have been binned during one round of
-// training, which targets share. It is safe for concurrent use.
-type binnedSeries struct {
-	window *series.Window
-	mu     sync.Mutex
-	series map[binnedKey]func() *selector.Series
-	spent  model.Work
-}
-
-type binnedKey struct {
-	column *series.Column
-	rows   int
-}
-
-// get returns the last rows of a column, ready for selection.
-func (b *binnedSeries) get(c *series.Column, rows int) *selector.Series {
-	key := binnedKey{c, rows}
-	b.mu.Lock()
-	prepare := b.series[key]
-	if prepare == nil {
-		prepare = sync.OnceValue(func() *selector.Series {
-			return selector.Prepare(c.Since(b.window.Len()-rows, nil))
-		})
-		b.series[key] = prepare
-		b.spent += 5 + model.Work(rows/30)
-	}
-	b.mu.Unlock()
-	return prepare()
 }

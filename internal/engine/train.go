@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"qosd/internal/model"
-	"qosd/selector"
-	"qosd/series"
 )
 
 const (
@@ -34,12 +32,12 @@ func (e *Engine) Train() {
 	// An overdraft is paid back in later intervals; what is unspent is not saved up.
 	size := max(1, float64(len(e.targets))/targetsPerBudget)
 	e.credit = min(e.credit, 0) + model.Work(workPerSecond*size*e.options.Budget*e.options.Interval.Seconds())
-	binned := &binnedSeries{window: e.window, series: map[binnedKey]func() *selector.Series{}}
+	binned := &binnedSeries{window: e.window, series: map[binnedKey]*binnedEntry{}}
 	for len(due) > 0 && e.credit > 0 {
 		// A target costs a few thousand units, and a small budget must not be overdrawn by a whole batch.
 		n := min(len(due), batch, 1+int(e.credit/5000))
 		e.trainBatch(due[:n], binned)
-		due, e.credit, binned.spent = due[n:], e.credit-binned.spent, 0
+		due, e.credit = due[n:], e.credit-binned.endBatch()
 	}
 	e.training.Waiting, e.training.Lag = len(due), 0
 	for _, t := range due {
@@ -53,14 +51,14 @@ func (e *Engine) due() (due []*target) {
 	for _, g := range e.guests {
 		e.describe(g.name) // so that workers only read the descriptions
 		for _, t := range g.targets {
-			if t.urgency() >= 1 {
+			if t.schedule.urgency = t.urgency(); t.schedule.urgency >= 1 {
 				due = append(due, t)
 			} else {
 				t.schedule.waited = 0
 			}
 		}
 	}
-	slices.SortStableFunc(due, func(a, b *target) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	slices.SortStableFunc(due, func(a, b *target) int { return cmp.Compare(b.schedule.urgency, a.schedule.urgency) })
 	return due
 }
 
@@ -114,7 +112,7 @@ func (w *worker) train(t *target, search bool) {
 	if grown {
 		s.sized = t.count
 	}
-	var candidates []*series.Column
+	var candidates []candidate
 	if search {
 		candidates = t.candidates(e)
 		s.searches++
