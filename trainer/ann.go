@@ -55,7 +55,7 @@ func (n *Network) Predict(x []float64) float64 {
 	y := out[n.Hidden]
 	for h := range n.Hidden {
 		w := n.neuron(h)
-		y += out[h] * sigmoid(w[n.Inputs]+floats.Dot(w[:n.Inputs], x))
+		y += out[h] * sigmoid(w[n.Inputs]+dot(w[:n.Inputs], x))
 	}
 	return y
 }
@@ -69,6 +69,7 @@ func (a ANN) Fit(d Data) Model { return a.Train(d) }
 // Train fits a network of a fixed size.
 func (a ANN) Train(d Data) *Network {
 	s := standardizeData(d)
+	defer s.release()
 	if a.Start.Valid(d.width()) && cmp.Or(a.Hidden, a.Start.Hidden) == a.Start.Hidden {
 		a.Hidden = a.Start.Hidden
 		n := a.descend(&s, a.Start.standardize(&s), countOr(a.Update, 6), 0.004)
@@ -85,6 +86,7 @@ func (a ANN) Train(d Data) *Network {
 func (a ANN) Search(d Data) *Network {
 	half, largest := (len(d.Y)+1)/2, cmp.Or(a.MaxHidden, 8)
 	first := standardizeData(Data{X: d.X[:half], Y: d.Y[:half]})
+	defer first.release()
 	size, least := 1, math.Inf(1)
 	for hidden := 1; hidden <= min(size+2, largest); hidden++ {
 		n, sum := a.fresh(&first, hidden), 0.0
@@ -97,6 +99,7 @@ func (a ANN) Search(d Data) *Network {
 		}
 	}
 	all := standardizeData(d)
+	defer all.release()
 	best := a.fresh(&all, size)
 	for hidden := size + 1; hidden <= largest && best.Quality < a.MinQuality; hidden++ {
 		if n := a.fresh(&all, hidden); n.Quality > best.Quality {

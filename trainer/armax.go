@@ -51,6 +51,7 @@ func (a ARMAX) Train(d Data) *Filter {
 	// The first rows have made-up lags, and are fitted only if little else is there.
 	skip := min(f.Order, len(d.Y)/4)
 	eq := newEquations(Data{X: lagged.X[skip:], Y: d.Y[skip:]})
+	defer eq.release()
 	first := a.Ridge.solve(eq)
 	errs := make([]float64, 1, len(d.Y)+1) // e(t-1) for each row t
 	for t, x := range lagged.X {

@@ -23,6 +23,16 @@ const (
 // distance from it, so that 32 bits can tell apart large values such as times.
 type origin []float64
 
+func newOrigin(d Data) origin {
+	o := slices.Repeat(origin{math.Inf(1)}, min(d.width(), maxFeatures))
+	for _, row := range d.X {
+		for j, v := range row[:len(o)] {
+			o[j] = nearerZero(o[j], v)
+		}
+	}
+	return o
+}
+
 // leaf walks down from the first of the nodes.
 func (o origin) leaf(nodes []node, x []float64) node {
 	for i := 0; ; {
@@ -63,20 +73,19 @@ type grower struct {
 }
 
 func newGrower(d Data, minLeaf int, seed uint64) *grower {
-	n, p := len(d.X), min(d.width(), maxFeatures)
+	return newOrigin(d).grower(d, minLeaf, seed)
+}
+
+func (o origin) grower(d Data, minLeaf int, seed uint64) *grower {
+	n, p := len(d.X), len(o)
 	g := &grower{
-		origin: make(origin, p), cells: make([]float32, n*p), y: d.Y,
+		origin: o, cells: make([]float32, n*p), y: d.Y,
 		random: seeded(seed), order: indices[int](p), tries: p, minLeaf: max(minLeaf, 1),
 	}
-	for j := range p {
-		o := math.Inf(1)
-		for _, row := range d.X {
-			o = nearerZero(o, row[j])
+	for i, row := range d.X {
+		for j, v := range row[:p] {
+			g.cells[j*n+i] = float32(v - o[j])
 		}
-		for i, row := range d.X {
-			g.cells[j*n+i] = float32(row[j] - o)
-		}
-		g.origin[j] = o
 	}
 	return g
 }

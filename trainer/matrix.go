@@ -39,6 +39,12 @@ func (d Data) sample(limit int) Data {
 	return d.Rows(rows)
 }
 
+func sortedCopy(values []float64) []float64 {
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	return sorted
+}
+
 func seeded(seed uint64) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, 0x9e3779b97f4a7c15))
 }
@@ -55,12 +61,14 @@ type standardized struct {
 	cells, y       []float64
 	mean, spread   []float64
 	yMean, ySpread float64
+	*scratch       // that holds them
 }
 
 func standardizeData(d Data) standardized {
 	n, p := len(d.Y), d.width()
-	buf := make([]float64, n*p+n+2*p)
-	s := standardized{rows: n, cells: carve(&buf, n*p), y: carve(&buf, n), mean: carve(&buf, p), spread: buf}
+	memory := borrow(n*p + n + 2*p)
+	buf := memory.values
+	s := standardized{scratch: memory, rows: n, cells: carve(&buf, n*p), y: carve(&buf, n), mean: carve(&buf, p), spread: buf}
 	for i, row := range d.X {
 		for j, v := range row {
 			s.cells[j*n+i] = v
@@ -100,19 +108,20 @@ func standardizeInPlace(v []float64) (mean, spread float64) {
 	return mean, spread
 }
 
+// dot is for a single row, which floats.Dot would move to the heap.
+func dot(weights, x []float64) (sum float64) {
+	for j, v := range x[:len(weights)] {
+		sum += weights[j] * v
+	}
+	return sum
+}
+
 // reciprocal returns 1/v, or 0 for 0.
 func reciprocal(v float64) float64 {
 	if v == 0 {
 		return 0
 	}
 	return 1 / v
-}
-
-// carve cuts n values off the front of a buffer, so that one allocation serves many slices.
-func carve(buf *[]float64, n int) []float64 {
-	part := (*buf)[:n:n]
-	*buf = (*buf)[n:]
-	return part
 }
 
 // triangle is the lower half of a symmetric matrix, packed by rows.

@@ -3,6 +3,8 @@ package trainer
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Levels is how many values a QuantileGrove rounds the target to.
@@ -15,35 +17,57 @@ const Levels = 48
 type QuantileGrove struct {
 	origin   origin
 	levels   []float64 // rising
-	roots    []int32
-	nodes    []node  // a leaf has the start (value) and the number (feature) of its outcomes
-	outcomes []uint8 // indices of levels
+	roots    []int32   // newest first
+	nodes    []node    // a leaf has the start (value) and the number (feature) of its outcomes
+	outcomes []uint8   // indices of levels
 }
 
 // GrowQuantiles fits a forest with constant leaves that keeps the outcomes in them.
 // No split goes against the prior of its column. Trees and Rows must be set; Rows may be at most 65,535, and Trees at most 256.
-func (f Forest) GrowQuantiles(d Data, priors []Prior) *QuantileGrove {
-	g := newGrower(d, f.MinLeaf, f.Seed)
+//
+// Start, if not nil, is a forest on the same columns. Most of its splits are then
+// used again, with the new outcomes in their leaves, and only its oldest trees are grown anew.
+func (f Forest) GrowQuantiles(d Data, priors []Prior, start *QuantileGrove) *QuantileGrove {
+	const renewedShare = 4 // one tree in so many
+	out := &QuantileGrove{roots: make([]int32, f.Trees), outcomes: make([]uint8, 0, f.Trees*min(f.Rows, len(d.Y)))}
+	reused := 0
+	if start != nil {
+		out.origin, reused = start.origin, min(len(start.roots), f.Trees-(f.Trees+renewedShare-1)/renewedShare)
+	} else {
+		out.origin = newOrigin(d)
+	}
+	g := out.origin.grower(d, f.MinLeaf, f.Seed)
 	g.tries, g.priors = countOr(f.Features, g.tries), priors
 	levels, codes := quantise(d.Y)
-	out := &QuantileGrove{origin: g.origin, levels: levels, roots: make([]int32, f.Trees), outcomes: make([]uint8, 0, f.Trees*min(f.Rows, len(d.Y)))}
-	all := indices[int32](len(d.Y))
+	all, nodes := indices[int32](len(d.Y)), make([]node, 0, 3*f.Trees*min(f.Rows, len(d.Y))/g.minLeaf/2)
 	for i := range out.roots {
-		rows, root := g.draw(all, f.Rows), len(out.nodes)
-		out.roots[i], out.nodes = int32(root), append(out.nodes, g.tree(rows, forestDepth)...)
-		out.keep(g, root, rows, codes)
+		rows, root := g.draw(all, f.Rows), len(nodes)
+		if fresh := f.Trees - reused; i < fresh {
+			nodes = append(nodes, g.tree(rows, forestDepth)...)
+		} else {
+			nodes = append(nodes, start.tree(i-fresh)...)
+		}
+		out.roots[i] = int32(root)
+		out.keep(g, nodes[root:], rows, codes)
 	}
-	out.nodes = slices.Clone(out.nodes) // without the room to grow
+	out.levels, out.nodes = levels, slices.Clone(nodes) // without the room to grow
 	return out
 }
 
-// keep stores the outcomes of the rows in the leaves below a node.
-func (q *QuantileGrove) keep(g *grower, at int, rows []int32, codes []uint8) {
-	n := &q.nodes[at]
+func (q *QuantileGrove) tree(i int) []node {
+	if i+1 == len(q.roots) {
+		return q.nodes[q.roots[i]:]
+	}
+	return q.nodes[q.roots[i]:q.roots[i+1]]
+}
+
+// keep stores the outcomes of the rows in the leaves below the first of some nodes.
+func (q *QuantileGrove) keep(g *grower, nodes []node, rows []int32, codes []uint8) {
+	n := &nodes[0]
 	if n.right != 0 {
 		left := g.partition(rows, *n)
-		q.keep(g, at+1, rows[:left], codes)
-		q.keep(g, at+int(n.right), rows[left:], codes)
+		q.keep(g, nodes[1:], rows[:left], codes)
+		q.keep(g, nodes[n.right:], rows[left:], codes)
 		return
 	}
 	n.value, n.feature = float32(len(q.outcomes)), uint16(len(rows))
@@ -54,7 +78,8 @@ func (q *QuantileGrove) keep(g *grower, at int, rows []int32, codes []uint8) {
 
 // quantise picks levels at even steps of rank, and rounds each value to the nearest.
 func quantise(y []float64) (levels []float64, codes []uint8) {
-	sorted := slices.Sorted(slices.Values(y))
+	sorted := sortedCopy(y)
+	levels = make([]float64, 0, Levels)
 	for k := range Levels {
 		levels = append(levels, sorted[(2*k+1)*len(y)/(2*Levels)])
 	}
@@ -80,5 +105,8 @@ func (q *QuantileGrove) Distribution(x []float64, weights *[Levels]float64) (out
 			weights[k] += share
 		}
 	}
-	return q.levels, weights[:len(q.levels)]
+	// A leaf of a tree that was used again may have no outcomes.
+	probabilities = weights[:len(q.levels)]
+	floats.Scale(1/floats.Sum(probabilities), probabilities)
+	return q.levels, probabilities
 }

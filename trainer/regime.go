@@ -30,8 +30,9 @@ type Pressure struct {
 const (
 	regimePasses = 5
 	regimeSweeps = 20
-	regimeClip   = 3    // standard deviations, beyond which an input counts no more
-	priorSpread  = 0.14 // of a weight on a standardized column
+	settled      = 0.002 // the largest step of a weight that ends the sweeps
+	regimeClip   = 3     // standard deviations, beyond which an input counts no more
+	priorSpread  = 0.14  // of a weight on a standardized column
 	priorMean    = 0.05
 )
 
@@ -41,11 +42,12 @@ func (r Regime) Fit(d Data) Model { return r.Train(d) }
 // Train runs Gauss-Newton on a Student loss.
 func (r Regime) Train(d Data) *Pressure {
 	s := standardizeData(d)
+	defer s.release()
 	n, p := s.rows, d.width()
 	for i, v := range s.cells {
 		s.cells[i] = clipped(v)
 	}
-	sorted := slices.Sorted(slices.Values(d.Y))
+	sorted := sortedCopy(d.Y)
 	low, high := sorted[n/20], sorted[n-1-n/20]
 	margin := (high-low)/16 + 1e-9
 	m := &Pressure{mean: slices.Clone(s.mean), scale: slices.Clone(s.spread), weights: make([]float64, p), floor: low - margin}
@@ -55,7 +57,9 @@ func (r Regime) Train(d Data) *Pressure {
 	for j, prior := range r.Priors {
 		m.scale[j], m.weights[j] = reciprocal(m.scale[j]), priorMean*prior.Sign*prior.Strength
 	}
-	buf := make([]float64, 5*n+p*p)
+	memory := borrow(5*n + p*p + 2*p)
+	defer memory.release()
+	buf := memory.values
 	index, residual, trust, scratch, slope := carve(&buf, n), carve(&buf, n), carve(&buf, n), carve(&buf, n), carve(&buf, n)
 	for pass := range regimePasses {
 		clear(index)
@@ -82,10 +86,10 @@ func (r Regime) Train(d Data) *Pressure {
 
 // descend solves the weighted least squares for the goal by coordinate descent,
 // which keeps each weight on the side of zero that its prior allows.
-func (r Regime) descend(m *Pressure, s *standardized, goal, trust, scratch, gram []float64) {
+func (r Regime) descend(m *Pressure, s *standardized, goal, trust, scratch, buf []float64) {
 	p, total := len(m.weights), floats.Sum(trust)
 	level := floats.Dot(trust, goal) / total
-	centres, pull := make([]float64, p), make([]float64, p)
+	gram, centres, pull := carve(&buf, p*p), carve(&buf, p), buf
 	for j, prior := range r.Priors {
 		floats.MulTo(scratch, trust, s.column(j))
 		centres[j] = floats.Sum(scratch) / total
@@ -97,11 +101,20 @@ func (r Regime) descend(m *Pressure, s *standardized, goal, trust, scratch, gram
 		gram[j*p+j] += precision
 		pull[j] = floats.Dot(scratch, goal) - total*centres[j]*level + precision*priorMean*prior.Sign*prior.Strength
 	}
-	for range regimeSweeps {
+	// From here on, pull is what the weights leave of it.
+	for j := range pull {
+		pull[j] -= floats.Dot(gram[j*p:(j+1)*p], m.weights)
+	}
+	for sweep, moved := 0, math.Inf(1); sweep < regimeSweeps && moved > settled; sweep++ {
+		moved = 0
 		for j, prior := range r.Priors {
-			m.weights[j] += (pull[j] - floats.Dot(gram[j*p:(j+1)*p], m.weights)) / gram[j*p+j]
-			if m.weights[j]*prior.Sign < 0 {
-				m.weights[j] = 0
+			w := m.weights[j] + pull[j]/gram[j*p+j]
+			if w*prior.Sign < 0 {
+				w = 0
+			}
+			if step := w - m.weights[j]; step != 0 {
+				floats.AddScaled(pull, -step, gram[j*p:(j+1)*p])
+				m.weights[j], moved = w, max(moved, math.Abs(step))
 			}
 		}
 	}

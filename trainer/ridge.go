@@ -23,10 +23,14 @@ type Linear struct {
 }
 
 // Predict implements Model.
-func (l *Linear) Predict(x []float64) float64 { return l.Intercept + floats.Dot(l.Weights, x) }
+func (l *Linear) Predict(x []float64) float64 { return l.Intercept + dot(l.Weights, x) }
 
 // Fit implements Learner. The model is a *Linear.
-func (r Ridge) Fit(d Data) Model { return r.solve(newEquations(d)) }
+func (r Ridge) Fit(d Data) Model {
+	eq := newEquations(d)
+	defer eq.release()
+	return r.solve(eq)
+}
 
 func (r Ridge) solve(eq *equations) *Linear {
 	p := len(eq.mean)

@@ -106,7 +106,7 @@ func (a *Advisor) discover(w *series.Window) {
 }
 
 // overdue returns by how many intervals a calibration is late; negative if it is not due.
-// A young model is renewed whenever the history that matters has grown by a quarter.
+// A young model is renewed whenever the history that matters has grown by a half.
 func (e *entry) overdue(w *series.Window) int {
 	age := w.Total() - e.tried
 	if e.stale {
@@ -114,7 +114,7 @@ func (e *entry) overdue(w *series.Window) int {
 	}
 	if e.model != nil {
 		rows := min(e.model.Fit.Rows, e.tried-e.changed)
-		due := min(max(rows/4, 1), surprisedAge)
+		due := min(max(rows/2, 1), surprisedAge)
 		if !e.surprised {
 			due = min(max(due, rows/8), maxAge)
 		}

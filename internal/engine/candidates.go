@@ -67,7 +67,9 @@ func (t *target) explanations(e *Engine) (columns []*series.Column) {
 
 // resources returns the demands of the target's VM and service that queueing
 // theory speaks of: whatever has a limit, the CPU, and requests in progress.
-func (t *target) resources(e *Engine, lag, first int) (found []model.Resource) {
+func (t *target) resources(e *Engine, lag, first int) []model.Resource {
+	const most = 12
+	found := make([]model.Resource, 0, most)
 	for _, c := range t.guest.columns {
 		if service := c.Name.Service(); (service != "" && service != t.service) || c == t.column {
 			continue
@@ -86,6 +88,5 @@ func (t *target) resources(e *Engine, lag, first int) (found []model.Resource) {
 			found = append(found, r)
 		}
 	}
-	const most = 12
-	return found[:min(len(found), most)]
+	return slices.Clone(found[:min(len(found), most)]) // without the room to grow
 }

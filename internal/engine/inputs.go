@@ -20,7 +20,7 @@ type selected struct {
 }
 
 // takeInputs gives a question the inputs of its selection and its VM's resources, and reports whether its features have changed.
-func (t *target) takeInputs(e *Engine, q *question) (changed bool) {
+func (t *target) takeInputs(e *Engine, q *question, buffer *setBuffer) (changed bool) {
 	first := t.firstRow(e)
 	input := func(c *series.Column, lag int) (in model.Input) {
 		if c != nil {
@@ -28,7 +28,7 @@ func (t *target) takeInputs(e *Engine, q *question) (changed bool) {
 		}
 		return in
 	}
-	in := &model.Inputs{Resources: t.resources(e, q.lag, first)}
+	in := &model.Inputs{Resources: t.resources(e, q.lag, first), Selected: make([]model.Input, 0, len(q.selection.Inputs))}
 	if t.metric.Basis != series.RateOfRequests { // a rate fills resources, so it may go either way
 		in.Congestion = t.metric.Direction.Sign()
 	}
@@ -49,7 +49,9 @@ func (t *target) takeInputs(e *Engine, q *question) (changed bool) {
 			in.Fixed = append(in.Fixed, input(c, q.lag))
 		}
 	}
-	changed = q.inputs == nil || !slices.Equal(q.inputs.Features(), in.Features())
+	before := q.inputs.AppendFeatures(buffer.features[:0])
+	buffer.features = in.AppendFeatures(before)
+	changed = q.inputs == nil || !slices.Equal(before, buffer.features[len(before):])
 	q.inputs = in
 	return changed
 }

@@ -191,12 +191,5 @@ func (q *question) catchUp(outcome float64, recent bool) {
 	q.past.Observe(outcome)
 }
 
-func (q *question) allInputs() []*model.Input {
-	if q.inputs == nil {
-		return nil
-	}
-	return q.inputs.All()
-}
-
 // number counts a row among all that the window has ever had.
 func (e *Engine) number(row int) int { return e.window.Total() - e.window.Len() + row }

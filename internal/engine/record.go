@@ -29,30 +29,37 @@ func (m *mean) count(happened bool) {
 
 func (m mean) value() float64 { return float64(m.Sum / m.Weight) }
 
-// analyticalRecord keeps the queueing model's latest answers as they were given, for the ensembles to learn from.
+// analyticalRecord keeps the errors of the queueing model's latest answers as they were given, for the ensembles to learn from.
 type analyticalRecord struct {
-	answers []float32 // a ring, by the number of the interval; NaN where there was none
-	end     int       // the number after the latest
-	errors  model.Past
+	latest *[model.GrayBoxRows]rough // a ring, by the number of the interval; NaN where there was no answer
+	end    int                       // the number after the latest
+	errors model.Past
 }
+
+// rough is the upper half of a float32, which has between two and three digits.
+type rough uint16
+
+func roughly(v float64) rough  { return rough((math.Float32bits(float32(v)) + 1<<15) >> 16) }
+func (r rough) value() float64 { return float64(math.Float32frombits(uint32(r) << 16)) }
 
 func (r *analyticalRecord) observe(number int, answer, outcome float64) {
 	if math.IsNaN(answer) {
 		return
 	}
-	if r.answers == nil {
-		r.answers = make([]float32, model.GrayBoxRows)
+	if r.latest == nil {
+		r.latest = new([model.GrayBoxRows]rough)
 	}
-	for n := max(r.end, number+1-len(r.answers)); n < number; n++ {
-		r.answers[n%len(r.answers)] = float32(math.NaN())
+	for n := max(r.end, number+1-len(r.latest)); n < number; n++ {
+		r.latest[n%len(r.latest)] = roughly(math.NaN())
 	}
-	r.answers[number%len(r.answers)], r.end = float32(answer), number+1
+	r.latest[number%len(r.latest)], r.end = roughly(outcome-answer), number+1
 	r.errors.Observe(outcome - answer)
 }
 
-func (r *analyticalRecord) at(number int) float64 {
-	if number >= r.end || number < r.end-len(r.answers) {
+// errorAt returns the outcome of an interval less the answer for it, or NaN.
+func (r *analyticalRecord) errorAt(number int) float64 {
+	if r.latest == nil || number >= r.end || number < r.end-len(r.latest) {
 		return math.NaN()
 	}
-	return float64(r.answers[number%len(r.answers)])
+	return r.latest[number%len(r.latest)].value()
 }

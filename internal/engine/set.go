@@ -46,25 +46,18 @@ func (t *target) trainingSet(e *Engine, q *question, buffer *setBuffer) *model.S
 	}
 	older := max(0, usable-recentRows)
 	stride := older/olderRows + 1
-	s := &model.Set{
-		Features: q.inputs.Features(), Rows: buffer.rows[:0], Outcomes: buffer.outcomes[:0],
-		Logs: t.metric.Transform.Unit > 0, Seed: uint64(e.window.Total()),
-	}
-	width, cells := len(s.Features), buffer.cells[:0]
-	if needed := (recentRows + olderRows + 1) * width; cap(cells) < needed {
-		cells = make(model.Row, 0, needed)
-	}
+	s := &buffer.set
+	s.Reset(q.inputs, t.metric.Transform.Unit > 0, uint64(e.window.Total()))
 	var past, errors model.Past
 	for i, v := range values {
 		if math.IsNaN(v) {
 			continue
 		}
 		row := start + i
-		analytical := q.analytical.at(e.number(row))
+		analytical := v - q.analytical.errorAt(e.number(row))
 		if row >= first {
 			if older--; past.Count > 0 && (older < 0 || older%stride == 0) {
-				cells = q.inputs.AppendRow(cells, row, model.Context{Past: &past, AnalyticalErrors: &errors, Baseline: math.NaN(), Analytical: analytical})
-				s.Rows, s.Outcomes = append(s.Rows, cells[len(cells)-width:]), append(s.Outcomes, v)
+				s.Add(q.inputs, row, model.Context{Past: &past, AnalyticalErrors: &errors, Baseline: math.NaN(), Analytical: analytical}, v)
 			}
 			if older >= 0 {
 				s.Recent = len(s.Rows)
@@ -75,13 +68,13 @@ func (t *target) trainingSet(e *Engine, q *question, buffer *setBuffer) *model.S
 			errors.Observe(v - analytical)
 		}
 	}
-	*buffer = setBuffer{values, s.Outcomes, cells, s.Rows}
+	buffer.values = values
 	return s
 }
 
-// setBuffer is the memory of a training set.
+// setBuffer is the memory in which a worker builds training sets.
 type setBuffer struct {
-	values, outcomes []float64
-	cells            model.Row
-	rows             []model.Row
+	set      model.Set
+	values   []float64
+	features []model.Feature
 }

@@ -53,9 +53,7 @@ func (t *target) bind(e *Engine, g *guest, name series.Name) {
 	t.column, t.load = e.window.Column(name), e.followLoad(e.loadName(name))
 	t.served, t.wait = e.window.Column(name.WithMetric(series.Throughput)), e.window.Column(name.Wait())
 	for _, q := range t.questions() {
-		for _, in := range q.allInputs() {
-			in.Column = e.window.Column(in.Name)
-		}
+		q.inputs.Bind(e.window)
 	}
 }
 
@@ -68,9 +66,6 @@ func (t *target) renameInputs(from, to string) {
 		}
 	}
 	for _, q := range t.questions() {
-		for _, in := range q.allInputs() {
-			rename(&in.Name)
-		}
 		for i := range q.selection.Inputs {
 			rename(&q.selection.Inputs[i].Name)
 		}

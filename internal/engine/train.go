@@ -126,7 +126,7 @@ func (w *worker) train(t *target, search bool) {
 			w.search(t, q, candidates)
 		}
 		renewed := search || q.inputs == nil
-		changed := renewed && t.takeInputs(e, q)
+		changed := renewed && t.takeInputs(e, q, w.buffer)
 		if changed && s.stale {
 			s.since = max(s.since, e.window.Time(e.window.Len()-1).Unix()) // it has come to depend on something else
 		}
@@ -180,7 +180,7 @@ func (q *question) rotate(e *Engine, turn int, all, changed bool) {
 				// It starts afresh even if it has run to be compared, so that comparing changes no answer.
 				q.members[i] = member{answer: math.NaN(), voting: true}
 			}
-		} else if k.Learns && changed && q.members[i].Model != nil {
+		} else if k.Learns && changed && !k.Conventional && q.members[i].Model != nil {
 			q.members[i].Model = k.New()
 		}
 	}

@@ -29,7 +29,7 @@ func (m *conventionalARMAX) Observe(row Row, outcome float64) {
 
 func (m *conventionalARMAX) Fit(s *Set, _ bool) Work {
 	m.columns = s.columns(Fixed)
-	m.filter = trainer.ARMAX{Order: 2}.Train(s.data(s.Recent, len(m.columns), m.columns.pick))
+	m.filter = trainer.ARMAX{Order: 2}.Train(s.data(s.Recent, m.columns.pick))
 	return Work(len(s.Rows)-s.Recent) / 2
 }
 
@@ -52,6 +52,6 @@ func (m *conventionalANN) Predict(row Row) float64 {
 func (m *conventionalANN) Fit(s *Set, _ bool) Work {
 	m.columns = s.columns(Fixed)
 	a := trainer.ANN{Hidden: 18, Epochs: 20, Update: 3, Robust: true, Start: m.network}
-	m.network = a.Train(s.data(s.Recent, len(m.columns), m.columns.pick))
+	m.network = a.Train(s.data(s.Recent, m.columns.pick))
 	return 2 * Work(len(s.Rows)-s.Recent)
 }

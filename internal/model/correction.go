@@ -37,7 +37,7 @@ func (c *correction) read(dst []float64, row Row) []float64 {
 }
 
 func (c *correction) data(s *Set, first int) trainer.Data {
-	d := s.data(first, len(c.own)+1+len(c.inputs), c.read)
+	d := s.data(first, c.read)
 	d.Y = make([]float64, len(d.X))
 	for i, row := range s.Rows[first:] {
 		d.Y[i] = s.Outcomes[first+i] - row[c.naive]

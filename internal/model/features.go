@@ -53,17 +53,18 @@ type Context struct {
 // rowBuilder collects a row, and on request what each of its columns is.
 type rowBuilder struct {
 	values   Row
-	features []Feature // collected if not nil
+	features []Feature
+	describe bool
 }
 
 func (b *rowBuilder) add(v float64, from *Input, name string, group Group, sign, strength float64) {
 	b.values = append(b.values, v)
-	if b.features == nil {
+	if !b.describe {
 		return
 	}
 	f := Feature{Name: name, Group: group, Prior: trainer.Prior{Sign: sign, Strength: strength}}
-	if from != nil {
-		f.Series, f.Lag = from.Name, from.Lag
+	if from != nil && from.Column != nil {
+		f.Series, f.Lag = from.Column.Name, int(from.Lag)
 	}
 	b.features = append(b.features, f)
 }
@@ -75,9 +76,9 @@ func (in *Inputs) AppendRow(dst Row, row int, c Context) Row {
 	return b.values
 }
 
-// Features describes the columns that AppendRow gives. A fitted model applies for as long as they stay the same.
-func (in *Inputs) Features() []Feature {
-	b := rowBuilder{features: []Feature{}}
+// AppendFeatures describes the columns that AppendRow gives. A fitted model applies for as long as they stay the same.
+func (in *Inputs) AppendFeatures(dst []Feature) []Feature {
+	b := rowBuilder{values: make(Row, 0, widest), features: dst, describe: true}
 	in.build(&b, 0, Context{Past: &Past{}, AnalyticalErrors: &Past{}})
 	return b.features
 }
@@ -95,7 +96,11 @@ func (in *Inputs) build(b *rowBuilder, row int, c Context) {
 	if in == nil {
 		return
 	}
-	if in.Cycle.Name != "" {
+	// These come first, so that they keep their place when the others change.
+	for i := range in.Fixed {
+		b.add(in.Fixed[i].log(row), &in.Fixed[i], "level", Fixed, 0, 1)
+	}
+	if in.Cycle.Column != nil {
 		b.add(in.Cycle.log(row), &in.Cycle, "level", Selected, 1, 1)
 	}
 	for i := range in.Selected {
@@ -111,9 +116,6 @@ func (in *Inputs) build(b *rowBuilder, row int, c Context) {
 	}
 	b.add(busiest, nil, "highest utilisation", Selected, in.Congestion, 1)
 	b.add(total, nil, "sum of utilisations", Queueing, in.Congestion, 1)
-	for i := range in.Fixed {
-		b.add(in.Fixed[i].log(row), &in.Fixed[i], "level", Fixed, 0, 1)
-	}
 }
 
 // build adds a resource's features, and returns its utilisation.
@@ -127,9 +129,9 @@ func (r *Resource) build(b *rowBuilder, row int, arrivals, last, congestion floa
 		// Little's law gives the time in the pool. What the last response time
 		// had beyond that was spent waiting outside it, and that backlog is still there.
 		b.add(use-arrivals, &r.Use, "time in the pool", Queueing, 1, 1)
-		b.add(last+arrivals-r.Use.log(row+r.Use.Lag-1), &r.Use, "backlog", Queueing, 1, 1)
+		b.add(last+arrivals-r.Use.log(row+int(r.Use.Lag)-1), &r.Use, "backlog", Queueing, 1, 1)
 	}
-	if r.Limit.Name == "" {
+	if r.Limit.Column == nil {
 		return 0
 	}
 	if limit := r.Limit.at(row); limit > 0 {

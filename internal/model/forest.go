@@ -39,11 +39,14 @@ func (m *forest) Predict(row Row) float64 {
 }
 
 // Fit grows many trees on few rows, where each is cheap and noisy, and fewer on many.
-func (m *forest) Fit(s *Set, _ bool) Work {
+func (m *forest) Fit(s *Set, search bool) Work {
+	if search {
+		m.grove = nil
+	}
 	work := m.regime.Fit(s, false)
 	width, rows := len(m.regime.columns)+pressureColumns, min(len(s.Rows), 200)
 	f := trainer.Forest{Trees: max(12, min(32, 1500/rows)), Rows: rows, Features: max(4, width/4), MinLeaf: 3 + rows/80, Seed: s.Seed}
 	priors := slices.Concat(s.priors(m.regime.columns), slices.Repeat([]trainer.Prior{{Sign: 1}}, pressureColumns))
-	m.grove = f.GrowQuantiles(s.data(0, width, m.read), priors)
+	m.grove = f.GrowQuantiles(s.data(0, m.read), priors, m.grove)
 	return work + Work(f.Trees*rows*f.Features)/20
 }

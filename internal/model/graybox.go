@@ -85,7 +85,7 @@ func newGrayBoxStudy(s *Set) *grayBoxStudy {
 	if len(s.Rows)-first < leastGrayBoxRows {
 		return g
 	}
-	rows := s.data(first, len(g.columns), g.columns.pick)
+	rows := s.data(first, g.columns.pick)
 	d := ensemble.Data{X: rows.X, Y: rows.Y}
 	for _, row := range s.Rows[first:] {
 		d.Analytical = append(d.Analytical, row[g.base])

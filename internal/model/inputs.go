@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,12 +10,10 @@ import (
 
 // Input is one series, read at a lag.
 type Input struct {
-	Name  series.Name // empty for an input that is not there
-	Lag   int
-	Usual float64 // its median, which also stands in when it is missing
-	Unit  float64 // for series.Log
-
-	Column *series.Column
+	Column *series.Column // nil for an input that is not there
+	Lag    int32
+	usual  float32 // its median, which also stands in when it is missing
+	unit   float32 // for series.Log
 }
 
 // patience is how many intervals an input's last value stands in for a missing one.
@@ -31,14 +30,14 @@ func NewInput(c *series.Column, lag, first, end int) (in Input, varies bool) {
 			size += math.Abs(v)
 		}
 	}
-	in = Input{Name: c.Name, Lag: lag, Unit: 1, Column: c}
+	in = Input{Column: c, Lag: int32(lag), unit: 1}
 	if size > 0 {
 		slices.Sort(sample)
-		in.Usual, in.Unit = sample[len(sample)/2], 0.05*size/float64(len(sample))
+		in.usual, in.unit = float32(sample[len(sample)/2]), max(float32(0.05*size/float64(len(sample))), math.SmallestNonzeroFloat32)
 	}
 	for row := end - 1; row >= first && !varies; row-- {
 		v := c.At(row)
-		varies = v == v && v != in.Usual
+		varies = v == v && v != float64(in.usual)
 	}
 	return in, varies
 }
@@ -46,18 +45,18 @@ func NewInput(c *series.Column, lag, first, end int) (in Input, varies bool) {
 // at returns the value that bears on a row. An input that is lost reads as usual, so it never silences a model.
 func (in *Input) at(row int) float64 {
 	for back := range patience {
-		if v := in.Column.At(row - in.Lag - back); !math.IsNaN(v) {
+		if v := in.Column.At(row - int(in.Lag) - back); !math.IsNaN(v) {
 			return v
 		}
 	}
-	return in.Usual
+	return float64(in.usual)
 }
 
 func (in *Input) log(row int) float64 {
-	if in.Name == "" {
+	if in.Column == nil {
 		return 0
 	}
-	return series.Log(in.at(row), in.Unit)
+	return series.Log(in.at(row), float64(in.unit))
 }
 
 // Resource is a demand that queueing theory ties to the service's QoS, whatever the selector finds.
@@ -83,16 +82,26 @@ type Inputs struct {
 	Fixed     []Input // of the paper's conventional models
 }
 
-// All returns every input.
-func (in *Inputs) All() []*Input {
-	all := []*Input{&in.Cycle, &in.Workload}
+// Bind reads each input from the window's series of its name, which may have left and come back.
+func (in *Inputs) Bind(w *series.Window) {
+	if in == nil {
+		return
+	}
+	in.Cycle.bind(w)
+	in.Workload.bind(w)
 	for _, list := range [][]Input{in.Selected, in.Fixed} {
 		for i := range list {
-			all = append(all, &list[i])
+			list[i].bind(w)
 		}
 	}
 	for i := range in.Resources {
-		all = append(all, &in.Resources[i].Use, &in.Resources[i].Limit)
+		in.Resources[i].Use.bind(w)
+		in.Resources[i].Limit.bind(w)
 	}
-	return all
+}
+
+func (in *Input) bind(w *series.Window) {
+	if in.Column != nil {
+		in.Column = cmp.Or(w.Column(in.Column.Name), in.Column)
+	}
 }

@@ -32,6 +32,8 @@ type Kind struct {
 	InAuto bool
 	// LeastRows is how many measurements it needs before it joins Auto.
 	LeastRows int
+	// Conventional says that it reads only the VM's CPU and memory, so that other inputs may change under it.
+	Conventional bool
 	// Compared says that a replay scores it even while it has no say.
 	Compared bool
 }
@@ -66,8 +68,8 @@ func Kinds() []Kind {
 		{Name: "knn", New: newKNN, Learns: true, LeastRows: manyRows, InAuto: true},
 		{Name: "hyboost", New: newHyBoost, Learns: true, LeastRows: manyRows, InAuto: true},
 		{Name: "probing", New: newProbing, Learns: true, LeastRows: manyRows, InAuto: true},
-		{Name: "c-armax", New: newConventionalARMAX, Learns: true, Compared: true},
-		{Name: "c-ann", New: newConventionalANN, Learns: true, Compared: true},
+		{Name: "c-armax", New: newConventionalARMAX, Learns: true, Conventional: true, Compared: true},
+		{Name: "c-ann", New: newConventionalANN, Learns: true, Conventional: true, Compared: true},
 	}
 }
 

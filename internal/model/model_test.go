@@ -17,7 +17,7 @@ func bentSet(rows int) *Set {
 	}
 	input, _ := NewInput(w.Column("db/cpu"), 0, 0, rows)
 	in := &Inputs{Congestion: 1, Selected: []Input{input}, Fixed: []Input{input}}
-	s := &Set{Features: in.Features(), Logs: true}
+	s := &Set{Features: in.AppendFeatures(nil), Logs: true}
 	var past, errors Past
 	past.Observe(5)
 	for row := range rows {

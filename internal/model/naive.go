@@ -30,6 +30,8 @@ func newMedian() Model { return &median{value: math.NaN()} }
 func (m *median) Predict(Row) float64 { return m.value }
 
 func (m *median) Fit(s *Set, _ bool) Work {
-	m.value = slices.Sorted(slices.Values(s.Outcomes))[len(s.Outcomes)/2]
+	sorted := slices.Clone(s.Outcomes)
+	slices.Sort(sorted)
+	m.value = sorted[len(sorted)/2]
 	return Work(len(s.Outcomes)) / 30
 }

@@ -26,7 +26,7 @@ func (m *regime) Predict(row Row) float64 {
 func (m *regime) Fit(s *Set, _ bool) (work Work) {
 	m.columns = s.columns(LastValues | Averages | Selected | Queueing)
 	if s.pressure == nil {
-		s.pressure = trainer.Regime{Priors: s.priors(m.columns)}.Train(s.data(0, len(m.columns), m.columns.pick))
+		s.pressure = trainer.Regime{Priors: s.priors(m.columns)}.Train(s.data(0, m.columns.pick))
 		work = Work(len(s.Rows)*len(m.columns)) / 15
 	}
 	m.pressure = s.pressure

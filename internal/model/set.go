@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"qosd/trainer"
 )
 
@@ -15,6 +17,22 @@ type Set struct {
 
 	pressure *trainer.Pressure
 	grayBox  *grayBoxStudy
+	cells    []float64 // of the rows, and of what models have taken from them
+	taken    [][]float64
+}
+
+// Reset empties a set, and keeps its memory for the next question. No fitted model holds on to any of it.
+func (s *Set) Reset(in *Inputs, logs bool, seed uint64) {
+	*s = Set{
+		Features: in.AppendFeatures(s.Features[:0]), Rows: s.Rows[:0], Outcomes: s.Outcomes[:0],
+		Logs: logs, Seed: seed, cells: s.cells[:0], taken: s.taken[:0],
+	}
+}
+
+// Add appends a row of the window, with its outcome.
+func (s *Set) Add(in *Inputs, row int, c Context, outcome float64) {
+	s.cells = in.AppendRow(s.cells, row, c)
+	s.Rows, s.Outcomes = append(s.Rows, s.cells[len(s.cells)-len(s.Features):]), append(s.Outcomes, outcome)
 }
 
 // columns picks some features out of a row.
@@ -24,7 +42,8 @@ type columns []uint8
 const widest = 96
 
 // columns returns those of the features that are in some groups.
-func (s *Set) columns(groups Group) (c columns) {
+func (s *Set) columns(groups Group) columns {
+	c := make(columns, 0, len(s.Features))
 	for i, f := range s.Features {
 		if f.Group&groups != 0 {
 			c = append(c, uint8(i))
@@ -48,13 +67,13 @@ func (s *Set) priors(c columns) []trainer.Prior {
 	return priors
 }
 
-// data returns the rows from first on, each as read appends it. Width is how many values that gives.
-func (s *Set) data(first, width int, read func(dst []float64, row Row) []float64) trainer.Data {
-	d := trainer.Data{X: make([][]float64, len(s.Rows)-first), Y: s.Outcomes[first:]}
-	cells := make([]float64, 0, len(d.X)*width)
-	for i, row := range s.Rows[first:] {
-		cells = read(cells, row)
-		d.X[i] = cells[i*width:]
+// data returns the rows from first on, each as read appends it.
+func (s *Set) data(first int, read func(dst []float64, row Row) []float64) trainer.Data {
+	before := len(s.taken)
+	for _, row := range s.Rows[first:] {
+		start := len(s.cells)
+		s.cells = read(s.cells, row)
+		s.taken = append(s.taken, slices.Clip(s.cells[start:]))
 	}
-	return d
+	return trainer.Data{X: slices.Clip(s.taken[before:]), Y: s.Outcomes[first:]}
 }
