@@ -15,9 +15,10 @@ import (
 // beyond that it projects all rows on Centres of them, at rows·Centres².
 // Kernel{Steps: -1, Centres: 16} takes a fraction of a millisecond on 300 rows.
 type Kernel struct {
-	Steps    int // of tuning; default 24, negative for none
-	TuneRows int // default 250
-	Centres  int // default 600
+	Steps    int     // of tuning; default 24, negative for none
+	Noise    float64 // that tuning starts from, as a share of the signal's variance; default 0.05
+	TuneRows int     // default 250
+	Centres  int     // default 600
 }
 
 // Process is a fitted Kernel.
@@ -33,7 +34,7 @@ func (k Kernel) Fit(d Data) Model { return k.Train(d) }
 
 // Train fits the process.
 func (k Kernel) Train(d Data) *Process {
-	p := &Process{tuning: newTuning(d)}
+	p := &Process{tuning: newTuning(d, cmp.Or(k.Noise, 0.05))}
 	if steps := countOr(k.Steps, 24); steps > 0 && len(d.Y) > 2 {
 		p.tuning.improve(d.sample(cmp.Or(k.TuneRows, 250)), steps)
 	}

@@ -10,7 +10,7 @@ import (
 func TestKernelGradient(t *testing.T) {
 	d := table(1, 25, 3, 0.1, wave)
 	d.X[0][1], d.X[0][2] = 0, -1 // one column is shifted, and one has no power
-	e := newEvidence(d, newTuning(d))
+	e := newEvidence(d, newTuning(d, 0.05))
 	floats.Add(e.parameters, []float64{0.5, 0.2, -0.3, 0.4, -0.5, 0.1, 0.3})
 	e.cost()
 	checkGradient(t, e.parameters, e.gradient, e.cost)

@@ -47,7 +47,7 @@ const (
 // scalePrior is a length scale at which typical rows are still similar, however many the columns.
 func scalePrior(columns int) float64 { return -math.Log(4*float64(columns)) / 2 }
 
-func newTuning(d Data) tuning {
+func newTuning(d Data, noise float64) tuning {
 	p := d.width()
 	t := tuning{axes: make([]axis, p), parameters: make([]float64, 2*p+1)}
 	for j := range p {
@@ -66,7 +66,7 @@ func newTuning(d Data) tuning {
 		}
 		t.parameters[j], t.parameters[p+j] = scalePrior(p), powerPrior
 	}
-	t.parameters[2*p] = math.Log(0.05)
+	t.parameters[2*p] = math.Log(noise)
 	sample := d.sample(128)
 	buf := make([]float64, 2*len(sample.X))
 	for j := range p {

@@ -25,16 +25,14 @@ type QuantileGrove struct {
 // GrowQuantiles fits a forest with constant leaves that keeps the outcomes in them.
 // No split goes against the prior of its column. Trees and Rows must be set; Rows may be at most 65,535, and Trees at most 256.
 //
-// Start, if not nil, is a forest on the same columns. Most of its splits are then
-// used again, with the new outcomes in their leaves, and only its oldest trees are grown anew.
-func (f Forest) GrowQuantiles(d Data, priors []Prior, start *QuantileGrove) *QuantileGrove {
-	const renewedShare = 4 // one tree in so many
+// Start, if not nil, is a forest on the same columns. Up to reused of its newest
+// trees then keep their splits, with the new outcomes in their leaves, and only the others are grown.
+func (f Forest) GrowQuantiles(d Data, priors []Prior, start *QuantileGrove, reused int) *QuantileGrove {
 	out := &QuantileGrove{roots: make([]int32, f.Trees), outcomes: make([]uint8, 0, f.Trees*min(f.Rows, len(d.Y)))}
-	reused := 0
 	if start != nil {
-		out.origin, reused = start.origin, min(len(start.roots), f.Trees-(f.Trees+renewedShare-1)/renewedShare)
+		out.origin, reused = start.origin, min(reused, len(start.roots), f.Trees-1)
 	} else {
-		out.origin = newOrigin(d)
+		out.origin, reused = newOrigin(d), 0
 	}
 	g := out.origin.grower(d, f.MinLeaf, f.Seed)
 	g.tries, g.priors = countOr(f.Features, g.tries), priors

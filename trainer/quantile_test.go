@@ -15,7 +15,7 @@ func TestQuantileGroveGivesTheShareOfEachOutcome(t *testing.T) {
 		}
 		d.X, d.Y = append(d.X, []float64{side}), append(d.Y, y)
 	}
-	g := Forest{Trees: 30, Rows: 300, MinLeaf: 5}.GrowQuantiles(d, []Prior{{Sign: 1}}, nil)
+	g := Forest{Trees: 30, Rows: 300, MinLeaf: 5}.GrowQuantiles(d, []Prior{{Sign: 1}}, nil, 0)
 	var weights [Levels]float64
 	for side, want := range []float64{0.1, 0.7} {
 		outcomes, p := g.Distribution([]float64{float64(side)}, &weights)
@@ -23,7 +23,7 @@ func TestQuantileGroveGivesTheShareOfEachOutcome(t *testing.T) {
 			t.Errorf("side %d: got %v with %v, want 10 with %v", side, outcomes, p, want)
 		}
 	}
-	against := Forest{Trees: 30, Rows: 300, MinLeaf: 5}.GrowQuantiles(d, []Prior{{Sign: -1}}, nil)
+	against := Forest{Trees: 30, Rows: 300, MinLeaf: 5}.GrowQuantiles(d, []Prior{{Sign: -1}}, nil, 0)
 	if _, p := against.Distribution([]float64{1}, &weights); math.Abs(p[1]-0.4) > 0.03 {
 		t.Errorf("got %v from a column whose prior forbids the split, want the overall share of 0.4", p[1])
 	}

@@ -74,6 +74,7 @@ type Engine struct {
 	savedAt   int64                        // the time of the last sample that the restored models had seen
 
 	training snapshot.Training
+	trials   int              // learners that are awake where learners have not paid
 	credit   model.Work       // carried over, or owed
 	buffers  [batch]setBuffer // one for each worker
 }

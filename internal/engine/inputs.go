@@ -19,6 +19,10 @@ type selected struct {
 	Lag  int
 }
 
+func (s *selection) has(name series.Name) bool {
+	return slices.ContainsFunc(s.Inputs, func(in selected) bool { return in.Name == name })
+}
+
 // takeInputs gives a question the inputs of its selection and its VM's resources, and reports whether its features have changed.
 func (t *target) takeInputs(e *Engine, q *question, buffer *setBuffer) (changed bool) {
 	first := t.firstRow(e)

@@ -13,7 +13,7 @@ import (
 // question holds the models that answer one question about one target.
 type question struct {
 	lag       int           // of the freshest demand that it may read: 0 to explain, 1 to forecast
-	inputs    *model.Inputs // nil until the first fit since the start
+	inputs    *model.Inputs // nil while no learner runs
 	selection selection
 
 	members         []member // one for each of the engine's kinds; nil while the target is flat
@@ -21,6 +21,7 @@ type question struct {
 	band            ensemble.Band
 	error, coverage mean
 	lastValueError  mean
+	gain            mean // by how much the error is lower with the learners than without
 
 	past       model.Past
 	analytical analyticalRecord
@@ -56,6 +57,7 @@ func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float
 	q.said = reply{given: true, value: last, mixed: last, margins: q.band.Margins(), baseline: baseline, analytical: analytical}
 	if t.flat() || q.past.Count == 0 {
 		q.members, q.inputs, q.row, q.analytical, q.mix = nil, nil, nil, analyticalRecord{}, ensemble.Mix{}
+		t.schedule.fitted = false
 		return
 	}
 	q.gather(e)
@@ -165,6 +167,7 @@ func (q *question) learn(e *Engine, t *target, row int, actual float64, reported
 	}
 	if q.members != nil && q.said.given {
 		var answers [mostKinds]float64
+		q.weighLearners(e, t, actual)
 		q.mix.Observe(q.votes(answers[:0]), q.said.mixed, outcome)
 		q.analytical.observe(e.number(row), q.said.analytical, outcome)
 		shown := reported.Models

@@ -44,11 +44,11 @@ type savedTarget struct {
 }
 
 type savedQuestion struct {
-	Record         savedRecord // its mix lacks the regrets, which are in Models
-	LastValueError mean
-	Past           model.Past
-	Selection      selection
-	Models         map[string]savedModel
+	Record               savedRecord // its mix lacks the regrets, which are in Models
+	LastValueError, Gain mean
+	Past                 model.Past
+	Selection            selection
+	Models               map[string]savedModel
 }
 
 type savedRecord struct {
@@ -106,7 +106,7 @@ func (t *target) restore(e *Engine, s *savedTarget) {
 }
 
 func (q *question) save(e *Engine) savedQuestion {
-	s := savedQuestion{Record: savedRecord{q.mix, q.band, q.error, q.coverage}, LastValueError: q.lastValueError, Past: q.past, Selection: q.selection}
+	s := savedQuestion{Record: savedRecord{q.mix, q.band, q.error, q.coverage}, LastValueError: q.lastValueError, Gain: q.gain, Past: q.past, Selection: q.selection}
 	s.Record.Mix.Regret = nil
 	if len(q.mix.Regret) == len(e.kinds) {
 		s.Models = map[string]savedModel{}
@@ -119,7 +119,7 @@ func (q *question) save(e *Engine) savedQuestion {
 
 func (q *question) restore(e *Engine, s savedQuestion) {
 	q.mix, q.band, q.error, q.coverage = s.Record.Mix, s.Record.Band, s.Record.Error, s.Record.Coverage
-	q.lastValueError, q.past, q.selection = s.LastValueError, s.Past, s.Selection
+	q.lastValueError, q.gain, q.past, q.selection = s.LastValueError, s.Gain, s.Past, s.Selection
 	if s.Models != nil {
 		q.gather(e)
 		q.mix.Regret = make([]float32, len(e.kinds))

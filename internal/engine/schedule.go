@@ -19,10 +19,10 @@ type schedule struct {
 	usual   float64 // error of what is expected
 	drift   anomaly.Evidence
 	stale   bool      // its models no longer apply
-	paying  bool      // its learners do clearly better than the models that need no training
+	paying  bool      // its learners make its answers better
 	since   int64     // rows before this Unix time are from before a lasting step
 	trained time.Time // zero if never
-	fitted  bool      // since the start
+	fitted  bool      // since the start, and since it was last flat
 }
 
 func (s *schedule) observe(smape float64) {
@@ -62,7 +62,7 @@ func (t *target) urgency() float64 {
 		return 0
 	}
 	urgency := float64(s.sinceFit) / float64(t.fitPeriod())
-	if !s.fitted || t.expected.inputs == nil {
+	if !s.fitted {
 		urgency += 8
 	}
 	if s.stale {

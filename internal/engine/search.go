@@ -14,7 +14,9 @@ const (
 	// driftRows is the recent past that is searched on its own when errors drift,
 	// since a new dependency is lost among the older rows.
 	driftRows = 100
-	maxInputs = 8
+	// newDependency is the share of the recent variance that a new input must explain for the older rows to be forgotten.
+	newDependency = 0.25
+	maxInputs     = 8
 )
 
 // choice is a selected input.
@@ -36,6 +38,9 @@ func (w *worker) search(t *target, q *question, candidates []candidate) {
 	if t.schedule.stale && rows > driftRows {
 		for _, c := range w.choose(q, candidates, values[rows-driftRows:]) {
 			if len(chosen) < maxInputs && !slices.ContainsFunc(chosen, func(o choice) bool { return o.column == c.column }) {
+				if c.Explained >= newDependency && !q.selection.has(c.column.Name) {
+					t.schedule.since = max(t.schedule.since, e.window.Time(e.window.Len()-1).Unix())
+				}
 				c.Explained *= driftRows / float64(rows)
 				chosen = append(chosen, c)
 			}
@@ -61,7 +66,7 @@ func (w *worker) choose(q *question, columns []candidate, values []float32) (cho
 			Series: w.binned.get(c.Column, len(values)), MinLag: 1, Distant: c.neighbour,
 			// The host's CPU is the sum of its guests', and would hide which of them matters.
 			Symptom: m.Symptom || m.Role == series.QoS || c.Name == hostCPU,
-			Held:    slices.ContainsFunc(q.selection.Inputs, func(s selected) bool { return s.Name == c.Name }),
+			Held:    q.selection.has(c.Name),
 		}
 		if m.Role == series.Control || m.Role == series.Limit {
 			candidates[i].MinLag = q.lag

@@ -48,6 +48,7 @@ func (t *target) trainingSet(e *Engine, q *question, buffer *setBuffer) *model.S
 	stride := older/olderRows + 1
 	s := &buffer.set
 	s.Reset(q.inputs, t.metric.Transform.Unit > 0, uint64(e.window.Total()))
+	s.New = t.schedule.sinceFit
 	var past, errors model.Past
 	for i, v := range values {
 		if math.IsNaN(v) {

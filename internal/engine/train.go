@@ -17,8 +17,6 @@ const (
 	// batch is how many targets are trained between two looks at the budget. It is
 	// the same for any number of workers, so that their number changes no answer.
 	batch = 8
-	// After so many measurements, only the learners with the most weight stay awake, and none with less than the least.
-	youngRows, keptLearners, leastWeight = 150, 2, 0.02
 
 	leastSet = 6 // rows, below which no learner is fitted
 )
@@ -46,11 +44,13 @@ func (e *Engine) Train() {
 	}
 }
 
-// due returns the targets that are due, most urgent first.
+// due returns the targets that are due, most urgent first, and counts the learners on trial.
 func (e *Engine) due() (due []*target) {
+	e.trials = 0
 	for _, g := range e.guests {
 		e.describe(g.name) // so that workers only read the descriptions
 		for _, t := range g.targets {
+			e.trials += t.onTrial(e)
 			if t.schedule.urgency = t.urgency(); t.schedule.urgency >= 1 {
 				due = append(due, t)
 			} else {
@@ -67,6 +67,7 @@ type worker struct {
 	engine *Engine
 	binned *binnedSeries
 	buffer *setBuffer
+	room   bool // for learners on trial
 	spent  model.Work
 }
 
@@ -77,9 +78,13 @@ func (e *Engine) trainBatch(targets []*target, binned *binnedSeries) {
 		err      error
 	}
 	var next atomic.Int32
+	before := 0
+	for _, t := range targets {
+		before += t.onTrial(e)
+	}
 	work := func(buffer *setBuffer) {
 		for i := int(next.Add(1)) - 1; i < len(targets); i = int(next.Add(1)) - 1 {
-			w, r := worker{engine: e, binned: binned, buffer: buffer}, &results[i]
+			w, r := worker{engine: e, binned: binned, buffer: buffer, room: e.hasRoom(targets[i])}, &results[i]
 			r.searched = targets[i].searchDue()
 			r.err = contain(func() { w.train(targets[i], r.searched) })
 			r.spent = w.spent
@@ -101,7 +106,9 @@ func (e *Engine) trainBatch(targets []*target, binned *binnedSeries) {
 			e.failed(string(t.name), err)
 			t.restartModels()
 		}
+		e.trials += t.onTrial(e)
 	}
+	e.trials -= before
 }
 
 // train refits a target's models, after searching for their inputs if that is due.
@@ -121,17 +128,20 @@ func (w *worker) train(t *target, search bool) {
 	s.paying = false
 	for _, q := range t.questions() {
 		q.gather(e)
-		s.paying = s.paying || q.learnersPay(e)
-		if search {
+		pays := q.learnersPay()
+		s.paying = s.paying || pays || e.options.Model != Auto
+		renewed := search || !s.fitted
+		resting := renewed && !pays && !w.room
+		// The inputs of what is expected are shown, even if no model reads them.
+		if search && (!resting || q == &t.expected) {
 			w.search(t, q, candidates)
 		}
-		renewed := search || q.inputs == nil
-		changed := renewed && t.takeInputs(e, q, w.buffer)
-		if changed && s.stale {
-			s.since = max(s.since, e.window.Time(e.window.Len()-1).Unix()) // it has come to depend on something else
-		}
-		if renewed {
-			q.rotate(e, s.searches, t.count < youngRows || s.stale, changed)
+		if resting {
+			q.rest(e)
+			q.inputs, q.row = nil, nil
+		} else if renewed {
+			changed := t.takeInputs(e, q, w.buffer)
+			q.rotate(e, s.searches, w.room && (t.count < youngRows || s.stale), changed)
 		}
 		if set := t.trainingSet(e, q, w.buffer); len(set.Rows) >= leastSet {
 			w.spent += model.Work(len(set.Rows)*len(set.Features))/30 + q.fit(e, set, renewed, grown || s.stale)
@@ -151,50 +161,4 @@ func (q *question) fit(e *Engine, set *model.Set, all, structure bool) (spent mo
 		}
 	}
 	return spent
-}
-
-// learnersPay reports whether some learner has a clearly lower error than every model that needs no training.
-func (q *question) learnersPay(e *Engine) bool {
-	learned, free := math.Inf(1), math.Inf(1)
-	for i := range q.members {
-		m, k := &q.members[i], &e.kinds[i]
-		switch err := m.error.value(); {
-		case !m.voting || math.IsNaN(err):
-		case !k.Learns:
-			free = min(free, err)
-		case m.Model != nil:
-			learned = min(learned, err)
-		}
-	}
-	return learned < 0.97*free || (math.IsInf(free, 1) && !math.IsInf(learned, 1))
-}
-
-// rotate decides which learners run until the next search. Those with the most
-// weight do, and each of the others in its turn, to earn a place. The rest cost
-// neither training nor memory. With changed features every learner starts afresh.
-func (q *question) rotate(e *Engine, turn int, all, changed bool) {
-	var learners []int
-	for i, k := range e.kinds {
-		if k.Learns && k.HasSay(q.past.Count) {
-			if learners = append(learners, i); !q.members[i].voting {
-				// It starts afresh even if it has run to be compared, so that comparing changes no answer.
-				q.members[i] = member{answer: math.NaN(), voting: true}
-			}
-		} else if k.Learns && changed && !k.Conventional && q.members[i].Model != nil {
-			q.members[i].Model = k.New()
-		}
-	}
-	if len(learners) == 0 {
-		return
-	}
-	trial := learners[turn%len(learners)]
-	slices.SortStableFunc(learners, func(a, b int) int { return cmp.Compare(q.members[b].weight, q.members[a].weight) })
-	for rank, i := range learners {
-		switch m := &q.members[i]; {
-		case !all && i != trial && (rank >= keptLearners || m.weight < leastWeight):
-			m.Model = nil
-		case m.Model == nil || changed:
-			m.Model = e.kinds[i].New()
-		}
-	}
 }

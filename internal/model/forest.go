@@ -39,14 +39,13 @@ func (m *forest) Predict(row Row) float64 {
 }
 
 // Fit grows many trees on few rows, where each is cheap and noisy, and fewer on many.
-func (m *forest) Fit(s *Set, search bool) Work {
-	if search {
-		m.grove = nil
-	}
+func (m *forest) Fit(s *Set, _ bool) Work {
 	work := m.regime.Fit(s, false)
 	width, rows := len(m.regime.columns)+pressureColumns, min(len(s.Rows), 200)
 	f := trainer.Forest{Trees: max(12, min(32, 1500/rows)), Rows: rows, Features: max(4, width/4), MinLeaf: 3 + rows/80, Seed: s.Seed}
 	priors := slices.Concat(s.priors(m.regime.columns), slices.Repeat([]trainer.Prior{{Sign: 1}}, pressureColumns))
-	m.grove = f.GrowQuantiles(s.data(0, m.read), priors, m.grove)
+	// A few new rows change few splits, so most trees keep theirs until a sixth of the rows are new.
+	grown := max(0.25, min(1, 6*float64(s.New)/float64(len(s.Rows))))
+	m.grove = f.GrowQuantiles(s.data(0, m.read), priors, m.grove, int((1-grown)*float64(f.Trees)))
 	return work + Work(f.Trees*rows*f.Features)/20
 }

@@ -69,7 +69,7 @@ func grayBoxLearners() []trainer.Learner {
 	return []trainer.Learner{
 		trainer.Ridge{Penalty: 5, Reweights: 2},
 		trainer.Forest{Trees: 4, MinLeaf: 8, Features: 3},
-		trainer.Kernel{Steps: -1, Centres: 8},
+		trainer.Kernel{Steps: -1, Noise: kernelNoise, Centres: 8},
 	}
 }
 

@@ -12,6 +12,7 @@ type Set struct {
 	Rows     []Row // in time order
 	Outcomes []float64
 	Recent   int    // the rows from this one on are consecutive
+	New      int    // measurements since the last fit
 	Logs     bool   // the outcomes are logarithms
 	Seed     uint64 // for models that draw at random
 
