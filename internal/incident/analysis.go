@@ -11,9 +11,10 @@ import (
 // subject is a host, what is usual on it, and whose trouble is to be explained.
 type subject struct {
 	Host
-	vms        []string // all of the host's
-	services   []string // in question; nil for all
-	inQuestion []string // their VMs
+	vms        []string        // all that have a series
+	inQuestion []string        // those whose trouble is to be explained
+	services   map[string]bool // the "vm/service" or "vm" in question; empty for all
+	narrowed   map[string]bool // their VMs
 	usual      rows
 
 	baselines map[series.Name]baseline
@@ -23,17 +24,20 @@ type subject struct {
 }
 
 func newSubject(h Host, usual rows, services []string) *subject {
-	s := &subject{Host: h, vms: h.vmNames(), services: services, usual: usual, baselines: map[series.Name]baseline{}}
-	s.inQuestion = slices.DeleteFunc(slices.Clone(s.vms), func(vm string) bool {
-		return services != nil && !slices.ContainsFunc(services, func(service string) bool { return vmOf(service) == vm })
-	})
+	s := &subject{
+		Host: h, vms: h.vmNames(), usual: usual,
+		services: map[string]bool{}, narrowed: map[string]bool{}, baselines: map[series.Name]baseline{},
+	}
+	for _, service := range services {
+		s.services[service], s.narrowed[vmOf(service)] = true, true
+	}
+	s.inQuestion = slices.DeleteFunc(slices.Clone(s.vms), func(vm string) bool { return services != nil && !s.narrowed[vm] })
 	return s
 }
 
-// leavesOut reports whether a QoS belongs to a VM in question, but to none of its services that are.
+// leavesOut reports whether a QoS belongs to a service that was not asked about, in a VM that was.
 func (s *subject) leavesOut(name series.Name) bool {
-	return slices.ContainsFunc(s.services, func(service string) bool { return vmOf(service) == name.VM() }) &&
-		!slices.ContainsFunc(s.services, func(service string) bool { return within(name, service) })
+	return s.narrowed[name.VM()] && !s.services[name.Owner()] && !s.services[name.VM()]
 }
 
 // seesContention reports whether it is measured if VMs compete for the host.
@@ -50,10 +54,11 @@ type analysis struct {
 
 	changes map[series.Name]change
 	guests  map[string]*guest
+	byVM    map[hostWideKey][]change
 }
 
 func (s *subject) analyse(during rows, sufferers []string) *analysis {
-	a := &analysis{subject: s, during: during, changes: map[series.Name]change{}, guests: map[string]*guest{}}
+	a := &analysis{subject: s, during: during, changes: map[series.Name]change{}, guests: map[string]*guest{}, byVM: map[hostWideKey][]change{}}
 	for _, vm := range sufferers {
 		a.sufferers = append(a.sufferers, a.guest(vm))
 	}
@@ -82,12 +87,15 @@ func (a *analysis) gravity() float64 {
 func (s *subject) baselineOf(name series.Name, m series.Descriptor, at func(row int) float64) baseline {
 	b, ok := s.baselines[name]
 	if !ok {
-		s.buffer = sorted(s.buffer[:0], at, s.usual)
+		s.buffer = collect(s.buffer[:0], at, s.usual)
 		b = baselineOf(m, s.buffer)
 		s.baselines[name] = b
 	}
 	return b
 }
+
+// ofVM measures a series of a VM itself, or of the host.
+func (a *analysis) ofVM(vm, metric string) change { return a.change(series.Join(vm, "", metric)) }
 
 // change measures a series, which the host need not have.
 func (a *analysis) change(name series.Name) change {
@@ -110,7 +118,7 @@ func (a *analysis) rate(name series.Name) float64 {
 
 // measure is like change, for a series that is computed from others.
 func (a *analysis) measure(name series.Name, m series.Descriptor, at func(row int) float64) change {
-	a.buffer = sorted(a.buffer[:0], at, a.usual)
+	a.buffer = collect(a.buffer[:0], at, a.usual)
 	return a.departure(name, m, at, baselineOf(m, a.buffer))
 }
 
@@ -121,8 +129,8 @@ func (a *analysis) departure(name series.Name, m series.Descriptor, at func(row 
 	case series.TimeOfRequests:
 		b = b.sampled(m, a.rate(name)*a.seconds(a.during.from))
 	}
-	a.buffer = sorted(a.buffer[:0], at, a.during)
-	c := change{name: name, metric: m, value: middle(a.buffer, m.Direction), usual: b.usual}
+	a.buffer = collect(a.buffer[:0], at, a.during)
+	c := change{name: name, metric: m, value: medianOf(a.buffer, m.Direction), usual: b.usual}
 	c.size = worseBy(m, c.value, c.usual)
 	if math.IsNaN(c.usual) && m.Role == series.Control && m.LeastChange > 0 {
 		c.size = worseBy(m, c.value, 0) // as of a VM that has just arrived

@@ -39,7 +39,7 @@ type baseline struct {
 	spread float64 // about one standard deviation towards the worse side, as worseBy measures
 }
 
-// baselineOf describes sorted values. Some may be from earlier faults.
+// baselineOf describes some values, which it reorders. Some may be from earlier faults.
 func baselineOf(m series.Descriptor, values []float64) baseline {
 	// Without a floor, a series that is constant or coarsely rounded would outrank every other.
 	const leastSpread, quartile = 0.08, 0.674

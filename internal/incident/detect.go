@@ -2,7 +2,6 @@ package incident
 
 import (
 	"math"
-	"slices"
 
 	"qosd/series"
 )
@@ -32,6 +31,7 @@ type watchedVM struct {
 	name       string
 	callees    []*watchedVM
 	qos, waits []*watch
+	services   [][]*watch // qos by service, with the response time first
 	presence   presence
 	cpu        watch
 
@@ -47,6 +47,7 @@ type detector struct {
 	window  *series.Window
 	version int
 	vms     []*watchedVM
+	byName  map[string]*watchedVM
 	watches map[series.Name]*watch
 	bad     []*watch // in this interval
 }
@@ -55,9 +56,10 @@ type detector struct {
 func (d *detector) bind(h Host) {
 	if d.window != h.Window || d.version != h.Window.Version() {
 		old := d.watches
-		d.window, d.version, d.vms, d.watches = h.Window, h.Window.Version(), nil, map[series.Name]*watch{}
+		*d = detector{window: h.Window, version: h.Window.Version(), byName: map[string]*watchedVM{}, watches: map[series.Name]*watch{}}
 		for _, name := range h.vmNames() {
-			d.vms = append(d.vms, d.watchVM(h, name, old))
+			d.byName[name] = d.watchVM(h, name, old)
+			d.vms = append(d.vms, d.byName[name])
 		}
 	}
 	// The more series there are, the more often chance makes one of them mildly bad for a while.
@@ -65,9 +67,9 @@ func (d *detector) bind(h Host) {
 	for _, vm := range d.vms {
 		described := h.describe(vm.name)
 		vm.callees = vm.callees[:0]
-		for _, other := range d.vms {
-			if slices.Contains(described.DependsOn, other.name) {
-				vm.callees = append(vm.callees, other)
+		for _, name := range described.DependsOn {
+			if callee := d.byName[name]; callee != nil {
+				vm.callees = append(vm.callees, callee)
 			}
 		}
 		for _, w := range vm.qos {
@@ -100,6 +102,7 @@ func (d *detector) watchVM(h Host, name string, old map[series.Name]*watch) *wat
 			vm.qos = append(vm.qos, add(s))
 		}
 	}
+	vm.services = byService(vm.qos)
 	for _, s := range starvations() {
 		if column(s.metric) != nil {
 			w := add(series.Join(name, "", s.metric))
@@ -133,13 +136,14 @@ func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.So
 			}
 		}
 	}
-	seconds := h.seconds(row)
+	seconds, down := h.seconds(row), endpointsDown(sources)
 	for _, vm := range d.vms {
 		short := vm.shortage
 		for _, callee := range vm.callees {
 			short = max(short, callee.shortage)
 		}
-		silent := vm.silent(h, row, sources)
+		named, isDown := down[vm.name]
+		silent := vm.silent(h, row, isDown || sources == nil, named)
 		for _, w := range vm.qos {
 			if value := w.at(row); !math.IsNaN(value) {
 				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, verdicts[w.name])
@@ -147,7 +151,7 @@ func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.So
 					weight = min(weight, plain)
 				}
 				note(w, reason, value, weight)
-			} else if slices.Contains(silent, w) {
+			} else if silent[w] {
 				note(w, Silent, value, plain)
 			} else {
 				note(w, "", value, 0)
@@ -202,44 +206,4 @@ func (w *watch) exceeds(h Host, row int, value, times float64) bool {
 	}
 	b := w.usual(h, row)
 	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 3*b.spread)
-}
-
-// silent returns a watch for each service whose endpoint did not answer while the VM ran.
-func (vm *watchedVM) silent(h Host, row int, sources []series.Source) (silent []*watch) {
-	recorded := sources == nil
-	var down bool
-	var named []string
-	for _, s := range sources {
-		if s.VM == vm.name && !s.Up && s.Kind != "libvirt" {
-			down, named = true, append(named, s.Services...)
-		}
-	}
-	all := (down || recorded) && len(vm.qos) > 0 && vm.presence.silent(row)
-	if !all && len(named) == 0 {
-		return nil
-	}
-	for _, w := range vm.qos {
-		if len(silent) > 0 && silent[len(silent)-1].name.Owner() == w.name.Owner() {
-			if w.metric.Name == series.ResponseTime { // the chart that people know
-				silent[len(silent)-1] = w
-			}
-		} else if slices.Contains(named, w.name.Service()) || all && vm.wasAnswering(h, w, row) {
-			silent = append(silent, w)
-		}
-	}
-	return silent
-}
-
-// wasAnswering reports whether a service had values until its VM fell silent. In
-// a record that leaves out idle intervals, only a busy service's silence means anything.
-func (vm *watchedVM) wasAnswering(h Host, w *watch, row int) bool {
-	if slices.ContainsFunc(vm.qos, func(o *watch) bool {
-		return o.name.Owner() == w.name.Owner() && (o.frozen || o.weight > 0 && o.reason.gravity() >= Silent.gravity())
-	}) {
-		return true
-	}
-	recent := rows{max(0, row-4*leastRows), row}
-	answers := count(recent, func(row int) bool { return !math.IsNaN(w.arrivals.At(row)) })
-	return !math.IsNaN(w.arrivals.At(row-1)) && answers >= leastRows &&
-		(median(w.arrivals.At, recent)*h.seconds(row) >= fewRequests || count(before(row), vm.presence.silent) == 0)
 }

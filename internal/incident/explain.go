@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"qosd/series"
@@ -27,13 +26,6 @@ func SpoilBaseline(incidents []Incident, t time.Time, interval time.Duration) bo
 		troubled += max(0, min(in.Last.Sub(t), 0)-max(in.Start.Sub(t), -span))
 	}
 	return troubled >= span/4
-}
-
-// Host is what is known of a host.
-type Host struct {
-	Window   *series.Window
-	VMs      []series.VM // for dependencies, objectives and which VMs run elsewhere; may be nil
-	Declared series.Declared
 }
 
 // Query asks about a window. Both ends belong to it, and a zero To is the latest sample.
@@ -68,11 +60,11 @@ func Explain(h Host, q Query) (Explanation, error) {
 	var services []string
 	if q.Service != "" {
 		services = []string{q.Service}
-		if !slices.ContainsFunc(h.seriesOf(vmOf(q.Service)), func(name series.Name) bool { return within(name, q.Service) }) {
+		if !slices.ContainsFunc(h.seriesOf(vmOf(q.Service)), func(name series.Name) bool { return name.Owner() == q.Service || name.VM() == q.Service }) {
 			return Explanation{}, fmt.Errorf("%w: %q", ErrNoService, q.Service)
 		}
 	}
-	return analyse(h, window, services).explanation(), nil
+	return analyse(h.indexed(), window, services).explanation(), nil
 }
 
 // During returns the explanation of a window with some incidents in mind. One that began before
@@ -85,11 +77,6 @@ func (e Explanation) During(incidents []Incident, service string) Explanation {
 		}
 	}
 	return e
-}
-
-// within reports whether a series belongs to "vm/service" or "vm".
-func within(name series.Name, service string) bool {
-	return strings.HasPrefix(string(name), service) && (name.Owner() == service || name.VM() == service)
 }
 
 // analyses are of several stretches of one window, the gravest first.

@@ -132,7 +132,7 @@ func (in Incident) withRequests(h Host, row int, bad []*watch) Incident {
 		if _, seen := from[w.arrivals]; !seen {
 			from[w.arrivals], services = row, append(services, w)
 		}
-		if _, found := slices.BinarySearch(in.Services, w.name.Owner()); !found {
+		if !in.lists(w.name.Owner()) {
 			from[w.arrivals] = min(from[w.arrivals], rowAt(h.Window, w.since))
 		} else if !w.frozen {
 			from[w.arrivals] = min(from[w.arrivals], max(rowAt(h.Window, w.since), rowAt(h.Window, in.Last)+1))

@@ -1,10 +1,20 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"qosd/series"
+)
+
+const (
+	// Trouble that begins within togetherRows of an incident's start began with it.
+	// Within spreadRows, it may have spread from the incident along a call.
+	togetherRows, spreadRows = 2, 20
+	// mostRankedApart is how many VMs that get into trouble in one interval have their causes ranked
+	// one by one. A ranking may read the whole host, and so many at once mostly share a fault.
+	mostRankedApart = 8
 )
 
 // record adds an interval's bad series to the incidents that they belong to.
@@ -28,13 +38,24 @@ func (t *Tracker) record(h Host, row int, bad []*watch) {
 			vms = append(vms, vm)
 		}
 	}
-	since := func(vm string) time.Time {
-		return slices.MinFunc(fresh[vm], func(a, b *watch) int { return a.since.Compare(b.since) }).since
-	}
-	slices.SortStableFunc(vms, func(a, b string) int { return since(a).Compare(since(b)) })
+	since, members := map[string]time.Time{}, map[membership]bool{}
 	for _, vm := range vms {
-		id := t.incidentFor(h, row, vm, since(vm), fresh[vm], joining)
-		joining[id] = append(joining[id], fresh[vm]...)
+		since[vm] = slices.MinFunc(fresh[vm], func(a, b *watch) int { return a.since.Compare(b.since) }).since
+	}
+	for _, in := range t.open {
+		for _, service := range in.Services {
+			members[membership{in.ID, vmOf(service)}] = true
+		}
+	}
+	slices.SortStableFunc(vms, func(a, b string) int { return since[a].Compare(since[b]) })
+	ranked, lastRanked := 0, ""
+	for _, vm := range vms {
+		id := t.linkedIncident(h, vm, since[vm], fresh[vm], members)
+		if id == "" && ranked < mostRankedApart {
+			ranked, lastRanked = ranked+1, t.incidentByCause(h, row, vm, since[vm], fresh[vm])
+		}
+		id = cmp.Or(id, lastRanked)
+		joining[id], members[membership{id, vm}] = append(joining[id], fresh[vm]...), true
 	}
 	for i, in := range t.open {
 		if watches := joining[in.ID]; watches != nil {
@@ -43,26 +64,35 @@ func (t *Tracker) record(h Host, row int, bad []*watch) {
 	}
 }
 
-// incidentFor returns the id of the incident that new trouble in a VM belongs to, which it opens if
-// need be. Trouble belongs together if it spreads within a VM or along a dependency, if it has
-// the same cause, or if it began together and is not known to have another.
-func (t *Tracker) incidentFor(h Host, row int, vm string, since time.Time, watches []*watch, joining map[string][]*watch) string {
-	const together, spreading = 2, 20 // intervals
-	age := func(in Incident) int { return rowAt(h.Window, since) - rowAt(h.Window, in.Start) }
+// membership says that a VM is part of an incident.
+type membership struct{ id, vm string }
+
+// linkedIncident returns the id of an open incident that new trouble in a VM belongs to whatever its cause,
+// or "". That is a recent one in the same VM, a caller or a callee, one that the VM caused, or one
+// in which other VMs wait for the same resource because of a neighbour.
+func (t *Tracker) linkedIncident(h Host, vm string, since time.Time, watches []*watch, members map[membership]bool) string {
 	for _, in := range slices.Backward(t.open) {
-		related := func(service string) bool { return h.related(vm, vmOf(service)) }
-		if age(in) <= spreading && (slices.ContainsFunc(in.Services, related) || slices.ContainsFunc(joining[in.ID], func(w *watch) bool { return related(w.name.Owner()) })) ||
-			in.Cause().VM == vm && !slices.ContainsFunc(in.Services, func(s string) bool { return vmOf(s) == vm }) ||
-			in.Cause().Kind == Neighbour && slices.ContainsFunc(watches, func(w *watch) bool { return w.metric.Wait && in.waitsFor(w.metric.Name) }) {
+		member := func(vm string) bool { return members[membership{in.ID, vm}] }
+		spread := member(vm) || slices.ContainsFunc(h.describe(vm).DependsOn, member) || slices.ContainsFunc(h.callers[vm], member)
+		switch cause := in.Cause(); {
+		case spread && rowAt(h.Window, since)-rowAt(h.Window, in.Start) <= spreadRows,
+			cause.VM == vm && !member(vm),
+			cause.Kind == Neighbour && slices.ContainsFunc(watches, func(w *watch) bool { return w.metric.Wait && in.waitsFor(w.metric.Name) }):
 			return in.ID
 		}
 	}
+	return ""
+}
+
+// incidentByCause ranks the causes of new trouble in a VM. It returns the id of an incident that has the same
+// cause, or that began at the same time and is not known to have another. If there is none, it opens one.
+func (t *Tracker) incidentByCause(h Host, row int, vm string, since time.Time, watches []*watch) string {
 	opened := Incident{ID: newID(since, vm), Start: since}
 	own := opened.withSymptoms(h, row, watches).withCauses(h, row)
 	cause := own.Cause()
 	for _, in := range slices.Backward(t.open) {
-		c := in.Cause()
-		if c.VM == cause.VM && (c.Kind == cause.Kind || c.VM != vm) || max(age(in), -age(in)) <= together && !c.unrelatedTo(cause) {
+		c, apart := in.Cause(), rowAt(h.Window, since)-rowAt(h.Window, in.Start)
+		if c.VM == cause.VM && (c.Kind == cause.Kind || c.VM != vm) || max(apart, -apart) <= togetherRows && !c.unrelatedTo(cause) {
 			return in.ID
 		}
 	}
@@ -88,11 +118,6 @@ func (in Incident) repeats(earlier Incident) bool {
 		slices.ContainsFunc(in.Symptoms, func(s Symptom) bool { return earlier.has(s.Series) })
 }
 
-// related reports whether two VMs are the same, or one calls the other.
-func (h Host) related(a, b string) bool {
-	return a == b || slices.Contains(h.describe(a).DependsOn, b) || slices.Contains(h.describe(b).DependsOn, a)
-}
-
 func (in Incident) waitsFor(metric string) bool {
 	return slices.ContainsFunc(in.Symptoms, func(s Symptom) bool { return s.Series.Metric() == metric })
 }
@@ -100,5 +125,5 @@ func (in Incident) waitsFor(metric string) bool {
 // has reports whether a series is a symptom. Past the limit of symptoms, every series of its services is.
 func (in Incident) has(name series.Name) bool {
 	return slices.ContainsFunc(in.Symptoms, func(s Symptom) bool { return s.Series == name }) ||
-		len(in.Symptoms) >= mostSymptoms && slices.Contains(in.Services, name.Owner())
+		len(in.Symptoms) >= mostSymptoms && in.lists(name.Owner())
 }

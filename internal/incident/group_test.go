@@ -2,7 +2,9 @@ package incident
 
 import (
 	"fmt"
+	"math"
 	"testing"
+	"time"
 
 	"qosd/series"
 )
@@ -81,5 +83,26 @@ func TestAMildAnomalyMustLastLongerOnAHostWithManyServices(t *testing.T) {
 		if len(all) != c.want {
 			t.Errorf("%d series, %v times as slow for %d intervals: %+v", len(c.usual), c.times, c.length, all)
 		}
+	}
+}
+
+func TestANeighbourThatStarvesEveryVMIsOneIncident(t *testing.T) {
+	const vms = mostRankedApart + 4
+	h := hostOf(starvedHost(vms, 40, 30))
+	in := only(t, new(Tracker).Load(h, func(time.Time) Verdicts { return nil }))
+	if c := in.Cause(); len(in.Services) != 26*vms || c.VM != "batch" || c.Kind != Neighbour {
+		t.Errorf("%d services suffer from %s (%s), want %d from batch", len(in.Services), c.VM, c.Kind, 26*vms)
+	}
+}
+
+func TestRequestsAreCountedOnceAfterARename(t *testing.T) {
+	in := Incident{Services: []string{"blog/post", "shop/cart"}}.Renamed(map[string]string{"blog": "wiki"})
+	if !in.Affects("wiki/post") || !in.Affects("shop/cart") || in.Affects("blog/post") {
+		t.Fatalf("the services are %q", in.Services)
+	}
+	h := hostOf(record(1, 10, func(int) values { return values{"wiki/post/workload": 10} }), nil)
+	w := &watch{reading: h.read("wiki/post/response_time"), arrivals: h.arrivals("wiki/post/response_time"), since: timeOf(2), frozen: true}
+	if got, want := in.withRequests(h, 9, []*watch{w}).Requests, math.Round(30*w.arrivals.At(9)); got != want {
+		t.Errorf("one more interval added %v requests, want %v", got, want)
 	}
 }

@@ -35,6 +35,7 @@ type guest struct {
 	// What the trouble adds up to, a second. These compare between a caller and its callee.
 	delay, failures float64
 
+	calledBy []*guest  // once callers has measured them
 	portions []portion // once blame has divided its trouble
 	visiting bool
 }
@@ -46,7 +47,7 @@ type demand struct {
 }
 
 // own returns the change in one of the VM's own series.
-func (g *guest) own(metric string) change { return g.analysis.change(series.Join(g.Name, "", metric)) }
+func (g *guest) own(metric string) change { return g.analysis.ofVM(g.Name, metric) }
 
 // guest measures a VM once.
 func (a *analysis) guest(name string) *guest {
@@ -89,7 +90,7 @@ func (a *analysis) guest(name string) *guest {
 
 // hypervisorAnswers reports whether any CPU was measured. If none was, no VM is known to have stopped.
 func (a *analysis) hypervisorAnswers() bool {
-	return slices.ContainsFunc(append([]string{series.Host}, a.vms...), func(vm string) bool { return a.change(series.Join(vm, "", series.CPU)).measured() })
+	return slices.ContainsFunc(append([]string{series.Host}, a.vms...), func(vm string) bool { return a.ofVM(vm, series.CPU).measured() })
 }
 
 // addService takes in the QoS of one service.
@@ -163,54 +164,6 @@ func shortfall(throughput, workload change) change {
 	return throughput
 }
 
-func (g *guest) measureLoad() {
-	a := g.analysis
-	columns := a.loadsOf(g.Name)
-	var weights []float64
-	var rose change
-	var most float64
-	for _, column := range columns {
-		c, weight := a.change(column.Name), or(a.change(column.Name.WithMetric(series.ResponseTime)).usual, 0.05)
-		weights = append(weights, weight)
-		if rise := weight * or(c.value-c.base(), 0); rose.name == "" || rise > most {
-			rose, most = c, rise
-		}
-	}
-	total := func(weights []float64) change {
-		return a.measure(rose.name, series.Describe(series.Workload), func(row int) float64 {
-			sum := math.NaN()
-			for i, c := range columns {
-				if v := c.At(row); !math.IsNaN(v) {
-					sum = or(sum, 0) + weights[i]*v
-				}
-			}
-			return sum
-		})
-	}
-	g.load, g.arrived = total(weights), total(slices.Repeat([]float64{1}, len(columns)))
-	g.load.sure = max(g.arrived.sure, rose.sure)
-	g.rate = max(or(g.arrived.value, g.arrived.usual), g.arrived.base())
-	g.loaded = g.Name
-	if !g.arrived.metric.Matters(g.arrived.value, g.arrived.usual) && rose.clear() {
-		g.arrived, g.loaded = rose, rose.name.Owner() // a costly service took a larger part
-	}
-}
-
-// loadSource returns the VM whose load this one serves: itself if its requests are
-// counted, and otherwise the caller whose load rose most.
-func (g *guest) loadSource() *guest {
-	source := g
-	if g.load.name != "" {
-		return g
-	}
-	for _, caller := range g.callers() {
-		if source == g || caller.load.size > source.load.size {
-			source = caller
-		}
-	}
-	return source
-}
-
 // callees returns the measured VMs that this one depends on.
 func (g *guest) callees() (callees []*guest) {
 	for _, name := range g.DependsOn {
@@ -221,13 +174,13 @@ func (g *guest) callees() (callees []*guest) {
 	return callees
 }
 
-func (g *guest) callers() (callers []*guest) {
-	for _, vm := range g.analysis.VMs {
-		if vm.Name != g.Name && slices.Contains(vm.DependsOn, g.Name) {
-			callers = append(callers, g.analysis.guest(vm.Name))
+func (g *guest) callers() []*guest {
+	if g.calledBy == nil {
+		for _, name := range g.analysis.callers[g.Name] {
+			g.calledBy = append(g.calledBy, g.analysis.guest(name))
 		}
 	}
-	return callers
+	return g.calledBy
 }
 
 // down reports whether the VM, or its worst service, serves nothing.

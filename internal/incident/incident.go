@@ -24,7 +24,7 @@ type Incident struct {
 	// Flapping says that it had ended, and came back.
 	Flapping bool `json:"flapping,omitempty"`
 
-	// Services are those that suffered, as "vm/service", or as "vm" for a VM that has none.
+	// Services are those that suffered, as "vm/service", or as "vm" for a VM that has none. They are sorted.
 	Services []string `json:"services"`
 	// Summary says what went wrong, such as "shop/cart took 347 ms (usually 6 ms)."
 	Summary  string    `json:"summary"`
@@ -78,7 +78,12 @@ func (in Incident) Overlaps(from, to time.Time) bool {
 
 // Affects reports whether a service, given as "vm/service", or its VM as a whole is part of the incident.
 func (in Incident) Affects(service string) bool {
-	return slices.Contains(in.Services, service) || slices.Contains(in.Services, series.Name(service).VM())
+	return in.lists(service) || in.lists(vmOf(service))
+}
+
+func (in Incident) lists(service string) bool {
+	_, found := slices.BinarySearch(in.Services, service)
+	return found
 }
 
 // Of returns the open incident that affects a service, given as "vm/service".

@@ -11,44 +11,83 @@ import (
 // A neighbour is blamed only through something that was measured: the victim's
 // steal or a full host, the latency of its disk, or a host short of memory.
 
-// neighbours returns the other VMs of this host, without their services measured.
-func (g *guest) neighbours() (others []*guest) {
-	if g.Remote {
-		return nil
-	}
-	for _, name := range g.analysis.vms {
-		if vm := g.analysis.describe(name); name != g.Name && !vm.Remote {
-			others = append(others, &guest{VM: vm, analysis: g.analysis})
+// excludedRows marks the baseline rows that a comparison leaves out, counted from the first.
+type excludedRows [usualRows]bool
+
+// rowsWithWait returns the baseline rows in which a wait was already high. Leaving them out
+// keeps a neighbour that is often busy from looking as if it always were.
+func (a *analysis) rowsWithWait(wait change) (high excludedRows) {
+	waits, low := a.Window.Column(wait.name), 0
+	for row := a.usual.from; row < a.usual.to; row++ {
+		if waits.At(row) > wait.value/2 {
+			high[row-a.usual.from] = row < a.during.from
+		} else {
+			low++
 		}
 	}
-	return others
+	if low < leastRows {
+		return excludedRows{}
+	}
+	return high
 }
 
-func (g *guest) host(metric string) change {
-	return g.analysis.change(series.Join(series.Host, "", metric))
-}
-
-// beside measures a series against only those usual rows in which a wait was
-// low, so that a neighbour that is often busy does not pass for always being so.
-func (a *analysis) beside(wait change, name series.Name) change {
-	r, waits := a.read(name), a.Window.Column(wait.name)
-	calm := func(row int) bool { return !(waits.At(row) > wait.value/2) }
-	if count(a.usual, calm) < leastRows {
+// changeWithout is like change, with some rows left out of the baseline.
+func (a *analysis) changeWithout(excluded excludedRows, name series.Name) change {
+	if excluded == (excludedRows{}) {
 		return a.change(name)
 	}
+	r := a.read(name)
 	return a.measure(name, r.metric, func(row int) float64 {
-		if row < a.during.from && !calm(row) {
+		if i := row - a.usual.from; i >= 0 && i < len(excluded) && excluded[i] {
 			return math.NaN()
 		}
 		return r.at(row)
 	})
 }
 
-// grewMost returns the series of some VMs that rose most along with a wait, if it clearly rose.
-func grewMost(wait change, vms []*guest, metrics ...string) (most change) {
-	for _, vm := range vms {
-		for _, metric := range metrics {
-			if c := vm.analysis.beside(wait, series.Join(vm.Name, "", metric)); c.rise() > most.rise() && (c.sure >= 0.2 || c.size >= 1) && c.metric.Matters(c.value, c.base()) {
+type hostWideKey struct {
+	metric   string
+	excluded excludedRows
+}
+
+// sharingHost returns the change in a metric for this VM and every other on its host. Of a remote VM's
+// host only that VM is known. The VMs of a host mostly wait at the same times, and then share the result.
+func (g *guest) sharingHost(metric string, excluded excludedRows) []change {
+	a, key := g.analysis, hostWideKey{metric, excluded}
+	if g.Remote {
+		return []change{a.changeWithout(excluded, series.Join(g.Name, "", metric))}
+	}
+	if a.byVM[key] == nil {
+		changes := make([]change, 0, len(a.vms))
+		for _, vm := range a.vms {
+			if !a.describe(vm).Remote {
+				changes = append(changes, a.changeWithout(excluded, series.Join(vm, "", metric)))
+			}
+		}
+		a.byVM[key] = changes
+	}
+	return a.byVM[key]
+}
+
+func (g *guest) host(metric string) change { return g.analysis.ofVM(series.Host, metric) }
+
+func (g *guest) is(vm string) bool { return vm == g.Name }
+
+func (g *guest) isNot(vm string) bool { return vm != g.Name }
+
+// sharesCores reports whether another VM may run on this one's cores.
+func (g *guest) sharesCores(vm string) bool {
+	mine, theirs := g.own(series.PinGroup), g.analysis.ofVM(vm, series.PinGroup)
+	return vm != g.Name && (!mine.measured() || !theirs.measured() || mine.value == theirs.value)
+}
+
+// grewMost returns the series that rose most while this VM waited, among some
+// metrics of some VMs on its host. It is zero if none clearly rose.
+func (g *guest) grewMost(wait change, among func(vm string) bool, metrics ...string) (most change) {
+	excluded := g.analysis.rowsWithWait(wait)
+	for _, metric := range metrics {
+		for _, c := range g.sharingHost(metric, excluded) {
+			if (c.sure >= 0.2 || c.size >= 1) && c.rise() > most.rise() && c.metric.Matters(c.value, c.base()) && among(c.name.VM()) {
 				most = c
 			}
 		}
@@ -69,18 +108,13 @@ func (g *guest) starvedOfCPU() finding {
 	if f.share == 0 {
 		return finding{}
 	}
-	group := g.own(series.PinGroup)
-	rivals := slices.DeleteFunc(g.neighbours(), func(other *guest) bool {
-		theirs := other.own(series.PinGroup)
-		return group.measured() && theirs.measured() && theirs.value != group.value
-	})
-	taker := grewMost(wait, rivals, series.CPU)
+	taker := g.grewMost(wait, g.sharesCores, series.CPU)
 	if taker.rise() < max(0.1, wait.rise()/4) {
-		taker = movedIn(rivals, own)
+		taker = g.movedIn()
 	}
-	outside := g.analysis.beside(wait, used.name).rise() // what the host used for no VM
-	for _, vm := range append(g.neighbours(), g) {
-		cpu := g.analysis.beside(wait, series.Join(vm.Name, "", series.CPU))
+	excluded := g.analysis.rowsWithWait(wait)
+	outside := g.analysis.changeWithout(excluded, used.name).rise() // the rise in the host's CPU that no VM accounts for
+	for _, cpu := range g.sharingHost(series.CPU, excluded) {
 		outside -= or(cpu.value-cpu.base(), 0)
 	}
 	switch {
@@ -101,11 +135,13 @@ func (g *guest) starvedOfCPU() finding {
 	return f
 }
 
-// movedIn returns the CPU of the busiest VM that began to wait at the same time
-// as a smaller one, as happens when the two are put on the same cores.
-func movedIn(rivals []*guest, victim change) (busiest change) {
-	for _, other := range rivals {
-		if cpu := other.own(series.CPU); cpu.value > max(0.3, busiest.value, 1.5*max(victim.value, victim.base())) && other.own(series.Steal).clear() {
+// movedIn returns the CPU of the busiest VM that began to wait at the same time as
+// this one and is clearly larger, as happens when the two are put on the same cores.
+func (g *guest) movedIn() (busiest change) {
+	own := g.own(series.CPU)
+	least := max(0.3, 1.5*max(own.value, own.base()))
+	for _, cpu := range g.sharingHost(series.CPU, excludedRows{}) {
+		if vm := cpu.name.VM(); cpu.value > max(least, busiest.value) && g.sharesCores(vm) && g.analysis.ofVM(vm, series.Steal).clear() {
 			busiest = cpu
 		}
 	}
@@ -115,8 +151,8 @@ func movedIn(rivals []*guest, victim change) (busiest change) {
 // diskNeighbour moves the blame for a slow disk to a VM that added more traffic than this one.
 func (g *guest) diskNeighbour(f finding) finding {
 	for _, metrics := range [][]string{{series.DiskRead, series.DiskWrite}, {series.DiskRequests}} {
-		taker := grewMost(f.evidence[0], g.neighbours(), metrics...)
-		if taker.size < 1 || taker.rise() < max(5*taker.metric.LeastChange, 2*grewMost(f.evidence[0], []*guest{g}, metrics...).rise()) {
+		taker := g.grewMost(f.evidence[0], g.isNot, metrics...)
+		if taker.size < 1 || taker.rise() < max(5*taker.metric.LeastChange, 2*g.grewMost(f.evidence[0], g.is, metrics...).rise()) {
 			continue
 		}
 		// VMs that share a disk wait together.
@@ -133,14 +169,13 @@ func (g *guest) diskNeighbour(f finding) finding {
 
 // sharedDisk moves the blame for a slow disk to the host's storage, if other VMs began to wait too and none of them asked for more.
 func (g *guest) sharedDisk(f finding) finding {
+	multiplied := func(c change) bool { return c.size >= 1 && c.clear() }
+	of := func(metric string) []change { return g.sharingHost(metric, excludedRows{}) }
+	reads, writes, requests := of(series.DiskRead), of(series.DiskWrite), of(series.DiskRequests)
 	var waiting []string
-	for _, vm := range append(g.neighbours(), g) {
-		busier := slices.ContainsFunc([]string{series.DiskRead, series.DiskWrite, series.DiskRequests}, func(metric string) bool {
-			c := vm.own(metric)
-			return c.clear() && c.size >= 1
-		})
-		if latency := vm.own(series.DiskLatency); latency.clear() && latency.size >= 1 && !busier {
-			waiting = append(waiting, vm.Name)
+	for i, latency := range of(series.DiskLatency) {
+		if multiplied(latency) && !multiplied(reads[i]) && !multiplied(writes[i]) && !multiplied(requests[i]) {
+			waiting = append(waiting, latency.name.VM())
 		}
 	}
 	if len(waiting) < 2 || !slices.Contains(waiting, g.Name) {
@@ -156,8 +191,8 @@ func (g *guest) sharedDisk(f finding) finding {
 func (g *guest) memoryNeighbour(f finding) finding {
 	used, size := g.host(series.Memory), g.host(series.MemoryLimit)
 	waitsForHost := g.own(series.MemoryPressure).clear() || f.evidence[0].metric.Name != series.GCTime && used.value >= 0.95*size.value
-	taker := grewMost(f.evidence[0], g.neighbours(), series.RSS, series.Memory)
-	if !waitsForHost || taker.rise() <= 2*grewMost(f.evidence[0], []*guest{g}, series.RSS, series.Memory).rise() {
+	taker := g.grewMost(f.evidence[0], g.isNot, series.RSS, series.Memory)
+	if !waitsForHost || taker.rise() <= 2*g.grewMost(f.evidence[0], g.is, series.RSS, series.Memory).rise() {
 		return f
 	}
 	f.vm, f.kind, f.evidence = taker.name.VM(), Neighbour, []change{taker, f.evidence[0]}

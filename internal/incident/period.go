@@ -56,7 +56,7 @@ func (s *subject) doubled(window rows) bool {
 	const looks = 9
 	few := func(r *reading, in rows) float64 {
 		n := min(looks, in.len())
-		s.buffer = sorted(s.buffer[:0], func(i int) float64 { return r.at(in.from + i*in.len()/n) }, rows{0, n})
+		s.buffer = collect(s.buffer[:0], func(i int) float64 { return r.at(in.from + i*in.len()/n) }, rows{0, n})
 		return quantile(s.buffer, 0.5, r.metric.Direction)
 	}
 	for _, vm := range s.inQuestion {

@@ -41,6 +41,7 @@ func (in Incident) mapVMs(rename func(string) string) Incident {
 	for i, service := range in.Services {
 		in.Services[i] = string(of(series.Name(service)))
 	}
+	slices.Sort(in.Services)
 	for i, s := range in.Symptoms {
 		in.Symptoms[i].Series = of(s.Series)
 	}

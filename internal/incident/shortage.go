@@ -17,15 +17,10 @@ func (d *detector) findJobs(verdicts Verdicts) {
 		vm.inJob = false
 	}
 	for name, verdict := range verdicts {
-		if !verdict.Job {
-			continue
-		}
-		for _, vm := range d.vms {
-			if vm.name == name.VM() {
-				vm.inJob = true
-				for _, callee := range vm.callees {
-					callee.inJob = true
-				}
+		if vm := d.byName[name.VM()]; verdict.Job && vm != nil {
+			vm.inJob = true
+			for _, callee := range vm.callees {
+				callee.inJob = true
 			}
 		}
 	}

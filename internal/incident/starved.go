@@ -16,10 +16,10 @@ type starvation struct {
 	severe float64 // however usual it is
 }
 
-func starvations() []starvation {
+func starvations() [8]starvation {
 	const mebibyte = 1 << 20
 	never := math.Inf(1)
-	return []starvation{
+	return [...]starvation{
 		{series.Steal, leastWait, 0.75},
 		{series.Throttled, leastWait, never}, // a cap that always holds is meant to
 		{series.SwapIn, mebibyte / 2, 5 * mebibyte},

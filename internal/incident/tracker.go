@@ -85,7 +85,7 @@ func (t *Tracker) Load(h Host, verdicts func(time.Time) Verdicts) []Incident {
 }
 
 func (t *Tracker) advance(h Host, first int, verdicts func(time.Time) Verdicts, sources []series.Source) (ended []Incident) {
-	w := h.Window
+	h, w := h.indexed(), h.Window
 	if last := w.Len() - 1; last >= 0 && t.through.Sub(w.Time(last)) > longestGap && sources != nil {
 		t.through = time.Time{} // the clock was set back
 	}

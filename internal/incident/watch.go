@@ -44,7 +44,7 @@ func (w *watch) usual(h Host, row int) baseline {
 		return w.baseline
 	}
 	if w.takenAt == 0 || now-w.takenAt >= baselineLife || math.IsNaN(w.baseline.usual) && row < baselineLife {
-		values := sorted(make([]float64, 0, usualRows), w.at, before(row))
+		values := collect(make([]float64, 0, usualRows), w.at, before(row))
 		if len(values) < 3*leastRows { // a few first intervals are too little to raise an alarm by
 			values = nil
 		}

@@ -10,6 +10,9 @@ import (
 	"qosd/series"
 )
 
+// mostEvidence is how many series a cause lists.
+const mostEvidence = 4
+
 // show prints a value of the series with its unit.
 func (c change) show(v float64) string {
 	if c.metric.Unit != series.Cores {
@@ -143,9 +146,11 @@ func (g *guest) inside() finding {
 // unreachable is the finding that callers of a VM are in trouble, and it shows none.
 func (g *guest) unreachable(callers []*guest) finding {
 	f := finding{vm: g.Name, kind: Network, evidence: []change{g.shown()}}
-	var names []string
-	for _, caller := range callers {
-		names, f.evidence = append(names, caller.Name), append(f.evidence, caller.shown())
+	names := make([]string, len(callers))
+	for i, caller := range callers {
+		if names[i] = caller.Name; i < mostEvidence {
+			f.evidence = append(f.evidence, caller.shown())
+		}
 	}
 	f.says = fmt.Sprintf("%s, and nothing in %s accounts for that. It calls %s", callers[0].complaint(), callers[0].Name, g.Name)
 	if len(callers) > 1 {
@@ -178,7 +183,7 @@ func (c *candidate) cause(score float64) Cause {
 		out.NextStep = fmt.Sprintf("If a VM in trouble calls %s, add that to its depends_on.", c.vm)
 	}
 	out.Text = text + out.NextStep
-	for _, e := range c.evidence[:min(len(c.evidence), 4)] {
+	for _, e := range c.evidence[:min(len(c.evidence), mostEvidence)] {
 		if e.name != "" {
 			out.Evidence = append(out.Evidence, e.evidence())
 		}

@@ -1,0 +1,57 @@
+package incident
+
+import (
+	"math"
+	"slices"
+
+	"qosd/series"
+)
+
+// measureLoad adds up the arrivals at the VM's services, and finds the service whose load rose most.
+func (g *guest) measureLoad() {
+	a := g.analysis
+	columns := a.loadsOf(g.Name)
+	var weights []float64
+	var rose change
+	var most float64
+	for _, column := range columns {
+		c, weight := a.change(column.Name), or(a.change(column.Name.WithMetric(series.ResponseTime)).usual, 0.05)
+		weights = append(weights, weight)
+		if rise := weight * or(c.value-c.base(), 0); rose.name == "" || rise > most {
+			rose, most = c, rise
+		}
+	}
+	total := func(weights []float64) change {
+		return a.measure(rose.name, series.Describe(series.Workload), func(row int) float64 {
+			sum := math.NaN()
+			for i, c := range columns {
+				if v := c.At(row); !math.IsNaN(v) {
+					sum = or(sum, 0) + weights[i]*v
+				}
+			}
+			return sum
+		})
+	}
+	g.load, g.arrived = total(weights), total(slices.Repeat([]float64{1}, len(columns)))
+	g.load.sure = max(g.arrived.sure, rose.sure)
+	g.rate = max(or(g.arrived.value, g.arrived.usual), g.arrived.base())
+	g.loaded = g.Name
+	if !g.arrived.metric.Matters(g.arrived.value, g.arrived.usual) && rose.clear() {
+		g.arrived, g.loaded = rose, rose.name.Owner() // a costly service took a larger part
+	}
+}
+
+// loadSource returns the VM whose load this one serves: itself if its requests are
+// counted, and otherwise the caller whose load rose most.
+func (g *guest) loadSource() *guest {
+	source := g
+	if g.load.name != "" {
+		return g
+	}
+	for _, caller := range g.callers() {
+		if source == g || caller.load.size > source.load.size {
+			source = caller
+		}
+	}
+	return source
+}
