@@ -4,10 +4,7 @@ package capacity
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"qosd/queueing"
 	"qosd/series"
@@ -58,9 +55,10 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 	}
 	h := &Host{guests: make([]guest, len(a.entries))}
 	var due []*entry
+	describe := describer(vms)
 	for i, e := range a.entries {
 		g := &h.guests[i]
-		g.VM = describe(vms, e.name)
+		g.VM = describe(e.name)
 		if !slices.Equal(g.DependsOn, e.dependsOn) {
 			e.dependsOn, e.stale = g.DependsOn, true
 		}
@@ -71,7 +69,7 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 	calibrate(due, w, vms, first, 1+len(a.entries)/refreshShare)
 	for i, e := range a.entries {
 		g := &h.guests[i]
-		g.Name, g.services, g.model = e.name, e.services, e.model
+		g.services, g.model = e.services, e.model
 		if e.model != nil {
 			g.recent = e.observer.read(w)
 			e.surprised = e.surprised || (w.Total()+i)%recentRows == 0 && g.viewOf(g.recent).surprises()
@@ -145,83 +143,4 @@ func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes
 			e.observer = newObserver(e.model, w)
 		}
 	}
-}
-
-// Host answers questions about one moment. It is immutable and safe for
-// concurrent use, and a nil Host knows nothing.
-type Host struct {
-	guests []guest // sorted by name
-
-	once     sync.Once
-	headroom []Headroom
-}
-
-// guest is one VM at that moment.
-type guest struct {
-	series.VM
-	services []string
-	model    *model // nil while it is still learning
-	recent   situation
-
-	// The rest comes from a History, and is zero without one.
-	record     *record
-	plan       *plan
-	from       int64   // the start of the history that counts
-	interval   float64 // seconds
-	declared   series.Declared
-	dependedOn bool
-}
-
-func (h *Host) guest(name string) *guest {
-	if h == nil {
-		return nil
-	}
-	i, ok := slices.BinarySearchFunc(h.guests, name, func(g guest, name string) int { return strings.Compare(g.Name, name) })
-	if !ok {
-		return nil
-	}
-	return &h.guests[i]
-}
-
-// Queue returns the model of a VM, or nil if it has none yet.
-func (h *Host) Queue(vm string) *queueing.VM {
-	if g := h.guest(vm); g != nil && g.model != nil {
-		return g.model.VM
-	}
-	return nil
-}
-
-var errNothing = fmt.Errorf("%w: nothing has been measured yet", ErrLearning)
-
-// find returns a VM that has services, or an error that lists those that do.
-func (h *Host) find(vm string) (*guest, error) {
-	if h == nil {
-		return nil, errNothing
-	}
-	if g := h.guest(vm); g != nil && len(g.services) > 0 {
-		return g, nil
-	}
-	var names []string
-	for _, g := range h.guests {
-		if len(g.services) > 0 {
-			names = append(names, g.Name)
-		}
-	}
-	return nil, fmt.Errorf("VM %q %w; those with a workload or throughput series are: %s", vm, ErrUnknown, list(names))
-}
-
-// list quotes the first few names.
-func list(names []string) string {
-	const most = 8
-	if len(names) == 0 {
-		return "none"
-	}
-	var quoted []string
-	for _, name := range names[:min(most, len(names))] {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
-	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
 }

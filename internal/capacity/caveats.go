@@ -8,6 +8,13 @@ import (
 	"qosd/series"
 )
 
+// noteList gathers the sentences that go with an answer.
+type noteList struct{ notes []string }
+
+func (l *noteList) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
+}
+
 func learningNote() string {
 	return fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)
 }
@@ -23,35 +30,34 @@ func (m *model) countsVCPUs() bool {
 // caveats says what the model had to do without.
 func (g *guest) caveats() []string {
 	m := g.model
-	var notes []string
-	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	var l noteList
 	switch {
 	case m.Capacity == queueing.Unknown:
-		note("%s, so the data cannot say where the CPU saturates. The answer holds only if it does not.", m.blindness())
+		l.note("%s, so the data cannot say where the CPU saturates. The answer holds only if it does not.", m.blindness())
 	case m.Capacity == queueing.Inferred && m.Fit.HasCPU && m.Fit.HasLimit:
-		note("Response times show that the VM fills up at %.0f%% of its CPU limit, and the answer follows them.", 100/m.Scale)
+		l.note("Response times show that the VM fills up at %.0f%% of its CPU limit, and the answer follows them.", 100/m.Scale)
 	case m.Capacity == queueing.Inferred:
-		note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
+		l.note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
 	}
 	if slices.ContainsFunc(m.Services, func(s queueing.Service) bool { return s.Unexplained.Misfit > erratic }) {
-		note("Response times scatter widely at any one load, so something other than load and limits decides much of them.")
+		l.note("Response times scatter widely at any one load, so something other than load and limits decides much of them.")
 	}
 	if m.Outside > 0 {
-		note("Requests use more CPU than their response times cover. They queue before the server's timer starts, so users wait longer than this shows as the CPU fills.")
+		l.note("Requests use more CPU than their response times cover. They queue before the server's timer starts, so users wait longer than this shows as the CPU fills.")
 	}
 	for _, d := range m.Dependencies {
 		if d.Inferred {
-			note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name.VM())
+			l.note("%s is taken to depend on %s, whose CPU follows its workload.", m.Name, d.Name.VM())
 		}
 		if d.Limit == 0 {
-			note("There is no %s series, so the data cannot say when %s saturates.", d.Name+series.LimitSuffix, d.Name.VM())
+			l.note("There is no %s series, so the data cannot say when %s saturates.", d.Name+series.LimitSuffix, d.Name.VM())
 		}
 	}
-	notes = slices.Concat(notes, g.unmeasured(), g.unpredicted())
+	l.notes = slices.Concat(l.notes, g.unmeasured(), g.unpredicted())
 	if m.Fit.Changed {
-		note("The VM's behaviour changed, so the model rests on the %d intervals since.", m.Fit.Rows)
+		l.note("The VM's behaviour changed, so the model rests on the %d intervals since.", m.Fit.Rows)
 	}
-	return notes
+	return l.notes
 }
 
 // missing names the series that would give the CPU's capacity.

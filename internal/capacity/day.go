@@ -96,21 +96,29 @@ func (r *record) daysSince(from int64) []day {
 
 // peakMeter turns intervals into a day's peaks.
 type peakMeter struct {
-	sum     peak // of the half hour so far, weighted by seconds
+	sum     peak // of the half hour so far, weighted by seconds, with the time of its latest interval
 	seconds float64
 	least   peak // of the minute so far
 	held    float64
 }
 
+// advance ends the half hour if an interval at some time lies beyond it. Half hours follow the
+// clock, so that the peaks do not depend on when the history began or the daemon last started.
+func (m *peakMeter) advance(d *day, now int64) {
+	last := m.sum.Time
+	if (now-1)/sustainedSeconds == (last-1)/sustainedSeconds {
+		return
+	}
+	if m.seconds >= sustainedSeconds/2 {
+		d.Sustained.add(peak{last - int64(m.seconds/2), m.sum.Cores / m.seconds, m.sum.Rate / m.seconds})
+	}
+	if m.sum, m.seconds = (peak{}), 0; now-last > sustainedSeconds {
+		m.held = 0
+	}
+}
+
 func (m *peakMeter) add(d *day, p peak, seconds float64) {
-	if float64(p.Time-m.sum.Time) > sustainedSeconds {
-		*m = peakMeter{}
-	}
 	m.sum, m.seconds = peak{p.Time, m.sum.Cores + seconds*p.Cores, m.sum.Rate + seconds*p.Rate}, m.seconds+seconds
-	if m.seconds >= sustainedSeconds {
-		d.Sustained.add(peak{p.Time - int64(m.seconds/2), m.sum.Cores / m.seconds, m.sum.Rate / m.seconds})
-		m.sum, m.seconds = peak{Time: p.Time}, 0
-	}
 	if m.held == 0 {
 		m.least = p
 	}

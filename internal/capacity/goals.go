@@ -26,6 +26,7 @@ const (
 // goal is something that a size must achieve.
 type goal struct {
 	service, metric string // empty unless it is an objective
+	column          int
 	threshold       float64
 	// missed returns the share of a regime's time in which the goal is missed with so many vCPUs, which may be infinite.
 	missed           func(d *demand, vCPUs float64) float64
@@ -47,10 +48,10 @@ func (g *goal) avoidable(all []demand, vCPUs float64) (seconds float64) {
 }
 
 // hopeless reports whether the goal is mostly missed with any number of vCPUs.
-func (g *goal) hopeless(all []demand, column int) bool {
+func (g *goal) hopeless(all []demand) bool {
 	var missed, total float64
 	for i := range all {
-		if d := &all[i]; d.at(column).Count > 0 && !d.Key.Queued {
+		if d := &all[i]; d.at(g.column).Count > 0 && !d.Key.Queued {
 			missed, total = missed+d.Seconds*g.missed(d, math.Inf(1)), total+d.Seconds
 		}
 	}
@@ -66,7 +67,7 @@ func (s *sizing) goals() (goals []goal) {
 			continue
 		}
 		m, column := s.declared.Describe(c.Metric), vmColumns+i
-		g := goal{service: c.Service, metric: c.Metric, threshold: threshold, added: addedMisses, tolerated: toleratedMisses}
+		g := goal{service: c.Service, metric: c.Metric, column: column, threshold: threshold, added: addedMisses, tolerated: toleratedMisses}
 		if m.Direction == series.HigherIsWorse {
 			g.missed = s.slowness(c.Service, m, column, threshold)
 		} else {
@@ -202,26 +203,10 @@ func exceedsWith(mean, spread, wait, waitSpread, threshold float64) (chance floa
 // vCPUs. If it was mostly missed from some stretch up, a size must stay well below that.
 // A declared one is also taken to fall in proportion as requests slow down.
 func (s *sizing) breakdown(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
-	const queueing = 0.3 // the stretch below which the vCPUs are not to blame
 	misses := func(d *demand) bool {
 		return d.at(column).Count > 0 && s.declared.Misses(m.Name, d.mean(column), threshold)
 	}
-	byStretch := slices.SortedFunc(slices.Values(s.all), func(a, b demand) int { return cmp.Compare(b.stretch, a.stretch) })
-	breaks := math.Inf(1)
-	var missed, total float64
-	for _, d := range byStretch {
-		if d.at(column).Count > 0 {
-			total += d.Seconds
-		}
-		if misses(&d) {
-			if missed += d.Seconds; missed > total/2 && d.stretch > queueing {
-				breaks = d.stretch
-			}
-		}
-	}
-	if missed > total/2 && !slices.ContainsFunc(s.all, func(d demand) bool { return d.at(column).Count > 0 && !misses(&d) }) {
-		breaks = math.Inf(1) // it is missed at any load
-	}
+	breaks := s.breakingPoint(column, misses)
 	response := s.record.find(service, series.ResponseTime)
 	slowed := func(d *demand, vCPUs float64) bool {
 		exposure := s.exposure(d, service)
@@ -238,4 +223,30 @@ func (s *sizing) breakdown(service string, m series.Descriptor, column int, thre
 		}
 		return 0
 	}
+}
+
+// breakingPoint returns the lowest stretch from which up an objective was missed for most of the time.
+// It is infinite if there is none, or if the objective was missed at every load.
+func (s *sizing) breakingPoint(column int, misses func(*demand) bool) float64 {
+	const leastStretch = 0.3 // below which the vCPUs are not to blame
+	measured := make([]*demand, 0, len(s.all))
+	for i := range s.all {
+		if s.all[i].at(column).Count > 0 {
+			measured = append(measured, &s.all[i])
+		}
+	}
+	slices.SortFunc(measured, func(a, b *demand) int { return cmp.Compare(b.stretch, a.stretch) })
+	breaks := math.Inf(1)
+	var missed, total float64
+	for _, d := range measured {
+		if total += d.Seconds; misses(d) {
+			if missed += d.Seconds; missed > total/2 && d.stretch > leastStretch {
+				breaks = d.stretch
+			}
+		}
+	}
+	if missed == total {
+		return math.Inf(1)
+	}
+	return breaks
 }

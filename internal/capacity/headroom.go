@@ -18,7 +18,11 @@ func (h *Host) Headroom() []Headroom {
 		return nil
 	}
 	h.once.Do(func() {
-		h.headroom = []Headroom{}
+		var rows int
+		for i := range h.guests {
+			rows += 1 + len(h.guests[i].services)
+		}
+		h.headroom = make([]Headroom, 0, rows)
 		for i := range h.guests {
 			h.headroom = append(h.headroom, h.guests[i].withPlan(h.guests[i].headroom())...)
 		}
@@ -41,8 +45,9 @@ func (g *guest) withPlan(rows []Headroom) []Headroom {
 	whole := &rows[0]
 	whole.RunsOut = shortages
 	var total float64
-	for i, peak := range g.plan.peak() {
-		if total += peak.Workload; peak.Limit == "" || 1+i >= len(rows) {
+	for i, limit := range g.plan.peaks() {
+		peak := limit.PeakHeadroom
+		if total += peak.Workload; peak.Limit == "" {
 			continue
 		}
 		rows[1+i].Peak = &peak
@@ -90,8 +95,9 @@ func (g *guest) headroom() []Headroom {
 	if load := g.model.Load(v.Workload) * whole.Factor; load > farthest {
 		notes = append(notes, fmt.Sprintf("That is %.0f times the highest load seen, so something that is not measured may well run out sooner.", load))
 	}
+	shared := strings.Join(notes, " ")
 	for i := range rows {
-		rows[i].Note = strings.TrimSpace(rows[i].Note + " " + strings.Join(notes, " "))
+		rows[i].Note = strings.TrimSpace(rows[i].Note + " " + shared)
 	}
 	whole.VM, whole.Service, whole.Workload, whole.MaxWorkload = g.Name, "", total, whole.Factor*total
 	return rows

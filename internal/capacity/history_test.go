@@ -102,6 +102,50 @@ func TestHistoryIsTheSameHoweverItIsFed(t *testing.T) {
 	}
 }
 
+func TestTheWeeklyPeakDoesNotDependOnWhereTheHistoryBegins(t *testing.T) {
+	const interval = 5 * time.Minute
+	b := recording(2, interval, func(day float64) values {
+		if minute := math.Round(day * 1440); minute > 2160 && minute <= 2190 {
+			return serving(60, 4)
+		}
+		return serving(20, 4)
+	})
+	for first := range 6 {
+		if got := Assess(b.Slice(first, b.Len()), interval, nil, nil).Headroom()[0].Peak.Workload; math.Abs(got-60) > 0.01 {
+			t.Errorf("from row %d on, the peak is %v/s, want 60", first, got)
+		}
+	}
+}
+
+func TestThePeakOfAServiceStaysItsOwnWhenAnotherAppears(t *testing.T) {
+	const interval = 5 * time.Minute
+	vms := []string{"a", "b", "c"} // more than are recalibrated in one interval
+	b := recording(2, interval, func(day float64) values {
+		all := values{}
+		for _, vm := range vms {
+			for name, v := range serving(50*week(day), 4) {
+				all[name.WithVM(vm)] = v
+			}
+			if day > 1.9 {
+				all[series.Join(vm, "new", series.Workload)] = 1
+			}
+		}
+		return all
+	})
+	w, advisor, history := series.NewWindow(b.Len()), NewAdvisor(), NewHistory(interval, 0)
+	w.AppendBlock(b.Slice(0, 540))
+	history.AddBlock(b.Slice(0, 540))
+	for s := range b.Slice(540, b.Len()).Samples() {
+		w.Append(s)
+		history.Add(s)
+		for _, row := range history.Advise(advisor.Update(w, nil), nil, nil).Headroom() {
+			if p := row.Peak; row.Service == "web" && (p == nil || p.Workload < 45) || row.Service == "new" && p != nil && p.Workload > 1 {
+				t.Fatalf("at %v, %s/%s has the peak %+v", s.Time, row.VM, row.Service, p)
+			}
+		}
+	}
+}
+
 func TestHistoryIsBoundedAndForgets(t *testing.T) {
 	const interval = time.Hour
 	random, h := rand.New(rand.NewPCG(1, 1)), NewHistory(interval, 10*24*time.Hour)

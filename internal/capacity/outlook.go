@@ -136,7 +136,7 @@ type scaling struct {
 
 // scalingFor returns the growth from the latest week to the peak of the week that ends on a day.
 func (o *outlook) scalingFor(q SizeQuestion) scaling {
-	s := scaling{factorOrOne(q.WorkloadFactor), 1, 1, 1}
+	s := scaling{cmp.Or(q.WorkloadFactor, 1), 1, 1, 1}
 	if until := float64(q.Date.Unix()) / daySeconds; !q.Date.IsZero() && until > o.today() {
 		// The latest peak lies up to a week back.
 		from := o.today() - weekDays
@@ -146,11 +146,4 @@ func (o *outlook) scalingFor(q SizeQuestion) scaling {
 		s.cores, s.rate, s.memory = o.cores.factor(from, until), o.rate.factor(from, until), o.memory.factor(o.today(), until)
 	}
 	return s
-}
-
-func factorOrOne(factor float64) float64 {
-	if factor == 0 {
-		return 1
-	}
-	return factor
 }

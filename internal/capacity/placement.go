@@ -99,15 +99,18 @@ type ServiceEffect struct {
 // on which a VM keeps causing incidents. Loads are added up row by row, so VMs
 // whose peaks coincide are not put together. No move makes another host short.
 func Place(hosts []HostLoad) Placement {
-	var plans []*hostPlan
+	var troubled, others []*hostPlan
 	for i := range hosts {
-		if hosts[i].Cores > 0 {
-			plans = append(plans, newHostPlan(&hosts[i]))
+		if hosts[i].Cores <= 0 {
+			continue
+		}
+		if p := newHostPlan(&hosts[i]); p.reason() != "" {
+			troubled = append(troubled, p)
+		} else {
+			others = append(others, p)
 		}
 	}
-	troubled := slices.DeleteFunc(slices.Clone(plans), func(p *hostPlan) bool { return p.reason() == "" })
 	slices.SortStableFunc(troubled, func(a, b *hostPlan) int { return cmp.Compare(b.peakBefore, a.peakBefore) })
-	others := slices.DeleteFunc(slices.Clone(plans), func(p *hostPlan) bool { return slices.Contains(troubled, p) })
 	placement, moved := Placement{Hosts: []Relief{}}, make([][]transfer, len(troubled))
 	for i, p := range troubled {
 		r := Relief{Host: p.Name, Reason: p.reason(), PeakBefore: p.peakBefore, Rows: p.contended(), Moves: []Move{}}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/combin"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // transfer is a move that has been made in the plans.
@@ -142,8 +143,11 @@ func (p *hostPlan) move(vms []*VMLoad, others []*hostPlan) (moved []transfer) {
 		var best *hostPlan
 		lowest := math.Inf(1)
 		for _, to := range others {
-			if to.hasRoom(vm) && to.peak(vm) < lowest {
-				best, lowest = to, to.peak(vm)
+			if !to.hasRoom(vm) {
+				continue
+			}
+			if peak := to.peak(vm); peak < lowest {
+				best, lowest = to, peak
 			}
 		}
 		if best == nil {
@@ -230,7 +234,7 @@ func (p *hostPlan) predictSteal(vm *VMLoad, rows []int) float64 {
 		// The mean excess of a normal variable over the cores.
 		sd := math.Sqrt(variance)
 		z := (load - p.Cores) / sd
-		sum += wanted / load * sd * (z*math.Erfc(-z/math.Sqrt2)/2 + math.Exp(-z*z/2)/math.Sqrt(2*math.Pi))
+		sum += wanted / load * sd * (z*distuv.UnitNormal.CDF(z) + distuv.UnitNormal.Prob(z))
 	}
 	return max(0, sum/float64(len(rows)))
 }

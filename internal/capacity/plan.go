@@ -2,10 +2,8 @@ package capacity
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"qosd/queueing"
 	"qosd/series"
@@ -22,23 +20,17 @@ const (
 type plan struct {
 	basis     *guest
 	size      func() Recommendation
-	peak      func() []PeakHeadroom // for each of the model's services
+	peaks     func() []peakLimit // for each service of the basis's model
 	shortages func() []Shortage
 }
 
 func newPlan(g guest) *plan {
 	p := &plan{basis: &g}
 	ahead := sync.OnceValue(func() *outlook { return newOutlook(g.record) })
-	limits := sync.OnceValue(func() []peakLimit { return g.peakLimits(ahead()) })
+	p.peaks = sync.OnceValue(func() []peakLimit { return g.peakLimits(ahead()) })
 	p.size = sync.OnceValue(func() Recommendation { return g.recommend(SizeQuestion{}, ahead()) })
-	p.peak = sync.OnceValue(func() (all []PeakHeadroom) {
-		for _, l := range limits() {
-			all = append(all, l.PeakHeadroom)
-		}
-		return all
-	})
 	p.shortages = sync.OnceValue(func() []Shortage {
-		return append(ahead().shortages(g.Name), g.objectiveShortage(ahead(), limits())...)
+		return append(ahead().shortages(g.Name), g.objectiveShortage(ahead(), p.peaks())...)
 	})
 	return p
 }
@@ -46,8 +38,17 @@ func newPlan(g guest) *plan {
 // holdsFor reports whether nothing has changed that the plan should follow at once.
 func (p *plan) holdsFor(g *guest) bool {
 	was := p.basis
-	return was.record.Size == g.record.Size && slices.Equal(was.Objectives, g.Objectives) && slices.Equal(was.services, g.services) &&
-		(was.model == nil) == (g.model == nil) && was.dependedOn == g.dependedOn
+	return was.record.Size == g.record.Size && slices.Equal(was.Objectives, g.Objectives) && was.dependedOn == g.dependedOn &&
+		slices.Equal(was.services, g.services) && sameServices(was.model, g.model)
+}
+
+// sameServices reports whether two models, which may be nil, cover the same services.
+// A model takes in a new service only at its next calibration.
+func sameServices(a, b *model) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return slices.EqualFunc(a.Services, b.Services, func(x, y queueing.Service) bool { return x.Name == y.Name })
 }
 
 // Advise joins the models of the latest interval, which may be nil, to the
@@ -57,9 +58,10 @@ func (h *History) Advise(models *Host, vms []series.VM, declared series.Declared
 	if models != nil {
 		out.guests = slices.Clone(models.guests)
 	}
+	describe := describer(vms)
 	for name, r := range h.recorders {
 		if models.guest(name) == nil && r.Last > 0 && float64(h.last-r.Last) <= max(goneAfter, 3*h.interval) {
-			out.guests = append(out.guests, guest{VM: describe(vms, name)})
+			out.guests = append(out.guests, guest{VM: describe(name)})
 		}
 	}
 	slices.SortFunc(out.guests, func(a, b guest) int { return cmp.Compare(a.Name, b.Name) })
@@ -84,12 +86,18 @@ func (h *History) Advise(models *Host, vms []series.VM, declared series.Declared
 	return out
 }
 
-// describe returns a VM's description, or only its name.
-func describe(vms []series.VM, name string) series.VM {
-	if i := slices.IndexFunc(vms, func(vm series.VM) bool { return vm.Name == name }); i >= 0 {
-		return vms[i]
+// describer returns a function that gives a VM's description, or only its name.
+func describer(vms []series.VM) func(name string) series.VM {
+	index := make(map[string]int, len(vms))
+	for i, vm := range vms {
+		index[vm.Name] = i
 	}
-	return series.VM{Name: name}
+	return func(name string) series.VM {
+		if i, ok := index[name]; ok {
+			return vms[i]
+		}
+		return series.VM{Name: name}
+	}
 }
 
 // dependencies returns the VMs that others are declared or seen to depend on.
@@ -106,44 +114,6 @@ func dependencies(guests []guest) map[string]bool {
 		}
 	}
 	return names
-}
-
-// Assess answers for a whole recording at once, as of its last interval.
-func Assess(b series.Block, interval time.Duration, vms []series.VM, declared series.Declared) *Host {
-	history := NewHistory(interval, 0)
-	history.AddBlock(b)
-	w := series.NewWindow(queueing.MinRows + 2*fitRows)
-	w.AppendBlock(thin(b))
-	return history.Advise(NewAdvisor().update(w, vms, len(w.Names())), vms, declared)
-}
-
-// fitRows bounds the intervals that the models of a recording are fitted to.
-const fitRows = 2880
-
-// thin keeps the last fitRows intervals, and at most as many of the others, in short runs.
-func thin(b series.Block) series.Block {
-	const run = 12
-	older := b.Len() - fitRows
-	if older <= fitRows {
-		return b
-	}
-	var rows []int
-	for i := range fitRows {
-		rows = append(rows, i/run*older/(fitRows/run)+i%run)
-	}
-	out := series.Block{Times: append(pick(b.Times, rows), b.Times[older:]...), Columns: maps.Clone(b.Columns)}
-	for name, values := range b.Columns {
-		out.Columns[name] = append(pick(values, rows), values[older:]...)
-	}
-	return out
-}
-
-func pick[T any](values []T, rows []int) []T {
-	picked := make([]T, len(rows), 2*len(rows))
-	for i, row := range rows {
-		picked[i] = values[row]
-	}
-	return picked
 }
 
 // Sizes returns what Recommend would for every VM, at most planAge intervals old, and costs far less.

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -56,11 +57,7 @@ type sizing struct {
 	byUse     bool // no objective says how long a request may take
 
 	atLeast bool
-	notes   []string
-}
-
-func (s *sizing) note(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+	noteList
 }
 
 func showTime(seconds int64) string { return unixTime(seconds).Format("2006-01-02 15:04 UTC") }
@@ -76,7 +73,7 @@ func showDuration(seconds float64) string {
 }
 
 func (g *guest) recommend(q SizeQuestion, o *outlook) Recommendation {
-	s := sizing{guest: g, current: g.record.Size, scaling: scaling{factorOrOne(q.WorkloadFactor), 1, 1, 1}, contention: 1}
+	s := sizing{guest: g, current: g.record.Size, scaling: scaling{cmp.Or(q.WorkloadFactor, 1), 1, 1, 1}, contention: 1}
 	measured := g.record.measured(g.from)
 	s.days = min(1, measured/daySeconds)
 	if g.model != nil {

@@ -134,6 +134,7 @@ func (r *recorder) commit(now int64, seconds, keep float64) {
 	if r.First == 0 {
 		r.First = now - int64(seconds)
 	}
+	r.peaks.advance(&r.Today, now)
 	if number := (now - 1) / daySeconds; number != r.Today.Number {
 		r.startDay(number, keep)
 		r.Regimes = slices.DeleteFunc(r.Regimes, func(g *regime) bool { return float64(now-g.Last) > keep })
@@ -141,8 +142,9 @@ func (r *recorder) commit(now int64, seconds, keep float64) {
 	r.Last = now
 	r.derive()
 	r.Today.add(r.row, seconds)
-	r.peaks.add(&r.Today, peak{now, zeroIfUnknown(r.row[colOccupancy]), zeroIfUnknown(r.row[colRate])}, seconds)
-	r.addToRegime(now, seconds, keep)
+	load := peak{now, zeroIfUnknown(r.row[colOccupancy]), zeroIfUnknown(r.row[colRate])}
+	r.peaks.add(&r.Today, load, seconds)
+	r.addToRegime(load, seconds, keep)
 	for i := range r.row {
 		r.row[i] = math.NaN()
 	}

@@ -94,8 +94,8 @@ func keyOf(row []float64, most float64) regimeKey {
 	return k
 }
 
-func (r *recorder) addToRegime(now int64, seconds, keep float64) {
-	if !(r.row[colOccupancy] > 0 || r.row[colRate] > 0) {
+func (r *recorder) addToRegime(load peak, seconds, keep float64) {
+	if load.Cores == 0 && load.Rate == 0 {
 		return
 	}
 	var most float64
@@ -120,8 +120,9 @@ func (r *recorder) addToRegime(now int64, seconds, keep float64) {
 			g.Values[column].add(float32(v))
 		}
 	}
-	if p := (peak{now, zeroIfUnknown(r.row[colOccupancy]), zeroIfUnknown(r.row[colRate])}); p.compare(g.Peak) > 0 || float64(now-g.Peak.Time) > keep {
-		g.Peak = p
+	now := load.Time
+	if load.compare(g.Peak) > 0 || float64(now-g.Peak.Time) > keep {
+		g.Peak = load
 	}
 	if (g.Last-1)/daySeconds != (now-1)/daySeconds {
 		g.Today = 0

@@ -52,10 +52,6 @@ func (s *scenario) set(name series.Name, v float64) error {
 	return nil
 }
 
-func (s *scenario) note(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
-}
-
 // setVCPUs resizes a dependency, or the VM itself if that is negative.
 func (s *scenario) setVCPUs(dependency int, v float64) error {
 	switch {

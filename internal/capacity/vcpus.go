@@ -21,7 +21,7 @@ func (s *sizing) vCPUs() (float64, bool) {
 	}
 	vCPUs, feasible := s.floor(), true
 	for _, g := range s.goals() {
-		if g.metric != "" && g.hopeless(s.all, s.record.find(g.service, g.metric)) {
+		if g.metric != "" && g.hopeless(s.all) {
 			m := s.declared.Describe(g.metric)
 			s.note("No size of this VM meets the objective of %s for %s (%.4g): it is mostly missed while the vCPUs have room.", g.service, m.Title, g.threshold)
 			feasible = feasible && m.Basis != series.TimeOfRequests

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,8 +19,8 @@ type scenario struct {
 	*view
 	service    int
 	conditions queueing.Conditions // before the workload factor
-	notes      []string
-	outside    bool // it moves a limit that the model leaves out past the values seen
+	noteList
+	outside bool // it moves a limit that the model leaves out past the values seen
 }
 
 // WhatIf predicts a service at another load or with other limits.
@@ -28,15 +29,16 @@ func (h *Host) WhatIf(q Question) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	asked := s.solve(s.conditions.Scaled(q.factor()))
 	a := Answer{
 		Service:    q.Service,
-		Prediction: s.predict(q.factor()),
+		Prediction: s.predict(asked),
 		Baseline:   s.solve(s.Conditions).predict(s.service),
-		Verdicts:   s.solve(s.conditions.Scaled(q.factor())).verdicts(),
+		Verdicts:   asked.verdicts(),
 		Limits:     s.limits(),
 		Objective:  s.meanObjective(s.service),
 	}
-	a.Notes = s.limitNotes(a.Prediction, s.conditions.Scaled(q.factor()).Workload)
+	a.Notes = s.limitNotes(a.Prediction, asked.conditions.Workload)
 	if a.Workload == 0 && a.Baseline.Workload == 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("The service has had no requests in the last %d intervals. Set %s/%s to ask about a load.", recentRows, q.Service, series.Workload))
 	}
@@ -58,7 +60,7 @@ func (h *Host) Curve(q Question) (Curve, error) {
 	}
 	for i := 1; i <= points; i++ {
 		factor := top * float64(i) / points
-		c.Points = append(c.Points, CurvePoint{factor, s.predict(factor)})
+		c.Points = append(c.Points, CurvePoint{factor, s.predict(s.solve(s.conditions.Scaled(factor)))})
 	}
 	for _, l := range s.model.Fit.Levels {
 		if l.Rows[s.service] > 0 {
@@ -68,7 +70,7 @@ func (h *Host) Curve(q Question) (Curve, error) {
 	return c, nil
 }
 
-func (q Question) factor() float64 { return factorOrOne(q.WorkloadFactor) }
+func (q Question) factor() float64 { return cmp.Or(q.WorkloadFactor, 1) }
 
 func checkFactor(factor float64) error {
 	if !(factor >= 0 && factor <= maxWorkloadFactor) {
@@ -77,8 +79,8 @@ func checkFactor(factor float64) error {
 	return nil
 }
 
-func (s *scenario) predict(factor float64) Prediction {
-	p := s.solve(s.conditions.Scaled(factor)).predict(s.service)
+func (s *scenario) predict(o *outcome) Prediction {
+	p := o.predict(s.service)
 	p.Extrapolated = p.Extrapolated || s.outside
 	return p
 }
