@@ -23,12 +23,12 @@ type usage struct {
 // Steal is partly work that was only delayed, and on a full host partly work left undone.
 // A VM's requests tell the two apart. Other VMs are taken to be delayed as much as those are.
 func (h *Host) demands(current *Host, cores float64) map[string][]float64 {
-	busy, usages := h.History.Column(series.Join(series.Host, "", series.CPU)), map[string]usage{}
+	busy, services, usages := h.column(series.Host, series.CPU), current.services(), map[string]usage{}
 	demands, delays := map[string][]float64{}, make([]ratio, len(busy))
 	for _, vm := range current.VMs {
-		of := func(metric string) []float64 { return current.History.Column(series.Join(vm.Name, "", metric)) }
-		u := usage{of(series.CPU), of(series.Steal), of(series.CPULimit), current.requests(vm.Name), slices.Clone(busy)}
-		for row, here := range h.History.Column(series.Join(vm.Name, "", series.CPU)) {
+		of := func(metric string) []float64 { return current.column(vm.Name, metric) }
+		u := usage{of(series.CPU), of(series.Steal), of(series.CPULimit), current.requests(vm.Name, services[vm.Name]), slices.Clone(busy)}
+		for row, here := range h.column(vm.Name, series.CPU) {
 			if u.fullness[row] /= cores; math.IsNaN(here) || vm.Remote {
 				u.fullness[row] = math.NaN()
 			}
@@ -96,9 +96,10 @@ func (u usage) demand() []float64 {
 	return demand
 }
 
-func (h *Host) requests(vm string) []float64 {
+// requests returns the arrivals at some services of a VM, by row. It is NaN where there are none.
+func (h *Host) requests(vm string, services []string) []float64 {
 	total := slices.Repeat([]float64{math.NaN()}, h.History.Len())
-	for _, service := range h.services(vm) {
+	for _, service := range services {
 		for row, rate := range h.History.Columns[series.Join(vm, service, series.Workload)] {
 			if rate > 0 {
 				total[row] = orZero(total[row]) + rate

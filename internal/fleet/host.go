@@ -61,22 +61,22 @@ func (h *Host) Between(from, to time.Time) *Host {
 	if !to.IsZero() {
 		end, _ = slices.BinarySearchFunc(times, to.Add(1), time.Time.Compare)
 	}
-	cut := *h
-	cut.History = h.History.Slice(first, max(first, end))
-	cut.Arrived = series.Block{Times: times, Columns: h.Arrived}.Slice(first, max(first, end)).Columns
-	cut.Answered = series.Block{Times: times, Columns: h.Answered}.Slice(first, max(first, end)).Columns
+	cut, end := *h, max(first, end)
+	cut.History = h.History.Slice(first, end)
+	cut.Arrived = series.Block{Times: times, Columns: h.Arrived}.Slice(first, end).Columns
+	cut.Answered = series.Block{Times: times, Columns: h.Answered}.Slice(first, end).Columns
 	return &cut
 }
 
 // Samples yields History a row at a time, with the VMs' descriptions.
 func (h *Host) Samples() iter.Seq[series.Sample] {
 	return func(yield func(series.Sample) bool) {
-		row := 0
+		row, throughputs := 0, h.throughputs()
 		for s := range h.History.Samples() {
 			s.VMs = h.VMs
 			for _, vm := range h.VMs {
 				if answered := h.Answered[series.Name(vm.Name)]; answered != nil && answered[row] >= 0 {
-					s.Sources = append(s.Sources, h.source(vm.Name, row, answered[row] > 0))
+					s.Sources = append(s.Sources, source(vm.Name, throughputs[vm.Name], row, answered[row] > 0))
 				}
 			}
 			if row++; !yield(s) {
@@ -86,22 +86,64 @@ func (h *Host) Samples() iter.Seq[series.Sample] {
 	}
 }
 
-// source describes a VM's endpoints in one row. While they are down, it lists the services that this silences.
-func (h *Host) source(vm string, row int, up bool) series.Source {
+// throughput is a service's throughput by row, and the first row that has one.
+type throughput struct {
+	service string
+	values  []float64
+	first   int
+}
+
+// throughputs returns those of each VM's services that were ever measured, in order of name.
+func (h *Host) throughputs() map[string][]throughput {
+	byVM := map[string][]throughput{}
+	for vm, services := range h.services() {
+		for _, service := range services {
+			values := h.History.Columns[series.Join(vm, service, series.Throughput)]
+			if first := slices.IndexFunc(values, func(v float64) bool { return v >= 0 }); first >= 0 {
+				byVM[vm] = append(byVM[vm], throughput{service, values, first})
+			}
+		}
+	}
+	return byVM
+}
+
+// source describes a VM's endpoints in one row. While they are down, it lists the services that were measured before and are not now.
+func source(vm string, services []throughput, row int, up bool) series.Source {
 	s := series.Source{Kind: "prometheus", VM: vm, Up: up}
 	if up {
 		return s
 	}
 	s.Problem = "Prometheus could not scrape it"
-	measured := func(v float64) bool { return v >= 0 }
-	for name, values := range h.History.Columns {
-		if name.VM() == vm && name.Metric() == series.Throughput && !measured(values[row]) && slices.ContainsFunc(values[:row], measured) {
-			s.Services = append(s.Services, name.Service())
+	for _, t := range services {
+		if t.first < row && !(t.values[row] >= 0) {
+			s.Services = append(s.Services, t.service)
 		}
 	}
-	slices.Sort(s.Services)
 	return s
 }
+
+// services returns the names of each VM's services, sorted.
+func (h *Host) services() map[string][]string {
+	byVM := map[string][]string{}
+	for name := range h.History.Columns {
+		if name.Service() != "" {
+			byVM[name.VM()] = append(byVM[name.VM()], name.Service())
+		}
+	}
+	for vm, names := range byVM {
+		slices.Sort(names)
+		byVM[vm] = slices.Compact(names)
+	}
+	return byVM
+}
+
+// column returns a series of a VM itself, or of the host. Missing values are NaN.
+func (h *Host) column(vm, metric string) []float64 {
+	return h.History.Column(series.Join(vm, "", metric))
+}
+
+// End returns the time of the last interval.
+func (h *Host) End() time.Time { return h.History.Times[h.History.Len()-1] }
 
 // Window returns a new window that holds all of History.
 func (h *Host) Window() *series.Window {

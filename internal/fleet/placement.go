@@ -50,10 +50,11 @@ func newWeekSlots(h *Host) weekSlots {
 	return s
 }
 
-func (s weekSlots) means(value func(row int) float64) []float32 {
+// means returns the mean of a column in each slot, which is NaN without a value.
+func (s weekSlots) means(column []float64) []float32 {
 	sums, counts := make([]float32, s.count), make([]float32, s.count)
 	for i, slot := range s.of {
-		if v := value(s.first + i); !math.IsNaN(v) {
+		if v := column[s.first+i]; !math.IsNaN(v) {
 			sums[slot], counts[slot] = sums[slot]+float32(v), counts[slot]+1
 		}
 	}
@@ -61,10 +62,6 @@ func (s weekSlots) means(value func(row int) float64) []float32 {
 		sums[slot] /= counts[slot]
 	}
 	return sums
-}
-
-func (s weekSlots) meansOf(column []float64) []float32 {
-	return s.means(func(row int) float64 { return column[row] })
 }
 
 // BusyInOrder returns the cores in use through the week, oldest first.
@@ -98,49 +95,49 @@ func highest(column []float64) (most float64) {
 
 // load sums up the host for placement. Current is the host with the VMs that it has now.
 func (h *Host) load(current *Host, advice *capacity.Host, incidents []incident.Incident) *Load {
-	of := func(vm, metric string) []float64 { return h.History.Column(series.Join(vm, "", metric)) }
-	busy, memory, slots := of(series.Host, series.CPU), of(series.Host, series.Memory), newWeekSlots(h)
+	busy, memory, slots := h.column(series.Host, series.CPU), h.column(series.Host, series.Memory), newWeekSlots(h)
 	l := &Load{slots: slots, MemoryUsed: highest(memory[slots.first:]), Covered: h.End().Sub(h.History.Times[slots.first]) + h.Interval}
-	l.Name, l.Cores, l.Memory = h.Name, latest(of(series.Host, series.CPULimit)), latest(of(series.Host, series.MemoryLimit))
+	l.Name, l.Cores, l.Memory = h.Name, latest(h.column(series.Host, series.CPULimit)), latest(h.column(series.Host, series.MemoryLimit))
 	if l.Cores <= 0 {
 		return nil
 	}
 	own := slices.Clone(busy)
 	for _, vm := range h.VMs {
-		for row, cores := range of(vm.Name, series.CPU) {
+		for row, cores := range h.column(vm.Name, series.CPU) {
 			if !vm.Remote {
 				own[row] = max(0, own[row]-orZero(cores))
 			}
 		}
 	}
-	l.Busy, l.OwnCPU = slots.meansOf(busy), slots.meansOf(own)
+	l.Busy, l.OwnCPU = slots.means(busy), slots.means(own)
 	// The VMs have not changed over the last hour, so what is in use beyond theirs is the host's.
-	lastHour := h.Between(h.End().Add(-time.Hour), time.Time{}).History
-	l.OwnMemory = highest(lastHour.Column(series.Join(series.Host, "", series.Memory)))
-	demands := h.demands(current, l.Cores)
+	lastHour := h.Between(h.End().Add(-time.Hour), time.Time{})
+	l.OwnMemory = highest(lastHour.column(series.Host, series.Memory))
+	demands, services := h.demands(current, l.Cores), current.services()
 	for _, vm := range current.VMs {
 		if vm.Remote {
 			continue
 		}
 		load := current.vmLoad(vm.Name, slots, incidents)
-		load.Steal, load.Demand = slots.meansOf(of(vm.Name, series.Steal)), slots.meansOf(demands[vm.Name])
-		resident := highest(lastHour.Column(series.Join(vm.Name, "", series.RSS)))
+		load.Services = len(services[vm.Name])
+		load.Steal, load.Demand = slots.means(h.column(vm.Name, series.Steal)), slots.means(demands[vm.Name])
+		resident := highest(lastHour.column(vm.Name, series.RSS))
 		if resident == 0 {
 			resident = load.Resident
 		}
 		l.VMs, l.OwnMemory = append(l.VMs, load), l.OwnMemory-resident
 	}
 	if l.ShortOfCPU() {
-		l.keepServices(current, advice)
+		l.keepServices(current, services, advice)
 	}
 	return l
 }
 
 func (h *Host) vmLoad(vm string, slots weekSlots, incidents []incident.Incident) capacity.VMLoad {
-	of := func(metric string) []float64 { return h.History.Column(series.Join(vm, "", metric)) }
+	of := func(metric string) []float64 { return h.column(vm, metric) }
 	load := capacity.VMLoad{
 		Name: vm, VCPUs: latest(of(series.CPULimit)), Memory: latest(of(series.MemoryLimit)), Resident: highest(of(series.RSS)[slots.first:]),
-		CPU: slots.meansOf(of(series.CPU)), Services: len(h.services(vm)), Pinned: latest(of(series.PinnedCPUs)) > 0,
+		CPU: slots.means(of(series.CPU)), Pinned: latest(of(series.PinnedCPUs)) > 0,
 	}
 	if load.Resident == 0 {
 		load.Resident = load.Memory
@@ -153,12 +150,12 @@ func (h *Host) vmLoad(vm string, slots weekSlots, incidents []incident.Incident)
 	return load
 }
 
-func (l *Load) keepServices(h *Host, advice *capacity.Host) {
+func (l *Load) keepServices(h *Host, services map[string][]string, advice *capacity.Host) {
 	l.advice, l.services = advice, map[string][]serviceLoad{}
 	for _, vm := range l.VMs {
-		for _, service := range h.services(vm.Name) {
+		for _, service := range services[vm.Name] {
 			of := func(metric string) []float32 {
-				return l.slots.meansOf(h.History.Column(series.Join(vm.Name, service, metric)))
+				return l.slots.means(h.History.Column(series.Join(vm.Name, service, metric)))
 			}
 			l.services[vm.Name] = append(l.services[vm.Name], serviceLoad{service, of(series.Workload), of(series.ResponseTime)})
 		}

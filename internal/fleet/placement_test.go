@@ -85,12 +85,12 @@ func TestWhatAMoveDoesIsPredicted(t *testing.T) {
 	slots, checked := newWeekSlots(simulatedHost(after, "hv1")), 0
 	for _, e := range p.Hosts[0].Effects {
 		u := after.Usage[f.Find(e.VM, "hv1")]
-		steal := capacity.MeanAt(slots.meansOf(u.Steal), rows)
+		steal := capacity.MeanAt(slots.means(u.Steal), rows)
 		if !(math.Abs(e.StealAfter-steal) < 0.15*e.StealBefore) {
 			t.Errorf("%s: a steal of %.2f was to become %.2f, and became %.2f", e.VM, e.StealBefore, e.StealAfter, steal)
 		}
 		for _, s := range e.Services {
-			took := capacity.MeanAt(slots.meansOf(u.ResponseTime), rows)
+			took := capacity.MeanAt(slots.means(u.ResponseTime), rows)
 			if checked++; !(math.Abs(s.After.Value/took-1) < 0.25) {
 				t.Errorf("%s: %.3f s was to become %.3f s, and became %.3f s", s.Service, s.Before, s.After.Value, took)
 			}

@@ -81,6 +81,3 @@ func (h *Host) engineOptions() engine.Options {
 		AllInputs: h.Name == "" && !slices.ContainsFunc(h.VMs, func(vm series.VM) bool { return len(vm.DependsOn) > 0 }),
 	}
 }
-
-// End returns the time of the last interval.
-func (h *Host) End() time.Time { return h.History.Times[h.History.Len()-1] }

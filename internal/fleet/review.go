@@ -47,23 +47,13 @@ func (h *Host) Review(ctx context.Context, from, to time.Time) (Review, error) {
 	advice := capacity.Assess(current.History, h.Interval, current.VMs, h.Config.Declared())
 	r.Sizes, r.Shortages, r.Budgets = advice.Sizes(), advice.Shortages(), current.budgets()
 	r.Load = h.load(current, advice, incidents)
+	services := current.services()
 	for _, vm := range current.VMs {
 		if !vm.Remote {
-			r.VMs, r.Services = r.VMs+1, r.Services+len(current.services(vm.Name))
+			r.VMs, r.Services = r.VMs+1, r.Services+len(services[vm.Name])
 		}
 	}
 	return r, nil
-}
-
-// services returns the names of a VM's services, sorted.
-func (h *Host) services(vm string) (names []string) {
-	for name := range h.History.Columns {
-		if name.VM() == vm && name.Service() != "" {
-			names = append(names, name.Service())
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // budgets counts all of the history against each objective.

@@ -6,6 +6,7 @@ package slo
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"qosd/series"
@@ -98,7 +99,7 @@ func Of(budgets []Budget, service string) (own []Budget) {
 	prefix := series.Name(service + "/")
 	i, _ := slices.BinarySearchFunc(budgets, prefix, func(b Budget, name series.Name) int { return cmp.Compare(b.Name, name) })
 	for _, b := range budgets[i:] {
-		if len(b.Name) < len(prefix) || b.Name[:len(prefix)] != prefix {
+		if !strings.HasPrefix(string(b.Name), string(prefix)) {
 			break
 		}
 		if b.Name.Owner() == service {

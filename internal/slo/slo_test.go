@@ -1,6 +1,7 @@
 package slo
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -256,4 +257,27 @@ func TestChangedObjectivesAndNames(t *testing.T) {
 	near(t, "requests under the new availability", own[0].Requests, 36_600, 0.1)
 	near(t, "what is left of it", own[0].Remaining, 0.5, 1e-4)
 	near(t, "requests under the new response time", own[1].Requests, 600, 0.1)
+}
+
+func BenchmarkStep(b *testing.B) {
+	for _, vms := range []int{20, 200} {
+		b.Run(fmt.Sprint(vms, " VMs"), func(b *testing.B) {
+			sample := series.Sample{Time: time.Unix(start, 0), Values: map[series.Name]float64{}}
+			objectives := []series.Objective{{Metric: series.ResponseTimeP99, Threshold: 0.3}, {Metric: series.Availability, Threshold: 0.999}}
+			for i := range vms {
+				sample.VMs = append(sample.VMs, series.VM{Name: fmt.Sprint("app", i), Objectives: objectives})
+				for k := range 26 {
+					for metric, v := range (values{series.Workload: 5, series.Throughput: 5, series.Availability: 1, series.ResponseTimeP99: 0.2}) {
+						sample.Values[series.Join(sample.VMs[i].Name, fmt.Sprint("service", k), metric)] = v
+					}
+				}
+			}
+			tracker := New(Options{Interval: interval})
+			tracker.Step(sample)
+			for b.Loop() {
+				sample.Time = sample.Time.Add(interval)
+				tracker.Step(sample)
+			}
+		})
+	}
 }

@@ -69,12 +69,15 @@ func (t *Tracker) intervalOf(b series.Block) int64 {
 // Step counts a sample against the objectives of its VMs. It returns, sorted by
 // name, the budgets of the VMs on this host that have a request in their window.
 func (t *Tracker) Step(s series.Sample) []Budget {
-	here := make(map[string]bool, len(s.VMs))
+	here, changed := make(map[string]bool, len(s.VMs)), map[string]series.VM{}
 	for _, vm := range s.VMs {
 		here[vm.Name] = !vm.Remote
 		if !vm.Remote && (!t.confirmed[vm.Name] || !slices.Equal(t.objectives[vm.Name], vm.Objectives)) {
-			t.setObjectives(vm)
+			changed[vm.Name] = vm
 		}
+	}
+	if len(changed) > 0 {
+		t.setObjectives(changed)
 	}
 	maps.DeleteFunc(t.confirmed, func(vm string, _ bool) bool { return !here[vm] })
 	maps.DeleteFunc(t.objectives, func(vm string, _ []series.Objective) bool { return !here[vm] })
@@ -113,12 +116,15 @@ func (t *Tracker) open(name series.Name) {
 	}
 }
 
-// setObjectives keeps only the accounts whose counts hold for a VM's objectives.
-func (t *Tracker) setObjectives(vm series.VM) {
-	t.objectives[vm.Name], t.confirmed[vm.Name] = vm.Objectives, true
-	maps.DeleteFunc(t.opened, func(service string, _ bool) bool { return series.Name(service).VM() == vm.Name })
+// setObjectives takes in the objectives of some VMs, by name, and drops the accounts that were counted against others.
+func (t *Tracker) setObjectives(vms map[string]series.VM) {
+	for name, vm := range vms {
+		t.objectives[name], t.confirmed[name] = vm.Objectives, true
+	}
+	clear(t.opened)
 	for k, a := range t.accounts {
-		if k.Name.VM() != vm.Name {
+		vm, changed := vms[k.Name.VM()]
+		if !changed {
 			continue
 		}
 		o, ok := vm.ObjectiveFor(k.Name.Service(), k.Name.Metric())
