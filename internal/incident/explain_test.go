@@ -182,3 +182,11 @@ func TestAnyValuesGiveAnAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestFewFailuresAreNotRoundedToNone(t *testing.T) {
+	c := change{name: "shop/cart/availability", metric: series.Describe(series.Availability), value: 0.9996, usual: 1}
+	const want = "shop/cart failed 0.04% of its requests (usually 0%), where its objective allows 0.001%"
+	if got := c.sentence() + c.against(0.99999); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

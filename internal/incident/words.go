@@ -79,7 +79,11 @@ func (c change) sentence() string {
 		return owner + " failed every request"
 	case c.metric.Basis == series.ShareOfRequests:
 		c.value, c.usual = 1-c.value, 1-c.usual
-		return fmt.Sprintf("%s failed %s of its requests%s", owner, render.Percent(c.value), c.usually())
+		failed := render.Percent(c.value)
+		if c.value < 0.01 { // one decimal may round it to nothing
+			failed = c.show(c.value)
+		}
+		return fmt.Sprintf("%s failed %s of its requests%s", owner, failed, c.usually())
 	}
 	return fmt.Sprintf("In %s, %s", owner, c.clause())
 }

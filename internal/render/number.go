@@ -38,8 +38,12 @@ func Value(metric string, v float64) string {
 		if m.Basis != series.ShareOfRequests || Number(v) == Unknown {
 			return Percent(v)
 		}
-		// Nines matter, so this keeps more digits than the rest.
-		return strconv.FormatFloat(math.Round(v*1e4)/100, 'f', -1, 64) + "%"
+		// Nines matter, so this keeps two decimals, and four where two would round to all or nothing.
+		scale := 100.0
+		if min(v, 1-v) < 1e-4 {
+			scale = 1e4
+		}
+		return strconv.FormatFloat(math.Round(v*100*scale)/scale, 'f', -1, 64) + "%"
 	case series.Bytes:
 		return withUnit(v/(1<<20), " MiB")
 	case series.BytesPerSecond:

@@ -38,6 +38,7 @@ func TestValue(t *testing.T) {
 	}{
 		{"response_time", 0.01234, "12.3 ms"}, {"response_time", 0.9996, "1 s"}, {"response_time", math.NaN(), "-"},
 		{"throughput", 12345.6, "12346/s"}, {"availability", 0.9995, "99.95%"}, {"availability", math.NaN(), "-"},
+		{"availability", 0.99999, "99.999%"}, {"availability", 1 - 0.99999, "0.001%"}, {"availability", 0.9999999, "100%"},
 		{"memory_limit", 1 << 30, "1024 MiB"}, {"cpu", 0, "0"},
 	} {
 		if got := Value(c.metric, c.v); got != c.want {
