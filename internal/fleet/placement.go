@@ -64,9 +64,10 @@ func (s weekSlots) means(column []float64) []float32 {
 	return sums
 }
 
-// BusyInOrder returns the cores in use through the week, oldest first.
-func (l *Load) BusyInOrder() []float32 {
-	return slices.Concat(l.Busy[l.slots.last+1:], l.Busy[:l.slots.last+1])
+// BusyInOrder returns the cores in use over the last part of the week, oldest first.
+func (l *Load) BusyInOrder(period time.Duration) []float32 {
+	busy := slices.Concat(l.Busy[l.slots.last+1:], l.Busy[:l.slots.last+1])
+	return busy[max(0, len(busy)-1-int(period/l.slots.length)):]
 }
 
 func orZero(v float64) float64 {

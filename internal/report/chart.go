@@ -1,12 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"qosd/internal/fleet"
+	"qosd/internal/incident"
 	"qosd/internal/render"
 	"qosd/series"
 )
@@ -17,6 +20,9 @@ type Chart struct {
 	From, To           time.Time
 	Path               string
 	MarkX, MarkWidth   float64 // of the incident
+
+	Objective  string // empty if the series has none, or it is off the scale
+	ObjectiveY float64
 }
 
 // Charts draws the worst incident's symptom and cause.
@@ -35,7 +41,11 @@ func (p Problem) Charts() (charts []Chart) {
 	}
 	x := func(t time.Time) float64 { return math.Round(1000 * float64(t.Sub(from)) / float64(to.Sub(from))) }
 	for _, t := range p.Tracks {
-		c := draw(t, x)
+		objective := math.NaN()
+		if i := slices.IndexFunc(p.Worst.Symptoms, func(s incident.Symptom) bool { return s.Series == t.Series && s.Objective != nil }); i >= 0 {
+			objective = *p.Worst.Symptoms[i].Objective
+		}
+		c := draw(t, objective, x)
 		c.From, c.To, c.MarkX = from, to, x(p.Worst.Start.Add(-p.Interval/2))
 		c.MarkWidth = x(p.Worst.Last.Add(p.Interval/2)) - c.MarkX
 		charts = append(charts, c)
@@ -43,22 +53,29 @@ func (p Problem) Charts() (charts []Chart) {
 	return charts
 }
 
-func draw(t fleet.Track, x func(time.Time) float64) Chart {
-	metric, top := t.Series.Metric(), 0.0
-	for _, v := range t.Values {
-		if v > top {
-			top = v
-		}
+// draw scales a track from zero, but availability from its lowest value, or a dip of 1% would not show.
+func draw(t fleet.Track, objective float64, x func(time.Time) float64) Chart {
+	m := series.Describe(t.Series.Metric())
+	known := slices.DeleteFunc(slices.Clone(t.Values), math.IsNaN)
+	bottom, top := 0.0, cmp.Or(max(0, slices.Max(known)), 1)
+	if lowest := slices.Min(known); m.Basis == series.ShareOfRequests && lowest < 1 {
+		bottom, top = lowest, 1
 	}
-	if top == 0 {
-		top = 1
+	height := func(v float64) float64 { return (v - bottom) / (top - bottom) }
+	c := Chart{
+		Title: m.Title + " of " + strings.Replace(t.Series.Owner(), series.Host, "the host", 1),
+		Top:   render.Value(m.Name, top), Bottom: "0",
+		Path: path(len(t.Values), func(i int) (float64, float64) { return x(t.Times[i]), height(t.Values[i]) }),
 	}
-	owner := strings.Replace(t.Series.Owner(), series.Host, "the host", 1)
-	c := Chart{Title: series.Describe(metric).Title + " of " + owner, Top: render.Value(metric, top), Bottom: "0"}
-	if series.Describe(metric).Unit == series.Cores {
-		c.Title, c.Top = c.Title+", in cores", render.Number(top)
+	if bottom > 0 {
+		c.Bottom = render.Value(m.Name, bottom)
 	}
-	c.Path = path(len(t.Values), func(i int) (float64, float64) { return x(t.Times[i]), t.Values[i] / top })
+	if m.Unit == series.Cores {
+		c.Title += ", in cores"
+	}
+	if bottom <= objective && objective <= top {
+		c.Objective, c.ObjectiveY = render.Value(m.Name, objective), math.Round(100-100*height(objective))
+	}
 	return c
 }
 
@@ -80,17 +97,17 @@ func path(points int, at func(int) (x, height float64)) string {
 	return text.String()
 }
 
-// profile draws the highest share of a host's cores that was in use in each hour of the week.
-func profile(l *fleet.Load) string {
-	const hours = 7 * 24
-	busy := l.BusyInOrder()
-	return path(hours, func(hour int) (float64, float64) {
+// profile draws the share of a host's cores that was in use over the last part of the week. Each point is the highest of its time.
+func profile(l *fleet.Load, period time.Duration) string {
+	busy := l.BusyInOrder(period)
+	points := min(len(busy), 7*24)
+	return path(points, func(i int) (float64, float64) {
 		most := math.NaN()
-		for _, cores := range busy[hour*len(busy)/hours : (hour*len(busy)+len(busy)+hours-1)/hours] {
+		for _, cores := range busy[i*len(busy)/points : (i+1)*len(busy)/points] {
 			if v := float64(cores); v > most || math.IsNaN(most) {
 				most = v
 			}
 		}
-		return 1000 * float64(hour) / (hours - 1), most / l.Cores
+		return 1000 * float64(i) / float64(max(1, points-1)), most / l.Cores
 	})
 }

@@ -30,6 +30,8 @@ type Report struct {
 
 	From, To               time.Time
 	Interval               time.Duration
+	History                time.Duration // the longest that a size or a trend rests on
+	LoadPeriod             time.Duration // the longest for which a host's load is known, up to a week
 	Hosts                  []Host
 	VMs, Services, LeftOut int
 
@@ -98,6 +100,9 @@ func (r *Report) add(review fleet.Review) {
 	if review.To.After(r.To) {
 		r.To = review.To
 	}
+	if review.Load != nil {
+		r.LoadPeriod = max(r.LoadPeriod, review.Load.Covered)
+	}
 	host := Host{Review: review}
 	for _, p := range review.Problems {
 		r.Problems, host.Incidents = append(r.Problems, Problem{p, review.Host, review.Interval}), host.Incidents+len(p.Incidents)
@@ -114,7 +119,7 @@ func (r *Report) add(review fleet.Review) {
 		r.Shortages = append(r.Shortages, s)
 	}
 	for _, s := range review.Sizes {
-		s.Host = review.Host
+		s.Host, r.History = review.Host, max(r.History, s.Basis.To.Sub(s.Basis.From))
 		r.addSize(Size{s})
 	}
 }
@@ -166,8 +171,8 @@ func (h Host) PeakCPU() (peak float64) {
 	return min(peak, 1)
 }
 
-// Given returns the sum of the sizes of the host's VMs.
-func (h Host) Given() (sum capacity.Size) {
+// Allocated returns the sum of the sizes of the host's VMs.
+func (h Host) Allocated() (sum capacity.Size) {
 	for _, s := range h.Sizes {
 		sum.VCPUs, sum.Memory = sum.VCPUs+s.Current.VCPUs, sum.Memory+s.Current.Memory
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"qosd/internal/backfill"
 	"qosd/internal/capacity"
@@ -51,7 +52,7 @@ func (r *Report) incidents() Point {
 func (r *Report) slos() Point {
 	switch {
 	case r.Objectives == 0:
-		return Point{"slos", "", "No SLOs set", "Set one in --config.file to see its error budget."}
+		return Point{"slos", "", "No SLOs set", "Set one in the configuration to see its error budget."}
 	case len(r.AtRisk) == 0:
 		return Point{"slos", "good", "No SLO at risk", backfill.Count(r.Objectives, "error budget") + " in good shape."}
 	}
@@ -96,7 +97,10 @@ func (r *Report) shrinking() Point {
 }
 
 func (r *Report) ahead() Point {
-	if len(r.Shortages) == 0 {
+	switch {
+	case len(r.Shortages) == 0 && r.History < 7*24*time.Hour:
+		return Point{"ahead", "", "No growth forecast", "That needs one to two weeks of history."}
+	case len(r.Shortages) == 0:
 		return Point{"ahead", "", "No shortage in sight", "No trend points to one."}
 	}
 	s := r.Shortages[0]

@@ -119,14 +119,18 @@ func (b Budget) Objective() string {
 		return share + " of requests succeed"
 	case d.Quantile > 0:
 		return share + " of requests within " + threshold
+	case metric == series.ResponseTime:
+		return fmt.Sprintf("mean response time within %s, during %s of the traffic", threshold, share)
 	default:
-		return fmt.Sprintf("%s no worse than %s, for %s of requests", d.Title, threshold, share)
+		return fmt.Sprintf("%s no worse than %s, during %s of the traffic", d.Title, threshold, share)
 	}
 }
 
 // State says how the budget stands.
 func (b Budget) State() string {
 	switch left := fmt.Sprintf("%.0f%% left", 100*b.Remaining); {
+	case b.Spent() && b.Remaining > -1:
+		return fmt.Sprintf("overspent by %.0f%%", max(1, -100*b.Remaining))
 	case b.Spent():
 		return "spent " + render.Number(math.Round(10*(1-b.Remaining))/10) + " times over"
 	case !b.RunsOut.IsZero():
