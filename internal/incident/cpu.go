@@ -45,7 +45,7 @@ func (g *guest) moreLoad() finding {
 	if load.size < smallest {
 		return finding{}
 	}
-	f := finding{vm: source.Name, kind: Load, evidence: []change{source.arrived}}
+	f := finding{vm: source.Name, kind: Load, evidence: []change{source.busiestService()}}
 	f.says = fmt.Sprintf("The load on %s rose to %s", source.loaded, source.arrived)
 	f.next = "Find where the requests come from, or see what it needs with qosd recommend."
 	// Work that is not for requests hides part of a rise in load, and so does a limit.

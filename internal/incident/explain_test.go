@@ -190,3 +190,14 @@ func TestFewFailuresAreNotRoundedToNone(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestEvidenceHasTheValuesOfTheSeriesThatItNames(t *testing.T) {
+	burst := faults()[0] // cart's load goes from 20/s to 62/s, and the VM's from 30/s to 93/s
+	e, err := Explain(hostOf(burst.history(1, 140, 120, 140), burst.vms), Query{From: timeOf(120)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := e.Causes[0].Evidence[0]; got.Series != "shop/cart/workload" || math.Abs(*got.Value-62) > 4 || math.Abs(*got.Usual-20) > 2 {
+		t.Errorf("%s was %v (usually %v), want cart's 62 (20)", got.Series, *got.Value, *got.Usual)
+	}
+}

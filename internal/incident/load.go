@@ -41,6 +41,9 @@ func (g *guest) measureLoad() {
 	}
 }
 
+// busiestService returns the load of the service whose load rose most. It stands in as evidence, since no series holds the VM's total.
+func (g *guest) busiestService() change { return g.analysis.change(g.arrived.name) }
+
 // loadSource returns the VM whose load this one serves: itself if its requests are
 // counted, and otherwise the caller whose load rose most.
 func (g *guest) loadSource() *guest {

@@ -140,7 +140,7 @@ func (g *guest) inside() finding {
 		f.kind, f.says = Service, f.says+". Neither its load nor its resources account for that, so the change is inside the service or behind it"
 		f.next = "Check its latest release, its log and what it calls."
 		if g.arrived.clear() {
-			f.evidence = append(f.evidence, g.arrived)
+			f.evidence = append(f.evidence, g.busiestService())
 			f.says += fmt.Sprintf(". Its load did rise to %s, which may be retries", g.arrived)
 		}
 	}
