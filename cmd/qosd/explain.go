@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -92,9 +93,11 @@ func explain(ctx context.Context, source *dataSource, service string, stderr io.
 }
 
 func printExplanation(w io.Writer, e explanation) error {
-	_, err := fmt.Fprintf(w, "From %s to %s: %s\n", e.From.Format(time.RFC3339), e.To.Format(time.RFC3339), render.Text(e.Summary))
+	var text strings.Builder
+	fmt.Fprintf(&text, "From %s to %s: %s\n", e.From.Format(time.RFC3339), e.To.Format(time.RFC3339), render.Text(e.Summary))
 	for i, c := range e.Causes {
-		_, err = fmt.Fprintf(w, "\n%d. %s, %s (%.0f%% of the evidence)\n   %s\n", i+1, render.Text(onHost(c.Host, c.VM)), render.Text(string(c.Kind)), 100*c.Score, render.Text(c.Text))
+		fmt.Fprintf(&text, "\n%d. %s, %s (%.0f%% of the evidence)\n   %s\n", i+1, render.Text(onHost(c.Host, c.VM)), render.Text(string(c.Kind)), 100*c.Score, render.Text(c.Text))
 	}
+	_, err := io.WriteString(w, text.String())
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -93,9 +92,10 @@ func showShortage(s capacity.Shortage) string {
 	if s.What == capacity.MissedObjective {
 		what = fmt.Sprintf("%s misses its objective for %s", s.Service, series.Describe(s.Metric).Title)
 	}
-	band := []string{s.Earliest.Format(time.DateOnly), "much later"}
+	latest := "much later"
 	if !s.Latest.IsZero() {
-		band[1] = s.Latest.Format(time.DateOnly)
+		latest = s.Latest.Format(time.DateOnly)
 	}
-	return fmt.Sprintf("%s on %s (%s), growing by %s a week.", what, s.Date.Format(time.DateOnly), strings.Join(band, " to "), render.Percent(s.WeeklyGrowth))
+	return fmt.Sprintf("%s on %s (%s to %s), growing by %s a week.",
+		what, s.Date.Format(time.DateOnly), s.Earliest.Format(time.DateOnly), latest, render.Percent(s.WeeklyGrowth))
 }

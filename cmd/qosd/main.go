@@ -32,7 +32,7 @@ func commands() []command {
 		{"explain", "Rank the causes of what changed in a window.", explainCommand},
 		{"whatif", "Predict a service at another load or with other limits.", whatIfCommand},
 		{"headroom", "Show how much more load each service can take.", headroomCommand},
-		{"recommend", "Find the fewest vCPUs and threads that meet the objectives.", recommendCommand},
+		{"recommend", "Find the vCPUs, memory and threads that meet the objectives.", recommendCommand},
 		{"placement", "Find the fewest moves that relieve the hosts that are short.", placementCommand},
 		{"report", "Write an HTML report on a period: incidents, SLOs, sizes and moves.", reportCommand},
 		{"check", "Validate the configuration and try every source.", checkCommand},

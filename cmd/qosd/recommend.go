@@ -36,7 +36,7 @@ func recommendCommand(cmd *kingpin.CmdClause) action {
 			endpoint: "recommend",
 			query:    query,
 			local: func(h *fleet.Host, advice *capacity.Host) ([]capacity.Recommendation, error) {
-				all, err := advice.RecommendFor(capacity.SizeQuestion{VM: *vm, WorkloadFactor: *factor, Date: date.after(h.History.Times[h.History.Len()-1])})
+				all, err := advice.RecommendFor(capacity.SizeQuestion{VM: *vm, WorkloadFactor: *factor, Date: date.after(h.End())})
 				for i := range all {
 					all[i].Host = h.Name
 				}
