@@ -50,14 +50,14 @@ func recommendCommand(cmd *kingpin.CmdClause) action {
 
 // futureDate is a time on the command line, where a duration counts forwards.
 type futureDate struct {
-	moment
+	timeFlag
 	ahead time.Duration
 }
 
 func (d *futureDate) Set(text string) error {
 	if ahead, err := model.ParseDuration(text); err == nil {
 		d.ahead = time.Duration(ahead)
-	} else if d.moment.Set(text) != nil {
+	} else if d.timeFlag.Set(text) != nil {
 		return fmt.Errorf("%q is not a date such as 2026-01-31, or a time ahead such as 8w", text)
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 )
 
 // span is a stretch of history. A zero time is an open end.
-type span struct{ from, to moment }
+type span struct{ from, to timeFlag }
 
 func declareSpan(cmd *kingpin.CmdClause, note string) *span {
 	s := &span{}
@@ -33,7 +33,7 @@ func (s *span) given() bool { return !s.from.IsZero() || !s.to.IsZero() }
 // query returns the span as parameters of the daemon's API.
 func (s *span) query() url.Values {
 	query := url.Values{}
-	for name, end := range map[string]moment{"from": s.from, "to": s.to} {
+	for name, end := range map[string]timeFlag{"from": s.from, "to": s.to} {
 		if !end.IsZero() {
 			query.Set(name, end.UTC().Format(time.RFC3339Nano))
 		}
@@ -41,10 +41,10 @@ func (s *span) query() url.Values {
 	return query
 }
 
-// moment is a time given on the command line.
-type moment struct{ time.Time }
+// timeFlag is a time given on the command line.
+type timeFlag struct{ time.Time }
 
-func (m *moment) Set(text string) (err error) {
+func (m *timeFlag) Set(text string) (err error) {
 	m.Time, err = api.ParseTime(text, time.Now())
 	return err
 }

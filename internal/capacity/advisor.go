@@ -11,11 +11,10 @@ import (
 )
 
 const (
-	// The intervals between the calibrations of a VM with a long history: while it is in
-	// conditions that its model has not seen or does not explain, and otherwise.
-	surprisedAge, maxAge = 40, 240
+	// The intervals between the calibrations of a VM with a long history: while its model does not match it, and otherwise.
+	staleAfterChange, staleAfter = 40, 240
 
-	// One Update makes at most this many first calibrations, and refreshes at most one VM in so many.
+	// One Update calibrates at most maxFirst VMs for the first time, and recalibrates at most one VM in refreshShare.
 	maxFirst     = 32
 	refreshShare = 10
 )
@@ -29,15 +28,15 @@ type Advisor struct {
 
 // entry is a VM that has services.
 type entry struct {
-	name      string
-	services  []string
-	dependsOn []string
-	stale     bool // it has not been calibrated with these dependencies
-	surprised bool // since the last calibration
-	changed   int  // the window's total when the services last changed
-	tried     int  // and at the last calibration
-	model     *model
-	observer  *observer
+	name              string
+	services          []string
+	dependsOn         []string
+	stale             bool // it has not been calibrated with these dependencies
+	mismatched        bool // since the last calibration, the VM was outside what its model has seen or explains
+	servicesChangedAt int  // the window's total when the services last changed
+	calibratedAt      int  // the same at the last attempt to calibrate
+	model             *model
+	observer          *observer
 }
 
 // NewAdvisor returns an advisor that has seen nothing.
@@ -72,7 +71,7 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 		g.services, g.model = e.services, e.model
 		if e.model != nil {
 			g.recent = e.observer.read(w)
-			e.surprised = e.surprised || (w.Total()+i)%recentRows == 0 && g.viewOf(g.recent).surprises()
+			e.mismatched = e.mismatched || (w.Total()+i)%recentRows == 0 && g.viewOf(g.recent).needsCalibration()
 		}
 	}
 	return h
@@ -94,7 +93,7 @@ func (a *Advisor) discover(w *series.Window) {
 		}
 		e := cmp.Or(known[name], &entry{name: name, services: services, stale: true})
 		if !slices.Equal(services, e.services) {
-			e.services, e.changed = services, w.Total()
+			e.services, e.servicesChangedAt = services, w.Total()
 		}
 		if e.model != nil {
 			e.observer = newObserver(e.model, w)
@@ -106,15 +105,15 @@ func (a *Advisor) discover(w *series.Window) {
 // overdue returns by how many intervals a calibration is late; negative if it is not due.
 // A young model is renewed whenever the history that matters has grown by a quarter.
 func (e *entry) overdue(w *series.Window) int {
-	age := w.Total() - e.tried
+	age := w.Total() - e.calibratedAt
 	if e.stale {
 		return age
 	}
 	if e.model != nil {
-		rows := min(e.model.Fit.Rows, e.tried-e.changed)
-		due := min(max(rows/4, 1), surprisedAge)
-		if !e.surprised {
-			due = min(max(due, rows/8), maxAge)
+		rows := min(e.model.Fit.Rows, e.calibratedAt-e.servicesChangedAt)
+		due := min(max(rows/4, 1), staleAfterChange)
+		if !e.mismatched {
+			due = min(max(due, rows/8), staleAfter)
 		}
 		return age - due
 	}
@@ -123,7 +122,7 @@ func (e *entry) overdue(w *series.Window) int {
 			return age - 1
 		}
 	}
-	return age - surprisedAge // an idle VM has nothing new to teach
+	return age - staleAfterChange // an idle VM gives no new data
 }
 
 func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes int) {
@@ -137,7 +136,7 @@ func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes
 			continue
 		}
 		*budget--
-		e.tried, e.stale, e.surprised = w.Total(), false, false
+		e.calibratedAt, e.stale, e.mismatched = w.Total(), false, false
 		if vm := queueing.Calibrate(w, e.name, vms); vm != nil {
 			e.model = newModel(vm, w)
 			e.observer = newObserver(e.model, w)

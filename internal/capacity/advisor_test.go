@@ -54,7 +54,7 @@ func TestUpdateBoundsItsWork(t *testing.T) {
 		w.Append(host.Step())
 	}
 	models, calibrations := map[string]*queueing.VM{}, map[string]int{}
-	for interval := range surprisedAge + refreshShare {
+	for interval := range staleAfterChange + refreshShare {
 		w.Append(host.Step())
 		h, fresh := advisor.Update(w, host.VMs()), 0
 		for _, g := range h.guests {

@@ -13,15 +13,15 @@ func Assess(b series.Block, interval time.Duration, vms []series.VM, declared se
 	history := NewHistory(interval, 0)
 	history.AddBlock(b)
 	w := series.NewWindow(queueing.MinRows + 2*fitRows)
-	w.AppendBlock(thin(b))
+	w.AppendBlock(sampleOlderRows(b))
 	return history.Advise(NewAdvisor().update(w, vms, len(w.Names())), vms, declared)
 }
 
 // fitRows bounds the intervals that the models of a recording are fitted to.
 const fitRows = 2880
 
-// thin keeps the last fitRows intervals, and at most as many of the others, in short runs.
-func thin(b series.Block) series.Block {
+// sampleOlderRows keeps the last fitRows intervals, and at most as many of the others, in short runs.
+func sampleOlderRows(b series.Block) series.Block {
 	const run = 12
 	older := b.Len() - fitRows
 	if older <= fitRows {

@@ -19,8 +19,8 @@ func learningNote() string {
 	return fmt.Sprintf("Still learning: it needs %d intervals with traffic.", queueing.MinRows)
 }
 
-// erratic is the relative error from which the model explains little.
-const erratic = 0.5
+// highMisfit is the relative error from which an answer warns that the model explains little.
+const highMisfit = 0.5
 
 // countsVCPUs reports whether the model can tell what a number of vCPUs is worth.
 func (m *model) countsVCPUs() bool {
@@ -33,13 +33,13 @@ func (g *guest) caveats() []string {
 	var l noteList
 	switch {
 	case m.Capacity == queueing.Unknown:
-		l.note("%s, so the data cannot say where the CPU saturates. The answer holds only if it does not.", m.blindness())
+		l.note("%s, so the data cannot say where the CPU saturates. The answer holds only if it does not.", m.whyCapacityIsUnknown())
 	case m.Capacity == queueing.Inferred && m.Fit.HasCPU && m.Fit.HasLimit:
 		l.note("Response times show that the VM fills up at %.0f%% of its CPU limit, and the answer follows them.", 100/m.Scale)
 	case m.Capacity == queueing.Inferred:
-		l.note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missing())
+		l.note("There is no %s series, so the capacity is inferred from how response time rose with load.", m.missingCPUSeries())
 	}
-	if slices.ContainsFunc(m.Services, func(s queueing.Service) bool { return s.Unexplained.Misfit > erratic }) {
+	if slices.ContainsFunc(m.Services, func(s queueing.Service) bool { return s.Unexplained.Misfit > highMisfit }) {
 		l.note("Response times scatter widely at any one load, so something other than load and limits decides much of them.")
 	}
 	if m.Outside > 0 {
@@ -53,26 +53,26 @@ func (g *guest) caveats() []string {
 			l.note("There is no %s series, so the data cannot say when %s saturates.", d.Name+series.LimitSuffix, d.Name.VM())
 		}
 	}
-	l.notes = slices.Concat(l.notes, g.unmeasured(), g.unpredicted())
+	l.notes = slices.Concat(l.notes, g.missingDependencyNotes(), g.declaredObjectiveNotes())
 	if m.Fit.Changed {
 		l.note("The VM's behaviour changed, so the model rests on the %d intervals since.", m.Fit.Rows)
 	}
 	return l.notes
 }
 
-// missing names the series that would give the CPU's capacity.
-func (m *model) missing() series.Name {
+// missingCPUSeries names the series that would give the CPU's capacity.
+func (m *model) missingCPUSeries() series.Name {
 	if m.Fit.HasCPU {
 		return series.Join(m.Name, "", series.CPULimit)
 	}
 	return series.Join(m.Name, "", series.CPU)
 }
 
-func (m *model) blindness() string {
+func (m *model) whyCapacityIsUnknown() string {
 	if !m.timed() {
-		return fmt.Sprintf("There is no %s series and no response time was measured", m.missing())
+		return fmt.Sprintf("There is no %s series and no response time was measured", m.missingCPUSeries())
 	}
-	return fmt.Sprintf("There is no %s series", m.missing())
+	return fmt.Sprintf("There is no %s series", m.missingCPUSeries())
 }
 
 func (m *model) timed() bool {
@@ -87,11 +87,11 @@ func (m *model) station(vm, metric string) int {
 // dependency returns the position of a VM's CPU in Dependencies, or -1.
 func (m *model) dependency(vm string) int { return m.station(vm, series.CPU) }
 
-// departures says where the situation differs from what the model alone would give.
-func (v *view) departures() (notes []string) {
+// mismatchNotes says where the measurements differ from what the model alone would give.
+func (v *view) mismatchNotes() (notes []string) {
 	var names []string
 	for i, a := range v.adjustments {
-		if a.departs {
+		if a.worseThanModel {
 			names = append(names, v.model.Services[i].Name)
 		}
 	}
@@ -108,7 +108,7 @@ func (v *view) departures() (notes []string) {
 func (v *view) limitNotes(p Prediction, workload []float64) []string {
 	m := v.model
 	switch {
-	case p.Saturated && p.Utilisation < m.loadDoubt(workload):
+	case p.Saturated && p.Utilisation < m.loadUncertainty(workload):
 		return []string{fmt.Sprintf("The load needs about %.0f%% of %s. The data cannot say whether that is an overload, so plan by the top of the band.", 100*p.Utilisation, p.Bottleneck)}
 	case p.Saturated:
 		return []string{fmt.Sprintf("The load needs %.0f%% of the capacity, and %s runs out first. "+
@@ -121,8 +121,8 @@ func (v *view) limitNotes(p Prediction, workload []float64) []string {
 	return nil
 }
 
-// unmeasured has a note for each declared dependency that the model lacks.
-func (g *guest) unmeasured() []string {
+// missingDependencyNotes has a note for each declared dependency that the model lacks.
+func (g *guest) missingDependencyNotes() []string {
 	var notes []string
 	for _, vm := range g.DependsOn {
 		if g.model.dependency(vm) < 0 {
@@ -132,8 +132,8 @@ func (g *guest) unmeasured() []string {
 	return notes
 }
 
-// unpredicted has a note for the objectives for declared QoS, which only sizing covers.
-func (g *guest) unpredicted() []string {
+// declaredObjectiveNotes has a note for the objectives for declared QoS, which only sizing covers.
+func (g *guest) declaredObjectiveNotes() []string {
 	var metrics []string
 	for _, o := range g.Objectives {
 		if _, ok := g.declared[o.Metric]; ok && g.record != nil &&

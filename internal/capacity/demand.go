@@ -9,18 +9,18 @@ import (
 	"qosd/series"
 )
 
-// demand is what one regime asks of the vCPUs.
+// demand is the CPU that one regime needs.
 type demand struct {
 	*regime
 	vCPUs       float64 // that it ran on; zero if unknown
 	used        float64 // cores, as measured
-	cores, peak float64 // to size for: in its mean and in its busiest interval
+	cores, peak float64 // the cores to size for, on average and in the busiest interval
 	hidden      float64 // the share of cores that is a guess at what saturation hid
 	cost        float64 // seconds of CPU for each request
 	mix         mix
-	stretch     float64 // the wait for a vCPU over that cost, as it ran
+	waitRatio   float64 // the wait for a vCPU divided by that cost, at the size that it ran on
 	saturated   bool    // the vCPUs held its load back
-	stolen      bool    // they were busy with waiting for the host, which more of them would not mend
+	stolen      bool    // the vCPUs waited for the host, so more of them would not help
 	scaled      bool    // it is sized for another load than it had
 }
 
@@ -42,18 +42,18 @@ func (s *sizing) demands() []demand {
 		}
 	}
 	all = s.withoutLoneSpike(all)
-	s.usualFelt = usual(all, func(d *demand) float64 {
+	s.usualResponseTime = lowerQuartile(all, func(d *demand) float64 {
 		if d.Key.Full { // it counts only if there is nothing else
-			return min(d.mean(colFelt), d.used/d.mean(colRate))
+			return min(d.mean(colResponseTime), d.used/d.mean(colRate))
 		}
-		return d.mean(colFelt)
+		return d.mean(colResponseTime)
 	})
-	usualCost := usual(all, func(d *demand) float64 { return d.used / d.mean(colRate) })
-	if s.usualFelt > 0 && s.sharing != queueing.Parallel {
-		usualCost = min(usualCost, s.usualFelt)
+	usualCost := lowerQuartile(all, func(d *demand) float64 { return d.used / d.mean(colRate) })
+	if s.usualResponseTime > 0 && s.sharing != queueing.Parallel {
+		usualCost = min(usualCost, s.usualResponseTime)
 	}
 	for i := range all {
-		s.explain(&all[i], usualCost)
+		s.estimateCost(&all[i], usualCost)
 		s.scale(&all[i])
 	}
 	return all
@@ -67,7 +67,7 @@ func (s *sizing) withoutLoneSpike(all []demand) []demand {
 	if len(all) < 2 || all[0].Seconds > min(s.interval, burstSeconds) || all[0].peak < farAbove*all[1].peak {
 		return all
 	}
-	if inProgress := all[0].mean(colRate) * all[0].mean(colFelt); inProgress > all[0].used/2 {
+	if inProgress := all[0].mean(colRate) * all[0].mean(colResponseTime); inProgress > all[0].used/2 {
 		return all
 	}
 	if math.Ceil(all[0].peak) > math.Ceil(all[1].peak) {
@@ -76,8 +76,9 @@ func (s *sizing) withoutLoneSpike(all []demand) []demand {
 	return all[1:]
 }
 
-// usual returns the lower quartile over time of a positive value, outside saturation. It is zero if there is none.
-func usual(all []demand, value func(*demand) float64) float64 {
+// lowerQuartile returns the lower quartile of a positive value, weighted by time.
+// Saturated regimes hardly count. It is zero if there is no value.
+func lowerQuartile(all []demand, value func(*demand) float64) float64 {
 	type timed struct{ value, seconds float64 }
 	var values []timed
 	var total float64
@@ -100,22 +101,22 @@ func usual(all []demand, value func(*demand) float64) float64 {
 	return 0
 }
 
-// explain finds what a regime's requests cost. CPU beyond the usual cost is
-// theirs as far as they took that much longer, and otherwise it is batch work.
-func (s *sizing) explain(d *demand, usualCost float64) {
+// estimateCost finds the CPU that each request of a regime takes. CPU above the usual cost is put down to
+// the requests as far as their response time rose too, and the rest to batch work.
+func (s *sizing) estimateCost(d *demand, usualCost float64) {
 	const nearlyFull, slow = 0.88, 3
-	rate, felt := d.mean(colRate), d.mean(colFelt)
+	rate, felt := d.mean(colRate), d.mean(colResponseTime)
 	if d.vCPUs > 0 {
-		d.stretch = s.stretch(min(d.used, fullCPU*d.vCPUs), d.vCPUs)
+		d.waitRatio = s.waitRatio(min(d.used, fullCPU*d.vCPUs), d.vCPUs)
 		cpu := d.mean(colCPU)
-		d.stolen = cpu > 0 && cpu < comfortable*min(d.used, d.vCPUs)
-		queued := felt > 0 && (felt > slow*s.usualFelt || usualCost*d.stretch > felt/2)
+		d.stolen = cpu > 0 && cpu < safeUtilisation*min(d.used, d.vCPUs)
+		queued := felt > 0 && (felt > slow*s.usualResponseTime || usualCost*d.waitRatio > felt/2)
 		d.saturated = !d.stolen && (d.Key.Full || d.used > nearlyFull*d.vCPUs && queued)
 	}
 	if rate > 0 {
 		d.cost = d.used / rate
 		if felt > 0 {
-			d.cost = min(d.cost, max(usualCost, (felt-s.usualFelt+usualCost)/(1+d.stretch)))
+			d.cost = min(d.cost, max(usualCost, (felt-s.usualResponseTime+usualCost)/(1+d.waitRatio)))
 		}
 	}
 	if d.cores = d.used; d.saturated {
@@ -136,8 +137,8 @@ func (s *sizing) scale(d *demand) {
 	d.cores, d.peak, d.scaled = factor*d.cores, factor*d.peak, factor != 1
 }
 
-// stretch returns the mean time that a request spends on the vCPUs beyond its cost, over that cost.
-func (s *sizing) stretch(cores, vCPUs float64) float64 {
+// waitRatio returns the mean time that a request waits for the vCPUs, divided by the CPU time that it needs.
+func (s *sizing) waitRatio(cores, vCPUs float64) float64 {
 	return s.contention * s.sharing.Stretch(cores, vCPUs)
 }
 
@@ -164,9 +165,9 @@ func (s *sizing) costOf(d *demand, service string) float64 {
 	return d.cost
 }
 
-// exposure returns the seconds that a service waits for each unit of stretch. A
-// guest may share its vCPUs or serve in order, so it takes the worse of the two.
-func (s *sizing) exposure(d *demand, service string) float64 {
+// waitPerRatio returns the seconds that a service waits at a waitRatio of 1. A guest may time-
+// slice its requests or serve them in order, so it takes the worse of the two.
+func (s *sizing) waitPerRatio(d *demand, service string) float64 {
 	if s.model == nil || !s.model.Fit.HasCPU {
 		return d.cost
 	}

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// comfortable is the utilisation to stay below where no objective says otherwise.
-	comfortable = 0.8
-	// A VM is shrunk without an objective only while work waits less than this share of its
-	// time on the CPU, and less than the second if other VMs' objectives depend on it.
-	mostStretch, mostSharedStretch = 0.5, 0.1
+	// safeUtilisation is the utilisation to stay below where no objective says otherwise.
+	safeUtilisation = 0.8
+	// Without an objective, a VM is shrunk only while its waitRatio stays below the
+	// first, or below the second if other VMs depend on it.
+	mostWaitRatio, mostSharedWaitRatio = 0.5, 0.1
 
-	// Seconds of the worst day: of misses that a size may add, of those that call for a larger one,
-	// and of high utilisation that does.
+	// Seconds on the worst day. A smaller size may add addedMisses of missed objectives. The present size is kept unless it
+	// misses them for more than toleratedMisses, or is above safeUtilisation for more than toleratedBusy.
 	addedMisses, toleratedMisses, toleratedBusy = 60, 200, 600
 )
 
@@ -33,8 +33,8 @@ type goal struct {
 	added, tolerated float64 // seconds a day
 }
 
-// avoidable returns for how many seconds of the worst day the goal is missed for lack of vCPUs.
-func (g *goal) avoidable(all []demand, vCPUs float64) (seconds float64) {
+// avoidableMisses returns for how many seconds of the worst day the goal is missed for lack of vCPUs.
+func (g *goal) avoidableMisses(all []demand, vCPUs float64) (seconds float64) {
 	for i := range all {
 		d := &all[i]
 		if d.stolen && !d.scaled && vCPUs >= d.vCPUs {
@@ -47,8 +47,8 @@ func (g *goal) avoidable(all []demand, vCPUs float64) (seconds float64) {
 	return seconds
 }
 
-// hopeless reports whether the goal is mostly missed with any number of vCPUs.
-func (g *goal) hopeless(all []demand) bool {
+// missedAtAnySize reports whether the goal is mostly missed with any number of vCPUs.
+func (g *goal) missedAtAnySize(all []demand) bool {
 	var missed, total float64
 	for i := range all {
 		if d := &all[i]; d.at(g.column).Count > 0 && !d.Key.Queued {
@@ -69,44 +69,44 @@ func (s *sizing) goals() (goals []goal) {
 		m, column := s.declared.Describe(c.Metric), vmColumns+i
 		g := goal{service: c.Service, metric: c.Metric, column: column, threshold: threshold, added: addedMisses, tolerated: toleratedMisses}
 		if m.Direction == series.HigherIsWorse {
-			g.missed = s.slowness(c.Service, m, column, threshold)
+			g.missed = s.slownessGoal(c.Service, m, column, threshold)
 		} else {
-			g.missed = s.breakdown(c.Service, m, column, threshold)
+			g.missed = s.failureGoal(c.Service, m, column, threshold)
 		}
 		goals = append(goals, g)
 		timed, unexplained = timed || m.Basis == series.TimeOfRequests, unexplained || m.Basis == series.NotFromRequests
 	}
-	// A timer that covers little of the CPU time does not show the queue that users wait in.
+	// If requests queue before the server starts timing them, response time hides that wait.
 	unexplained = unexplained || s.model != nil && s.model.Outside > 0
-	if s.byUse = !timed; s.byUse || unexplained || s.dependedOn {
-		goals = append(goals, goal{missed: s.busy, added: addedMisses, tolerated: toleratedBusy})
+	if s.byUtilisation = !timed; s.byUtilisation || unexplained || s.dependedOn {
+		goals = append(goals, goal{missed: s.utilisationGoal, added: addedMisses, tolerated: toleratedBusy})
 	}
 	return goals
 }
 
-// busy is the goal of a VM whose objectives do not say how long its work may wait.
-func (s *sizing) busy(d *demand, vCPUs float64) float64 {
-	most := mostStretch
+// utilisationGoal keeps the vCPUs below safeUtilisation. It serves where no objective limits the response time.
+func (s *sizing) utilisationGoal(d *demand, vCPUs float64) float64 {
+	most := mostWaitRatio
 	if s.dependedOn {
-		most = mostSharedStretch
+		most = mostSharedWaitRatio
 	}
 	// The room that this leaves also serves for what saturation hid.
-	if d.cores*(1-d.hidden) > comfortable*vCPUs || vCPUs < s.current.VCPUs && queueing.Balanced.Stretch(d.cores, vCPUs) > most {
+	if d.cores*(1-d.hidden) > safeUtilisation*vCPUs || vCPUs < s.current.VCPUs && queueing.Balanced.Stretch(d.cores, vCPUs) > most {
 		return 1
 	}
 	return 0
 }
 
-// slowness is the goal of a response time, or of a declared QoS that is taken to grow in
+// slownessGoal is the goal of a response time, or of a declared QoS that is taken to grow in
 // proportion to it. It starts from what was measured, and changes only the wait for a vCPU.
-func (s *sizing) slowness(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
+func (s *sizing) slownessGoal(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
 	const (
 		mostOfTheory = 5    // how many times the wait in theory a regime's slowness may be put down to the vCPUs
 		negligible   = 0.01 // of the threshold
 		muchWorse    = 0.25 // of what misses already
 	)
 	response, load := s.record.find(service, series.ResponseTime), s.record.find(service, series.Workload)
-	// gainIn returns the change in the value for each unit of stretch.
+	// gainIn returns the change in the value for each unit of waitRatio.
 	gainIn := func(d *demand) float64 {
 		var ratio float64
 		if felt := d.mean(response); felt > 0 {
@@ -115,14 +115,14 @@ func (s *sizing) slowness(service string, m series.Descriptor, column int, thres
 		if m.Basis == series.TimeOfRequests {
 			ratio = max(ratio, queueing.TailFactor(m.Quantile))
 		}
-		return ratio * s.exposure(d, service)
+		return ratio * s.waitPerRatio(d, service)
 	}
-	unloaded := usual(s.all, func(d *demand) float64 {
+	unloaded := lowerQuartile(s.all, func(d *demand) float64 {
 		onCPU := min(d.cost, d.mean(column))
 		if d.Key.Full {
 			return onCPU
 		}
-		return max(d.mean(column)-gainIn(d)*d.stretch/s.contention, min(onCPU, d.mean(column)/2))
+		return max(d.mean(column)-gainIn(d)*d.waitRatio/s.contention, min(onCPU, d.mean(column)/2))
 	})
 	return func(d *demand, vCPUs float64) float64 {
 		v := d.at(column)
@@ -134,19 +134,19 @@ func (s *sizing) slowness(service string, m series.Descriptor, column int, thres
 			return exceeds(mean, spread, threshold)
 		}
 		if d.cores >= fullCPU*vCPUs {
-			return 2 // more than all of them, so that it also counts where all missed before
+			return 2 // above 1, so that an overload counts even where the objective was always missed
 		}
-		gain, stretch := gainIn(d), s.stretch(d.cores, vCPUs)
-		if stretch < d.stretch || d.saturated {
+		gain, waitRatio := gainIn(d), s.waitRatio(d.cores, vCPUs)
+		if waitRatio < d.waitRatio || d.saturated {
 			queued := max(0, mean-unloaded)
 			if !d.saturated {
-				queued = min(queued, mostOfTheory*gain*d.stretch)
-				gain = queued / d.stretch
+				queued = min(queued, mostOfTheory*gain*d.waitRatio)
+				gain = queued / d.waitRatio
 			}
 			rest := mean - queued
-			return exceedsWith(rest, spread*rest/mean, gain*stretch, s.waitSpread(d, load, vCPUs), threshold)
+			return exceedsWith(rest, spread*rest/mean, gain*waitRatio, s.waitSpread(d, load, vCPUs), threshold)
 		}
-		added := gain * (stretch - d.stretch)
+		added := gain * (waitRatio - d.waitRatio)
 		switch {
 		case added < negligible*threshold:
 			added = 0
@@ -199,49 +199,49 @@ func exceedsWith(mean, spread, wait, waitSpread, threshold float64) (chance floa
 	return chance
 }
 
-// breakdown is the goal of a QoS, such as availability, that no formula ties to the
-// vCPUs. If it was mostly missed from some stretch up, a size must stay well below that.
-// A declared one is also taken to fall in proportion as requests slow down.
-func (s *sizing) breakdown(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
+// failureGoal is the goal of a QoS, such as availability, that no formula ties to the vCPUs. If
+// it was mostly missed above some waitRatio, a size must stay below half of that. A declared QoS
+// is also taken to fall in proportion as requests slow down.
+func (s *sizing) failureGoal(service string, m series.Descriptor, column int, threshold float64) func(*demand, float64) float64 {
 	misses := func(d *demand) bool {
 		return d.at(column).Count > 0 && s.declared.Misses(m.Name, d.mean(column), threshold)
 	}
 	breaks := s.breakingPoint(column, misses)
 	response := s.record.find(service, series.ResponseTime)
 	slowed := func(d *demand, vCPUs float64) bool {
-		exposure := s.exposure(d, service)
-		felt, added := cmp.Or(d.mean(response), exposure), exposure*(s.stretch(d.cores, vCPUs)-d.stretch)
+		exposure := s.waitPerRatio(d, service)
+		felt, added := cmp.Or(d.mean(response), exposure), exposure*(s.waitRatio(d.cores, vCPUs)-d.waitRatio)
 		return m.Basis == series.NotFromRequests && d.at(column).Count > 0 && added > 0 && d.mean(column)*felt/(felt+added) < threshold
 	}
 	return func(d *demand, vCPUs float64) float64 {
 		asMeasured := !d.scaled && vCPUs == d.vCPUs
 		switch {
-		case misses(d) && (d.stretch < breaks || asMeasured):
+		case misses(d) && (d.waitRatio < breaks || asMeasured):
 			return 1
-		case !asMeasured && (d.cores >= fullCPU*vCPUs || s.stretch(d.cores, vCPUs) > breaks/2 || slowed(d, vCPUs)):
+		case !asMeasured && (d.cores >= fullCPU*vCPUs || s.waitRatio(d.cores, vCPUs) > breaks/2 || slowed(d, vCPUs)):
 			return 1
 		}
 		return 0
 	}
 }
 
-// breakingPoint returns the lowest stretch from which up an objective was missed for most of the time.
+// breakingPoint returns the lowest waitRatio above which an objective was missed for most of the time.
 // It is infinite if there is none, or if the objective was missed at every load.
 func (s *sizing) breakingPoint(column int, misses func(*demand) bool) float64 {
-	const leastStretch = 0.3 // below which the vCPUs are not to blame
+	const leastWaitRatio = 0.3 // below which the vCPUs are not to blame
 	measured := make([]*demand, 0, len(s.all))
 	for i := range s.all {
 		if s.all[i].at(column).Count > 0 {
 			measured = append(measured, &s.all[i])
 		}
 	}
-	slices.SortFunc(measured, func(a, b *demand) int { return cmp.Compare(b.stretch, a.stretch) })
+	slices.SortFunc(measured, func(a, b *demand) int { return cmp.Compare(b.waitRatio, a.waitRatio) })
 	breaks := math.Inf(1)
 	var missed, total float64
 	for _, d := range measured {
 		if total += d.Seconds; misses(d) {
-			if missed += d.Seconds; missed > total/2 && d.stretch > leastStretch {
-				breaks = d.stretch
+			if missed += d.Seconds; missed > total/2 && d.waitRatio > leastWaitRatio {
+				breaks = d.waitRatio
 			}
 		}
 	}

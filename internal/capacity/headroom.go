@@ -24,18 +24,18 @@ func (h *Host) Headroom() []Headroom {
 		}
 		h.headroom = make([]Headroom, 0, rows)
 		for i := range h.guests {
-			h.headroom = append(h.headroom, h.guests[i].withPlan(h.guests[i].headroom())...)
+			h.headroom = append(h.headroom, h.guests[i].withAdvice(h.guests[i].headroom())...)
 		}
 	})
 	return h.headroom
 }
 
-// withPlan adds the weekly peak and the dates to a VM's rows.
-func (g *guest) withPlan(rows []Headroom) []Headroom {
-	if g.plan == nil || g.Remote {
+// withAdvice adds the weekly peak and the dates to a VM's rows.
+func (g *guest) withAdvice(rows []Headroom) []Headroom {
+	if g.advice == nil || g.Remote {
 		return rows
 	}
-	shortages := g.plan.shortages()
+	shortages := g.advice.shortages()
 	if len(rows) == 0 {
 		if len(shortages) == 0 {
 			return nil
@@ -45,7 +45,7 @@ func (g *guest) withPlan(rows []Headroom) []Headroom {
 	whole := &rows[0]
 	whole.RunsOut = shortages
 	var total float64
-	for i, limit := range g.plan.peaks() {
+	for i, limit := range g.advice.peaks() {
 		peak := limit.PeakHeadroom
 		if total += peak.Workload; peak.Limit == "" {
 			continue
@@ -74,14 +74,14 @@ func (g *guest) headroom() []Headroom {
 	var notes []string
 	switch {
 	case slices.ContainsFunc(rows, func(r Headroom) bool { return r.Known }):
-		notes = slices.Concat(v.departures(), g.unmeasured(), g.unpredicted())
+		notes = slices.Concat(v.mismatchNotes(), g.missingDependencyNotes(), g.declaredObjectiveNotes())
 		if g.model.Capacity == queueing.Inferred {
 			notes = append(notes, "The capacity is inferred from response times.")
 		}
 	case total == 0:
 		notes = []string{"No recent traffic."}
 	case g.model.Capacity == queueing.Unknown:
-		notes = []string{g.model.blindness() + "."}
+		notes = []string{g.model.whyCapacityIsUnknown() + "."}
 	default:
 		notes = []string{"The recent requests cost no CPU that could be measured."}
 	}
@@ -92,7 +92,7 @@ func (g *guest) headroom() []Headroom {
 			*whole = *r
 		}
 	}
-	if load := g.model.Load(v.Workload) * whole.Factor; load > farthest {
+	if load := g.model.Load(v.Workload) * whole.Factor; load > mostExtrapolation {
 		notes = append(notes, fmt.Sprintf("That is %.0f times the highest load seen, so something that is not measured may well run out sooner.", load))
 	}
 	shared := strings.Join(notes, " ")
@@ -123,7 +123,7 @@ func (v *view) headroom() []Headroom {
 			b.record(objective{service: i, metric: Saturation}, top)
 		}
 	} else if load := v.model.Load(v.Workload); load > 0 {
-		top = max(1, farthest/load)
+		top = max(1, mostExtrapolation/load)
 	}
 	// More load does not lower throughput until the VM saturates.
 	objectives := slices.DeleteFunc(v.objectives(), func(o objective) bool { return o.metric == series.Throughput })
@@ -153,10 +153,10 @@ func (b *bisection) solve(factor float64) {
 // split reorders the objectives into those that are missed at a factor, and those that are met.
 func (b *bisection) split(objectives []objective, factor float64) (missed, met []objective) {
 	b.solve(factor)
-	doubt := b.model.loadDoubt(b.conditions.Workload)
+	uncertainty := b.model.loadUncertainty(b.conditions.Workload)
 	var n int
 	for i, o := range objectives {
-		if b.misses(&b.solution, doubt, o) {
+		if b.misses(&b.solution, uncertainty, o) {
 			objectives[i], objectives[n] = objectives[n], o
 			n++
 		}

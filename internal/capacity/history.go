@@ -25,7 +25,7 @@ type History struct {
 	last           int64   // the end of the latest interval, in Unix seconds
 	recorders      map[string]*recorder
 	slots          map[series.Name]slot
-	plans          map[string]*plan
+	advice         map[string]*advice
 	advised        int // calls of Advise
 }
 
@@ -199,7 +199,7 @@ func (h *History) UnmarshalBinary(data []byte) error {
 		}
 		recorders[name] = newRecorder(r)
 	}
-	h.last, h.recorders, h.plans = header.Last, recorders, nil
+	h.last, h.recorders, h.advice = header.Last, recorders, nil
 	clear(h.slots)
 	return nil
 }

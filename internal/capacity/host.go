@@ -28,7 +28,7 @@ type guest struct {
 
 	// The rest comes from a History, and is zero without one.
 	record     *record
-	plan       *plan
+	advice     *advice
 	from       int64   // the start of the history that counts
 	interval   float64 // seconds
 	declared   series.Declared

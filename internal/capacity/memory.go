@@ -47,8 +47,8 @@ func (s *sizing) memoryUse() (u memoryUse) {
 	return u
 }
 
-// sizeMemory leaves the present size if the guest does not say what it uses. A guest that is
-// short of memory is held back by that, so its use of the vCPUs is no reason to take any away.
+// sizeMemory keeps the present size if the guest does not report its memory in use. A guest that is short
+// of memory keeps its vCPUs too, since it may use more of them once it has enough.
 func (s *sizing) sizeMemory(r *Recommendation) {
 	u, now := s.memoryUse(), s.current.Memory
 	r.Basis.PeakMemory = u.peak

@@ -42,17 +42,17 @@ func (g *guest) meanObjective(service int) float64 {
 	return threshold
 }
 
-// misses reports whether an objective is missed in a solution whose load is in doubt by some factor.
-func (v *view) misses(s *queueing.Solution, doubt float64, o objective) bool {
+// misses reports whether an objective is missed in a solution whose load is uncertain by some factor.
+func (v *view) misses(s *queueing.Solution, uncertainty float64, o objective) bool {
 	switch {
 	case o.metric == series.Availability:
 		return v.declared.Misses(o.metric, v.availability(s, o.service), o.threshold)
 	case o.metric == series.Throughput:
 		return s.Services[o.service].Throughput < o.threshold
 	case o.tail >= 0:
-		return v.percentile(o.service, o.tail, v.meanWithin(s, o.service, doubt)) > o.threshold
+		return v.percentile(o.service, o.tail, v.meanWithin(s, o.service, uncertainty)) > o.threshold
 	}
-	return v.meanWithin(s, o.service, doubt) > o.threshold
+	return v.meanWithin(s, o.service, uncertainty) > o.threshold
 }
 
 // verdicts judges every objective of the VM, those that are missed first.

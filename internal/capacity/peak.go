@@ -24,7 +24,7 @@ func (g *guest) situationIn(r *regime) situation {
 		m := &s.measured[i]
 		m.requests, m.failed = float32(r.Seconds*s.Workload[i]), float32(math.NaN())
 		if v := r.at(g.record.find(service.Name, series.ResponseTime)); v.Mean > 0 {
-			m.mean, m.doubt = v.Mean, float32(math.Sqrt(float64(v.Variance/v.Count)))/v.Mean
+			m.mean, m.relativeError = v.Mean, float32(math.Sqrt(float64(v.Variance/v.Count)))/v.Mean
 		}
 		for k, t := range service.Tails {
 			m.tails[k] = r.at(g.record.find(service.Name, t.Metric)).Mean
@@ -70,7 +70,7 @@ type peakLimit struct {
 }
 
 // peakLimits returns each service's headroom at the worse of the VM's weekly peaks, with its present size.
-func (g *guest) peakLimits(o *outlook) (limits []peakLimit) {
+func (g *guest) peakLimits(o *trends) (limits []peakLimit) {
 	if g.model == nil {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (g *guest) peakLimits(o *outlook) (limits []peakLimit) {
 }
 
 // objectiveShortage returns the date on which growth uses up the headroom of the first service to miss an objective.
-func (g *guest) objectiveShortage(o *outlook, limits []peakLimit) []Shortage {
+func (g *guest) objectiveShortage(o *trends, limits []peakLimit) []Shortage {
 	var all []Shortage
 	for i, l := range limits {
 		if l.Limit == "" || l.Limit == Saturation || l.Factor == 0 || l.Workload == 0 {
@@ -129,7 +129,7 @@ func (s *sizing) predictPeak(r *Recommendation) {
 	if s.model == nil || len(s.all) == 0 {
 		return
 	}
-	s.notes = append(s.notes, s.unmeasured()...)
+	s.notes = append(s.notes, s.missingDependencyNotes()...)
 	if !s.model.timed() {
 		s.note("No response time was measured, so the size rests on use alone.")
 	}

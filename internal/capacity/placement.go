@@ -15,8 +15,8 @@ const (
 	safeCPU, safeMemory = 0.85, 0.9
 	spareShare          = 0.0025
 
-	// RepeatedIncidents is how many incidents a neighbour causes before a move is advised for that alone.
-	RepeatedIncidents = 3
+	// repeatedIncidents is how many incidents a neighbour causes before a move is advised for that alone.
+	repeatedIncidents = 3
 
 	mostCandidates = 24 // VMs of a host among which sets are tried
 	largestSet     = 3  // that is found by trying them all
@@ -201,8 +201,8 @@ func (p *hostPlan) shortOfCPU() bool {
 
 func (p *hostPlan) shortOfMemory() bool { return p.Memory > 0 && p.memory > shortMemory*p.Memory }
 
-func (p *hostPlan) offenders() []*VMLoad {
-	return slices.DeleteFunc(slices.Clone(p.vms), func(vm *VMLoad) bool { return vm.Incidents < RepeatedIncidents })
+func (p *hostPlan) noisyNeighbours() []*VMLoad {
+	return slices.DeleteFunc(slices.Clone(p.vms), func(vm *VMLoad) bool { return vm.Incidents < repeatedIncidents })
 }
 
 // reason says what the host's trouble is, if it has any.
@@ -213,8 +213,8 @@ func (p *hostPlan) reason() string {
 		return fmt.Sprintf("Its VMs want over %.0f%% of its %g cores for %.0f%% of the time.", 100*shortCPU, p.Cores, 100*share)
 	case p.shortOfMemory():
 		return fmt.Sprintf("Its VMs take up to %.0f%% of its memory.", 100*p.memory/p.Memory)
-	case len(p.offenders()) > 0:
-		vm := p.offenders()[0]
+	case len(p.noisyNeighbours()) > 0:
+		vm := p.noisyNeighbours()[0]
 		return fmt.Sprintf("%s caused %d incidents for its neighbours.", vm.Name, vm.Incidents)
 	}
 	return ""

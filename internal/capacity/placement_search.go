@@ -19,10 +19,10 @@ type transfer struct {
 func (p *hostPlan) relieve(others []*hostPlan) (moved []transfer, solved bool) {
 	if !p.shortOfCPU() && !p.shortOfMemory() {
 		// The trouble is not a full host, so only the VMs at fault can take it away.
-		for _, vm := range p.offenders() {
+		for _, vm := range p.noisyNeighbours() {
 			moved = append(moved, p.move([]*VMLoad{vm}, others)...)
 		}
-		return moved, len(p.offenders()) == 0
+		return moved, len(p.noisyNeighbours()) == 0
 	}
 	cpu := p.shortOfCPU()
 	for len(moved) < mostMoves {

@@ -50,7 +50,7 @@ func TestPlace(t *testing.T) {
 		"two hosts share the room":   {[]HostLoad{crowded, tenCores("b", busyVM("p", 5, 0), busyVM("q", 4.5, 0)), tenCores("c")}, "big>c unsolved"},
 		"short of memory":            {[]HostLoad{tenCores("a", with(busyVM("x", 1, 0), heavy), with(busyVM("y", 1, 0), heavy)), tenCores("b")}, "x>b"},
 		"a neighbour at fault": {
-			[]HostLoad{tenCores("a", busyVM("x", 1, 0), with(busyVM("y", 1, 0), func(vm *VMLoad) { vm.Incidents = RepeatedIncidents })), tenCores("b")}, "y>b",
+			[]HostLoad{tenCores("a", busyVM("x", 1, 0), with(busyVM("y", 1, 0), func(vm *VMLoad) { vm.Incidents = repeatedIncidents })), tenCores("b")}, "y>b",
 		},
 	} {
 		var got []string

@@ -17,37 +17,37 @@ const (
 	leastLoadError, loadErrorGrowth = 0.01, 0.03
 	leastWaitError, waitErrorGrowth = 0.08, 0.15
 	leastBaseError, baseErrorGrowth = 0.01, 0.04
-	// blindErrorGrowth is upwards only. It holds where no measured resource has been
-	// busier than busyEnough, since the limit is then likely to be one that is not measured.
-	blindErrorGrowth, busyEnough = 1, 0.25
+	// If no measured resource has been busier than busyEnough, the real limit is likely one that is
+	// not measured. The top of the band then grows by unmeasuredErrorGrowth.
+	unmeasuredErrorGrowth, busyEnough = 1, 0.25
 
-	// overwhelmed is how many times slower than unloaded a service is when something unmeasured counts as saturated.
-	overwhelmed = 10
+	// A service that is saturatedSlowdown times slower than when idle counts as saturated, even if no measured resource is full.
+	saturatedSlowdown = 10
 )
 
 // Unmeasured is the bottleneck of a service that slows with load while every measured resource has room.
 const Unmeasured = "unmeasured"
 
-// outcome is a VM solved under some conditions, and at loads that bracket the
-// doubt about its capacity.
+// outcome is a VM solved under some conditions, and at a lighter and a
+// heavier load that span the uncertainty about its capacity.
 type outcome struct {
 	*view
 	conditions                queueing.Conditions
 	central, lighter, heavier queueing.Solution
-	doubt                     float64 // about the load, as a factor
+	loadUncertainty           float64 // as a factor
 	distance                  float64 // from the data; zero within it
 }
 
 func (v *view) solve(c queueing.Conditions) *outcome {
 	m := v.model
-	o := &outcome{view: v, conditions: c, doubt: m.loadDoubt(c.Workload)}
+	o := &outcome{view: v, conditions: c, loadUncertainty: m.loadUncertainty(c.Workload)}
 	m.Solve(&c, &o.central)
 	o.distance = v.distance(&c, o.central.Utilisation)
-	doubt := math.Exp(hypot(math.Log(o.doubt), z90*loadErrorGrowth*min(o.distance, 3)))
-	lighter, heavier := c.Scaled(1/doubt), c.Scaled(doubt)
+	uncertainty := math.Exp(hypot(math.Log(o.loadUncertainty), z90*loadErrorGrowth*min(o.distance, 3)))
+	lighter, heavier := c.Scaled(1/uncertainty), c.Scaled(uncertainty)
 	m.Solve(&lighter, &o.lighter)
 	m.Solve(&heavier, &o.heavier)
-	for i, q := range o.central.Services { // whose band is its own
+	for i, q := range o.central.Services { // the unexplained part gets its own band, so hold it fixed here
 		for _, other := range []*queueing.QoS{&o.lighter.Services[i], &o.heavier.Services[i]} {
 			other.Felt, other.Unexplained = other.Felt-other.Unexplained+q.Unexplained, q.Unexplained
 		}
@@ -55,18 +55,18 @@ func (v *view) solve(c queueing.Conditions) *outcome {
 	return o
 }
 
-// loadDoubt returns the factor within which the cost of a workload is known, nine times in ten.
-// It is known best in the middle of the loads that were seen.
-func (m *model) loadDoubt(workload []float64) float64 {
+// loadUncertainty returns the factor that gives the CPU cost of a workload a 90%
+// band. It is smallest in the middle of the loads that were seen.
+func (m *model) loadUncertainty(workload []float64) float64 {
 	leverage, work := 1.0, m.Work(workload)
 	if middle := (m.Fit.MinWork + m.Fit.MaxWork) / 2; m.Capacity == queueing.Measured {
 		leverage = max(0, 1-middle/max(work, middle))
 	}
-	return math.Exp(z90 * hypot(leverage*min(m.Fit.CapacityError, 0.5), leastLoadError, 2*loadErrorGrowth*beyond(m.Load(workload))))
+	return math.Exp(z90 * hypot(leverage*min(m.Fit.CapacityError, 0.5), leastLoadError, 2*loadErrorGrowth*logBeyondSeen(m.Load(workload))))
 }
 
-// beyond returns the logarithm of the factor by which a relative load passes those seen, up to a bound.
-func beyond(load float64) float64 { return min(math.Log(max(1, load)), 3) }
+// logBeyondSeen returns the logarithm of the factor by which a relative load passes those seen, up to a bound.
+func logBeyondSeen(load float64) float64 { return min(math.Log(max(1, load)), 3) }
 
 // distance returns how far conditions lie outside those seen: the sum, over
 // load and limits, of the logarithm of the factor by which each does.
@@ -94,15 +94,15 @@ func (v *view) distance(c *queueing.Conditions, utilisation float64) float64 {
 // moves the logarithm of the answer, independently of the others.
 func (o *outcome) responseTime(service int) Estimate {
 	m, q := o.model, o.central.Services[service]
-	s, value := &m.Services[service], o.meanWithin(&o.central, service, o.doubt)
+	s, value := &m.Services[service], o.meanWithin(&o.central, service, o.loadUncertainty)
 	distance, load := min(o.distance, 3), m.Load(o.conditions.Workload)
 
 	waiting := (q.Felt - q.Unloaded - q.Unexplained) / q.Felt
 	contention := math.Exp(z90 * hypot(s.ContentionError, leastWaitError, waitErrorGrowth*distance))
 	u := &s.Unexplained
-	misfit := z90 * hypot(u.Misfit, 0.5/float64(m.Fit.Rows), leastBaseError, baseErrorGrowth*distance, 0.5*min(u.Drift, 1)*beyond(load))
-	blind := z90 * blindErrorGrowth * beyond(load) * max(0, 1-m.Fit.Utilisation/busyEnough)
-	down := hypot(misfit, math.Log1p(waiting*(1/contention-1)), math.Log(o.meanWithin(&o.lighter, service, o.doubt)/value),
+	misfit := z90 * hypot(u.Misfit, 0.5/float64(m.Fit.Rows), leastBaseError, baseErrorGrowth*distance, 0.5*min(u.Drift, 1)*logBeyondSeen(load))
+	blind := z90 * unmeasuredErrorGrowth * logBeyondSeen(load) * max(0, 1-m.Fit.Utilisation/busyEnough)
+	down := hypot(misfit, math.Log1p(waiting*(1/contention-1)), math.Log(o.meanWithin(&o.lighter, service, o.loadUncertainty)/value),
 		math.Log1p(-min(0.9, max(0, q.Unexplained-u.Least.At(load))/value)))
 	up := hypot(misfit, math.Log1p(waiting*(contention-1)), math.Log(o.meanWithin(&o.heavier, service, 1)/value),
 		max(blind, math.Log1p(max(0, min(u.Most.At(load), m.Patience)-q.Unexplained)/value)))
@@ -153,8 +153,8 @@ func (o *outcome) predict(service int) Prediction {
 // bottleneck names what holds a service up most as the load grows. It is empty if nothing is known.
 func (m *model) bottleneck(s *queueing.Solution, service int) string {
 	q := &s.Services[service]
-	if wait := q.Felt - q.Unloaded - q.Unexplained; q.Unexplained > max(2*wait, q.Unloaded/4) && s.Utilisation < comfortable ||
-		q.Unexplained > (overwhelmed-2)*q.Unloaded {
+	if wait := q.Felt - q.Unloaded - q.Unexplained; q.Unexplained > max(2*wait, q.Unloaded/4) && s.Utilisation < safeUtilisation ||
+		q.Unexplained > (saturatedSlowdown-2)*q.Unloaded {
 		return Unmeasured
 	}
 	return string(m.Bottleneck(s))
@@ -171,7 +171,7 @@ func (m *model) saturatingFactor(c *queueing.Conditions) float64 {
 		for i, q := range s.Services {
 			unloaded, unexplained = unloaded+c.Workload[i]*q.Unloaded, unexplained+c.Workload[i]*q.Unexplained
 		}
-		return s.Utilisation >= saturation || unexplained > (overwhelmed-1)*unloaded
+		return s.Utilisation >= saturation || unexplained > (saturatedSlowdown-1)*unloaded
 	}
 	full(1)
 	// Utilisation is about in proportion to load, so this guess is mostly right.
@@ -181,7 +181,7 @@ func (m *model) saturatingFactor(c *queueing.Conditions) float64 {
 	}
 	low := high * 0.998
 	for high *= 1.002; !full(high); high *= 2 {
-		if low = high; high > maxWorkloadFactor || s.Utilisation == 0 && m.Load(scaled.Workload) > farthest {
+		if low = high; high > maxWorkloadFactor || s.Utilisation == 0 && m.Load(scaled.Workload) > mostExtrapolation {
 			return 0
 		}
 	}
@@ -195,14 +195,14 @@ func (m *model) saturatingFactor(c *queueing.Conditions) float64 {
 			low = middle
 		}
 	}
-	if m.Capacity == queueing.Unknown && high*m.Load(c.Workload) > farthest {
+	if m.Capacity == queueing.Unknown && high*m.Load(c.Workload) > mostExtrapolation {
 		return 0
 	}
 	return high
 }
 
-// farthest is the multiple of the highest load seen past which a curve alone says nothing.
-const farthest = 4
+// mostExtrapolation is the multiple of the highest load seen beyond which a fitted curve is not trusted.
+const mostExtrapolation = 4
 
 func band(value, low, high float64) Estimate {
 	return Estimate{value, min(low, value), max(high, value)}

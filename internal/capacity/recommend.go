@@ -33,7 +33,7 @@ func (h *Host) RecommendFor(q SizeQuestion) ([]Recommendation, error) {
 			if !q.Date.IsZero() && q.Date.Unix() < g.record.Last-daySeconds {
 				return nil, fmt.Errorf("the date must not be before the end of the history, %s", showTime(g.record.Last))
 			}
-			all = append(all, g.recommend(q, newOutlook(g.record)))
+			all = append(all, g.recommend(q, newTrends(g.record)))
 		}
 	}
 	if len(all) == 0 && q.VM != "" {
@@ -52,9 +52,9 @@ type sizing struct {
 	contention float64
 	days       float64 // measured, up to one
 
-	all       []demand // the busiest first
-	usualFelt float64
-	byUse     bool // no objective says how long a request may take
+	all               []demand // the busiest first
+	usualResponseTime float64
+	byUtilisation     bool // no objective says how long a request may take
 
 	atLeast bool
 	noteList
@@ -72,7 +72,7 @@ func showDuration(seconds float64) string {
 	return fmt.Sprintf("%.0f hours", seconds/3600)
 }
 
-func (g *guest) recommend(q SizeQuestion, o *outlook) Recommendation {
+func (g *guest) recommend(q SizeQuestion, o *trends) Recommendation {
 	s := sizing{guest: g, current: g.record.Size, scaling: scaling{cmp.Or(q.WorkloadFactor, 1), 1, 1, 1}, contention: 1}
 	measured := g.record.measured(g.from)
 	s.days = min(1, measured/daySeconds)
@@ -97,7 +97,7 @@ func (g *guest) recommend(q SizeQuestion, o *outlook) Recommendation {
 		s.sizeThreads(&r.Recommended)
 	}
 	s.sizeMemory(&r)
-	s.holdBack(&r, measured)
+	s.keepSizeOnShortHistory(&r, measured)
 	s.predictPeak(&r)
 	if q.Date.IsZero() {
 		s.noteGrowth(o)
@@ -106,8 +106,8 @@ func (g *guest) recommend(q SizeQuestion, o *outlook) Recommendation {
 	return r
 }
 
-// growUntil lets the load follow its trend until the question's date, or for as long as the history can speak.
-func (s *sizing) growUntil(q SizeQuestion, o *outlook) {
+// growUntil lets the load follow its trend until the question's date, or until the trend's horizon if that is earlier.
+func (s *sizing) growUntil(q SizeQuestion, o *trends) {
 	var horizon float64
 	for _, t := range []*trend{o.cores, o.rate, o.memory} {
 		if t != nil {
@@ -125,7 +125,7 @@ func (s *sizing) growUntil(q SizeQuestion, o *outlook) {
 }
 
 // noteGrowth says what a size for the past leaves out.
-func (s *sizing) noteGrowth(o *outlook) {
+func (s *sizing) noteGrowth(o *trends) {
 	note := func(what string, t *trend) {
 		if t != nil {
 			s.note("Its use of %s is growing by %.1f%% a week, which this size leaves out. Give a date to size for that.", what, 100*t.weeklyGrowth())
@@ -135,8 +135,8 @@ func (s *sizing) noteGrowth(o *outlook) {
 	note("memory", o.memory)
 }
 
-// holdBack keeps the present size where the history is too short to shrink by.
-func (s *sizing) holdBack(r *Recommendation, measured float64) {
+// keepSizeOnShortHistory keeps the present size where the history is too short to shrink by.
+func (s *sizing) keepSizeOnShortHistory(r *Recommendation, measured float64) {
 	smaller := r.Recommended.VCPUs < r.Current.VCPUs || r.Recommended.Memory < r.Current.Memory
 	switch {
 	case smaller && (measured < leastHistory || float64(s.record.Last-s.from) < daySeconds-2*s.interval):

@@ -25,9 +25,9 @@ const (
 	colSwapOut
 	colDiskRead
 
-	colRate      // arrivals at all services
-	colFelt      // their mean response time, with the wait for a thread
-	colOccupancy // cores in use or waited for
+	colRate         // arrivals at all services
+	colResponseTime // their mean response time, with the wait for a thread
+	colOccupancy    // cores in use or waited for
 	vmColumns
 
 	maxColumns     = 2048
@@ -198,7 +198,7 @@ func (r *recorder) derive() {
 		}
 	}
 	if elapsed > 0 {
-		row[colFelt] = elapsed / timed
+		row[colResponseTime] = elapsed / timed
 	}
 }
 

@@ -79,9 +79,9 @@ func bin(v, perDoubling float64) int16 {
 func keyOf(row []float64, most float64) regimeKey {
 	cores := row[colOccupancy]
 	k := regimeKey{
-		Cost: bin(min(cores/row[colRate], row[colFelt]), 1), Felt: bin(row[colFelt], 1),
+		Cost: bin(min(cores/row[colRate], row[colResponseTime]), 1), Felt: bin(row[colResponseTime], 1),
 		VCPUs: bin(row[colCPULimit], 12), Threads: bin(row[colThreadsLimit], 2),
-		Full: cores >= fullCPU*row[colCPULimit], Queued: row[colWait] > queuedShare*row[colFelt],
+		Full: cores >= fullCPU*row[colCPULimit], Queued: row[colWait] > queuedShare*row[colResponseTime],
 	}
 	switch {
 	case cores >= most/2 && cores > 0.2:

@@ -63,7 +63,7 @@ func (s *scenario) setVCPUs(dependency int, v float64) error {
 		s.conditions.CPULimit = v
 	default:
 		s.outside = true
-		s.note("Without %s the data cannot say what a vCPU is worth, so the answer is for the present ones.", s.model.missing())
+		s.note("Without %s the data cannot say what a vCPU is worth, so the answer is for the present ones.", s.model.missingCPUSeries())
 	}
 	return nil
 }

@@ -13,15 +13,15 @@ import (
 
 const (
 	recentRows = 10 // the intervals whose mean is the recent load
-	latestRows = 3  // those that show a change
-	leastRows  = 2  // and those that do if they have busyRow requests each
+	latestRows = 3  // the intervals that it takes to show a change
+	leastRows  = 2  // or only so many, if each has busyRow requests
 	busyRow    = 10
 
 	// The factors by which the load, and a response time, must differ to count as a sudden change.
 	loadJump, timeJump = 1.6, 2
 )
 
-// situation is a VM at some time that was measured: now, or at a peak. Answers start from one.
+// situation is the measured load, limits and QoS of a VM at one time: now, or at a peak. Every answer starts from one.
 type situation struct {
 	queueing.Conditions
 	measured []measurement // for each of the model's services
@@ -29,12 +29,12 @@ type situation struct {
 
 // measurement is one service's QoS as users felt it. A zero time is unknown, and so is a NaN share.
 type measurement struct {
-	mean, doubt float32    // and its standard error, as a share of it
-	tails       [4]float32 // in the order of the service's Tails
-	latest      float32    // the mean that all of the last few intervals reached
-	latestTails [4]float32
-	failed      float32 // the share of requests
-	requests    float32
+	mean, relativeError float32    // the response time, and its standard error as a share of it
+	tails               [4]float32 // in the order of the service's Tails
+	latest              float32    // the lowest mean of the last few intervals
+	latestTails         [4]float32
+	failed              float32 // the share of requests
+	requests            float32
 }
 
 // isDown reports whether the service is unavailable, although it counts no requests.
@@ -73,15 +73,15 @@ func (o *observer) read(w *series.Window) (s situation) {
 	if last > 0 {
 		interval = max(1, w.Time(last).Sub(w.Time(last-1)).Seconds())
 	}
-	first := max(0, last+1-o.span(last, interval))
+	first := max(0, last+1-o.recentLength(last, interval))
 	o.reader.Read(first, last, &s.Conditions)
 	s.measured = make([]measurement, len(o.columns))
 	for i, c := range o.columns {
-		m, least := &s.measured[i], rowsToTell(interval*s.Workload[i])
+		m, least := &s.measured[i], rowsToShowChange(interval*s.Workload[i])
 		m.requests = float32(float64(last+1-first) * interval * s.Workload[i])
-		m.mean, m.doubt, m.latest = o.felt(c.mean, first, last, least)
+		m.mean, m.relativeError, m.latest = o.typicalTime(c.mean, first, last, least)
 		for k, column := range c.tails {
-			m.tails[k], _, m.latestTails[k] = o.felt(column, first, last, least)
+			m.tails[k], _, m.latestTails[k] = o.typicalTime(column, first, last, least)
 		}
 		var buffer [recentRows]float64
 		shares := buffer[:0]
@@ -96,17 +96,17 @@ func (o *observer) read(w *series.Window) (s situation) {
 	return s
 }
 
-// rowsToTell returns how many intervals, of so many requests each, show that response time has changed.
-func rowsToTell(requests float64) int {
+// rowsToShowChange returns how many intervals, of so many requests each, show that response time has changed.
+func rowsToShowChange(requests float64) int {
 	if requests < busyRow {
 		return latestRows
 	}
 	return leastRows
 }
 
-// span returns how many intervals count as recent: fewer just after the VM's load or response time has
+// recentLength returns how many intervals count as recent: fewer just after the VM's load or response time has
 // jumped, so that the load, the CPU and the steal are those that go with the response times.
-func (o *observer) span(last int, interval float64) int {
+func (o *observer) recentLength(last int, interval float64) int {
 	if last+1 < recentRows {
 		return recentRows
 	}
@@ -148,9 +148,9 @@ func sinceJump(values []float64, factor float64, least int) int {
 	return len(values)
 }
 
-// felt returns the typical value of a time in some rows, its standard error as a share of it, and the
+// typicalTime returns the typical value of a time in some rows, its standard error as a share of it, and the
 // lowest of the least latest values. After a jump, as when an incident begins or ends, only the rows since count.
-func (o *observer) felt(c *series.Column, first, last, least int) (value, doubt, latest float32) {
+func (o *observer) typicalTime(c *series.Column, first, last, least int) (value, relativeError, latest float32) {
 	var buffer [recentRows]float64
 	values := buffer[:0]
 	for row := first; row <= last; row++ {
@@ -169,8 +169,8 @@ func (o *observer) felt(c *series.Column, first, last, least int) (value, doubt,
 	return float32(mean), float32((values[n-1-n/6] - values[n/6]) / (2 * mean * math.Sqrt(float64(n)))), latest
 }
 
-// accountForCPU turns measured CPU that the workload does not explain into costlier
-// requests, as far as they took that much longer, and the rest into batch work.
+// accountForCPU explains the CPU that the workload does not. It is put down to costlier
+// requests as far as their response time rose too, and the rest to batch work.
 func (m *model) accountForCPU(s *situation) {
 	const leastShare, leastCores = 0.2, 0.05
 	cpu, work := s.CPU, m.Work(s.Workload)

@@ -17,14 +17,14 @@ func (s *sizing) sizeThreads(size *Size) {
 	var need, short, hidden float64
 	for i := range s.all {
 		d := &s.all[i]
-		held := d.mean(colFelt) - d.mean(colWait)
+		held := d.mean(colResponseTime) - d.mean(colWait)
 		switch {
 		case d.saturated:
-			held = s.usualFelt
+			held = s.usualResponseTime
 		case d.stolen, s.stalled(d):
 			continue
 		case d.cores < fullCPU*size.VCPUs:
-			held += d.cost * (s.stretch(d.cores, size.VCPUs) - d.stretch)
+			held += d.cost * (s.waitRatio(d.cores, size.VCPUs) - d.waitRatio)
 		}
 		measured := d.mean(colRate) * held // Little's law
 		if !d.saturated {
@@ -45,20 +45,21 @@ func (s *sizing) sizeThreads(size *Size) {
 	}
 	size.Threads = int(min(math.Ceil(max(need, pool+1)), 1e6))
 	s.note("Requests would wait for one of %.0f threads, so the pool grows, with as many again to spare.", pool)
-	if s.lasted(hidden) {
+	if s.lastedLongEnough(hidden) {
 		s.atLeast, size.VCPUs = true, max(size.VCPUs, s.current.VCPUs)
 		s.note("The pool was full for %s in all. That hides the demand, so more may be needed: ask again a day after a change.", showDuration(hidden))
 	}
 }
 
-// stalled reports whether a regime's requests were too slow inside their threads, which more threads would not mend.
+// stalled reports whether a regime's requests were too slow even once they
+// had a thread, so that more threads would not help.
 func (s *sizing) stalled(d *demand) bool {
 	const slow = 3
 	wait := d.mean(colWait)
-	if s.byUse {
-		return d.mean(colFelt)-wait > slow*s.usualFelt
+	if s.byUtilisation {
+		return d.mean(colResponseTime)-wait > slow*s.usualResponseTime
 	}
-	if d.mean(colFelt)-wait <= slow*s.usualFelt {
+	if d.mean(colResponseTime)-wait <= slow*s.usualResponseTime {
 		return false
 	}
 	for i, c := range s.record.Columns {

@@ -45,7 +45,7 @@ func (t *trend) reaches(level float64) (s Shortage, ok bool) {
 		return s, false
 	}
 	c, target := &t.curves[0], math.Log(level)
-	z := studentQuantile(0.95, c.freedom)
+	z := studentQuantile(0.95, c.degreesOfFreedom)
 	for day := math.Floor(t.today); day <= t.today+2*t.horizon && s.Latest.IsZero(); day++ {
 		phase := int(day) % t.period
 		_, timeOfDay := math.Modf(t.latest[phase])

@@ -15,13 +15,13 @@ func (s *sizing) vCPUs() (float64, bool) {
 		s.note("There is no reading of %s above zero, so the data cannot say what a vCPU is worth.", series.Join(s.Name, "", series.CPU))
 		return 0, false
 	}
-	if now := s.current.VCPUs; now > 0 && usual(s.all, func(d *demand) float64 { return d.used / d.vCPUs }) > 1.5 {
+	if now := s.current.VCPUs; now > 0 && lowerQuartile(s.all, func(d *demand) float64 { return d.used / d.vCPUs }) > 1.5 {
 		s.note("%s is far above its limit, so it is not in cores, and the data cannot say what a vCPU is worth.", series.Join(s.Name, "", series.CPU))
 		return 0, false
 	}
-	vCPUs, feasible := s.floor(), true
+	vCPUs, feasible := s.vCPUsForPeak(), true
 	for _, g := range s.goals() {
-		if g.metric != "" && g.hopeless(s.all) {
+		if g.metric != "" && g.missedAtAnySize(s.all) {
 			m := s.declared.Describe(g.metric)
 			s.note("No size of this VM meets the objective of %s for %s (%.4g): it is mostly missed while the vCPUs have room.", g.service, m.Title, g.threshold)
 			feasible = feasible && m.Basis != series.TimeOfRequests
@@ -33,8 +33,8 @@ func (s *sizing) vCPUs() (float64, bool) {
 		s.note("No size of this VM is enough: it would need more than %d vCPUs.", mostVCPUs)
 		return 0, false
 	}
-	if s.byUse && feasible {
-		s.note("There is no objective for response time, so the size keeps utilisation below %.0f%%.", 100*comfortable)
+	if s.byUtilisation && feasible {
+		s.note("There is no objective for response time, so the size keeps utilisation below %.0f%%.", 100*safeUtilisation)
 	}
 	s.noteSteal()
 	return s.allowForSaturation(vCPUs), feasible
@@ -48,12 +48,12 @@ func (s *sizing) noteSteal() {
 		}
 	}
 	if seconds > toleratedBusy*s.days {
-		s.note("The VM waited much for the host during %s. More vCPUs will not mend that: move it, or its neighbour.", showDuration(seconds))
+		s.note("The VM waited much for the host during %s. More vCPUs will not help: move it, or its neighbour.", showDuration(seconds))
 	}
 }
 
-// floor returns the vCPUs that the busiest interval needs, whatever the objectives allow.
-func (s *sizing) floor() float64 {
+// vCPUsForPeak returns the vCPUs that the busiest interval needs, whatever the objectives allow.
+func (s *sizing) vCPUsForPeak() float64 {
 	// A mean over minutes hides shorter peaks.
 	hidden := 1 + 0.03*math.Log2(max(1, s.interval/30))
 	var vCPUs float64
@@ -65,7 +65,7 @@ func (s *sizing) floor() float64 {
 		vCPUs = max(vCPUs, need)
 	}
 	if extra := s.coresForThroughput(); extra > 0 {
-		vCPUs = max(vCPUs, math.Ceil((s.all[0].cores+extra)/comfortable))
+		vCPUs = max(vCPUs, math.Ceil((s.all[0].cores+extra)/safeUtilisation))
 	}
 	return vCPUs
 }
@@ -91,24 +91,24 @@ func (s *sizing) leastFor(g *goal, from float64) float64 {
 	allowed, now := g.added*s.days, s.current.VCPUs
 	enough := false
 	if now > 0 && now >= from {
-		missed := g.avoidable(s.all, now)
+		missed := g.avoidableMisses(s.all, now)
 		if enough = missed <= g.tolerated*s.days; enough {
 			allowed += missed
 		}
 	}
-	if g.avoidable(s.all, from) <= allowed {
+	if g.avoidableMisses(s.all, from) <= allowed {
 		return from
 	}
 	first := math.Floor(from) + 1
-	vCPUs := first + float64(sort.Search(mostVCPUs, func(i int) bool { return g.avoidable(s.all, first+float64(i)) <= allowed }))
+	vCPUs := first + float64(sort.Search(mostVCPUs, func(i int) bool { return g.avoidableMisses(s.all, first+float64(i)) <= allowed }))
 	if enough {
 		return min(vCPUs, now)
 	}
 	return vCPUs
 }
 
-// allowForSaturation keeps the present size at least, if a full CPU hid the demand
-// and no week at a larger size has shown it since.
+// allowForSaturation does not shrink a VM whose full CPU hid its demand,
+// unless it has since run for a week at a larger size.
 func (s *sizing) allowForSaturation(vCPUs float64) float64 {
 	var seconds float64
 	var last int64
@@ -117,7 +117,7 @@ func (s *sizing) allowForSaturation(vCPUs float64) float64 {
 			seconds, last = seconds+d.Seconds, max(last, d.Last)
 		}
 	}
-	if !s.lasted(seconds) {
+	if !s.lastedLongEnough(seconds) {
 		return vCPUs
 	}
 	s.atLeast = true
@@ -126,7 +126,8 @@ func (s *sizing) allowForSaturation(vCPUs float64) float64 {
 	return max(vCPUs, s.current.VCPUs)
 }
 
-// lasted reports whether something that took so many seconds is more than a moment: a minute, or as much of a shorter history.
-func (s *sizing) lasted(seconds float64) bool {
+// lastedLongEnough reports whether a shortage of so many seconds matters: a
+// minute does, or less in a history shorter than a day.
+func (s *sizing) lastedLongEnough(seconds float64) bool {
 	return seconds >= min(burstSeconds, max(2*s.interval, burstSeconds*s.days))
 }

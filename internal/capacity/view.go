@@ -16,7 +16,8 @@ type view struct {
 	adjustments []adjustment
 }
 
-// adjustment carries one service's departure from the model over to other conditions. It keeps answers monotone.
+// adjustment is how one service's measurements differ from the model, in a form that applies under other
+// conditions too. More load or fewer resources still never give a faster answer.
 type adjustment struct {
 	waits   float64 // multiplies the waits at the stations
 	longest float64 // bounds them for each unit of utilisation, where an overload showed how long clients wait
@@ -25,7 +26,7 @@ type adjustment struct {
 	tails   [4]float64
 	failed  float64 // the share of requests that fail short of overload
 
-	departs bool // it is slower, or fails more, than load and limits explain
+	worseThanModel bool // it is slower, or fails more, than load and limits explain
 }
 
 func (g *guest) viewOf(s situation) *view {
@@ -41,9 +42,9 @@ func (g *guest) viewOf(s situation) *view {
 	return v
 }
 
-// judged returns the value of a time to start from, and whether the model must follow it however little it
-// differs: whether an objective is met now is not for the model to say, nor for intervals that have passed.
-func (v *view) judged(service int, metric string, typical, latest float32, modelled float64) (measured float64, binding bool) {
+// startingValue returns the measured value of a response time that answers start from. It is binding if the model disagrees
+// with it on whether the objective is met, and must then be followed however small the difference.
+func (v *view) startingValue(service int, metric string, typical, latest float32, modelled float64) (measured float64, binding bool) {
 	measured = float64(typical)
 	objective, ok := v.Objective(v.model.Services[service].Name, metric)
 	if ok && float64(latest) > objective {
@@ -57,9 +58,9 @@ func (v *view) adjustTails(service int, m measurement) {
 	a, s := &v.adjustments[service], &v.model.Services[service]
 	for k, t := range s.Tails {
 		modelled := s.Percentile(t.Quantile, v.mean(&v.Conditions, &v.start, service))
-		measured, binding := v.judged(service, t.Metric, m.tails[k], m.latestTails[k], modelled)
+		measured, binding := v.startingValue(service, t.Metric, m.tails[k], m.latestTails[k], modelled)
 		if ratio := measured / modelled; binding || ratio > least || ratio > 0 && ratio < 1/least {
-			a.tails[k], a.departs = ratio, a.departs || ratio > 2
+			a.tails[k], a.worseThanModel = ratio, a.worseThanModel || ratio > 2
 		}
 	}
 }
@@ -71,8 +72,8 @@ func (v *view) adjustTime(service int, m measurement) {
 	)
 	a, q := &v.adjustments[service], v.start.Services[service]
 	modelled := v.mean(&v.Conditions, &v.start, service)
-	measured, binding := v.judged(service, series.ResponseTime, m.mean, m.latest, modelled)
-	chance := max(min(max(least, 3*float64(m.doubt)), most), 2/math.Sqrt(float64(m.requests)))
+	measured, binding := v.startingValue(service, series.ResponseTime, m.mean, m.latest, modelled)
+	chance := max(min(max(least, 3*float64(m.relativeError)), most), 2/math.Sqrt(float64(m.requests)))
 	if binding && chance <= most {
 		chance = 0
 	}
@@ -92,7 +93,7 @@ func (v *view) adjustTime(service int, m measurement) {
 			a.waits += queued / wait
 		}
 		a.extra = measured - rest - a.waits*wait
-		a.departs = a.extra > modelled/2
+		a.worseThanModel = a.extra > modelled/2
 	case measured > rest:
 		// Waits that were shorter than in theory say nothing of those at a higher load.
 		a.longest = (measured - rest) / v.start.Utilisation
@@ -112,25 +113,25 @@ func (v *view) adjustFailures(service int, m measurement) {
 	served := 1 / max(1, v.start.Utilisation)
 	failed, requests := 1-min(1, (1-float64(m.failed))/served), float64(m.requests)*latestRows/recentRows
 	if m.isDown() || math.Abs(failed-usual)*requests > 2+3*math.Sqrt(usual*requests) {
-		a.failed, a.departs = failed, a.departs || failed > usual+0.01
+		a.failed, a.worseThanModel = failed, a.worseThanModel || failed > usual+0.01
 	}
 }
 
 // mean returns a service's mean response time in a solution of some conditions.
 func (v *view) mean(c *queueing.Conditions, s *queueing.Solution, service int) float64 {
-	return v.meanWithin(s, service, v.model.loadDoubt(c.Workload))
+	return v.meanWithin(s, service, v.model.loadUncertainty(c.Workload))
 }
 
-// meanWithin takes the load to be in doubt by some factor. An overload within that doubt is not
-// taken for certain, so waits stay below those of one server at the lighter load, or at 90%.
-func (v *view) meanWithin(s *queueing.Solution, service int, doubt float64) float64 {
+// meanWithin is mean for a load that is uncertain by some factor. An overload within that factor may not be real, so the
+// wait is capped at that of a single server at the lighter load, or at 90% utilisation if that is more.
+func (v *view) meanWithin(s *queueing.Solution, service int, uncertainty float64) float64 {
 	q, a := &s.Services[service], &v.adjustments[service]
 	rest := q.Unloaded + q.Unexplained
 	wait := q.Felt - rest
 	if v.model.Outside > 0 && s.Utilisation > 1 {
 		// Such a model adds a wait for the share that is not served.
-		wait -= v.model.Patience * (2 - 1/s.Utilisation) * (1/max(1, s.Utilisation/doubt) - 1/s.Utilisation)
-	} else if u := max(0.9, s.Utilisation/doubt); u < 1 {
+		wait -= v.model.Patience * (2 - 1/s.Utilisation) * (1/max(1, s.Utilisation/uncertainty) - 1/s.Utilisation)
+	} else if u := max(0.9, s.Utilisation/uncertainty); u < 1 {
 		wait = min(wait, max(q.Unloaded, v.model.longestBase)*max(1, v.model.Contention)*u/(1-u))
 	}
 	if wait *= a.waits; s.Utilisation > 0 {
@@ -148,17 +149,17 @@ func (v *view) percentile(service, k int, mean float64) float64 {
 func (v *view) availability(s *queueing.Solution, service int) float64 {
 	failed := v.adjustments[service].failed
 	// Failures near a full resource ease as it empties.
-	if usual := 1 - v.model.Services[service].Availability; failed > usual && v.start.Utilisation > comfortable {
+	if usual := 1 - v.model.Services[service].Availability; failed > usual && v.start.Utilisation > safeUtilisation {
 		failed = usual + (failed-usual)*math.Pow(min(1, s.Utilisation/v.start.Utilisation), 8)
 	}
 	return (1 - failed) / max(1, s.Utilisation)
 }
 
-// surprises reports whether the situation is one that the model has not seen, or does not explain.
-func (v *view) surprises() bool {
+// needsCalibration reports whether the situation is one that the model has not seen, or does not explain.
+func (v *view) needsCalibration() bool {
 	m := v.model
 	return m.Work(v.Workload) > m.Fit.MaxWork || m.vCPUs.distance(v.CPULimit) > 0 || v.Cost > 0 ||
-		slices.ContainsFunc(v.adjustments, func(a adjustment) bool { return a.departs || a.factor < 0.7 })
+		slices.ContainsFunc(v.adjustments, func(a adjustment) bool { return a.worseThanModel || a.factor < 0.7 })
 }
 
 // hidesDemand reports whether a full resource held the load back, so that more would come with more capacity.

@@ -42,7 +42,7 @@ func (h *Host) WhatIf(q Question) (Answer, error) {
 	if a.Workload == 0 && a.Baseline.Workload == 0 {
 		a.Notes = append(a.Notes, fmt.Sprintf("The service has had no requests in the last %d intervals. Set %s/%s to ask about a load.", recentRows, q.Service, series.Workload))
 	}
-	a.Notes = slices.Concat(a.Notes, s.notes, s.departures(), s.caveats())
+	a.Notes = slices.Concat(a.Notes, s.notes, s.mismatchNotes(), s.caveats())
 	return a, nil
 }
 

@@ -63,7 +63,7 @@ func Compare(ctx context.Context, p *Problem, model string) (*Comparison, error)
 	c := newContest(p, model)
 	c.stopped = ctx.Err
 	c.run(c.firstRound())
-	c.settleInputs()
+	c.pruneUnscaled()
 	c.run(c.secondRound())
 	if err := ctx.Err(); err != nil {
 		return nil, err

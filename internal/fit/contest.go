@@ -72,10 +72,10 @@ func (c *contest) firstRound() []job {
 	return jobs
 }
 
-// settleInputs keeps a model's settings with the inputs as given only where they
-// clearly beat its other settings, and the line. Each further candidate lets the
-// blend fit more noise, and a tree that only redraws the line extrapolates worse.
-func (c *contest) settleInputs() {
+// pruneUnscaled drops the ridge and tree settings with unscaled inputs, unless they clearly beat
+// both the model's other settings and ridge. Each extra candidate lets the blend fit more noise,
+// and a tree extrapolates worse than the line that it imitates.
+func (c *contest) pruneUnscaled() {
 	for _, name := range []string{ridge, tree} {
 		inQuestion := func(e Entry) bool { return e.Name == name && strings.HasPrefix(e.Setting, asGiven) }
 		rivals := slices.DeleteFunc(slices.Clone(c.entries), func(e Entry) bool { return inQuestion(e) || e.Name != name && e.Name != ridge })

@@ -282,7 +282,7 @@ func TestBounds(t *testing.T) {
 
 func TestOnlyValidationIsLimitedInRows(t *testing.T) {
 	const all = 70_000
-	counter := cheapToValidate(all, learnerFunc(func(d trainer.Data) trainer.Model { return constant(float64(len(d.Y))) }))
+	counter := sampledInValidation(all, learnerFunc(func(d trainer.Data) trainer.Model { return constant(float64(len(d.Y))) }))
 	for rows, want := range map[int]float64{100: 100, 56_000: 50_000, all: all} {
 		if got := counter.Fit(trainer.Data{X: make([][]float64, rows), Y: make([]float64, rows)}).Predict(nil); got != want {
 			t.Errorf("trained on %g of %d rows, want %g", got, rows, want)

@@ -100,12 +100,12 @@ func (s sequencer) String() string {
 // scalability takes every input but the number of nodes as a trait of the workload.
 type scalability struct {
 	family  *queueing.ScalabilityFamily
-	view    view
+	scales  inputScales
 	typical queueing.Scalability
 }
 
 func calibrateScalability(d trainer.Data) calibrated {
-	v := newView(d.X, len(d.X[0]))
+	v := newInputScales(d.X, len(d.X[0]))
 	samples := make([]queueing.ScalabilitySample, len(d.Y))
 	mean := make([]float64, len(v)-1)
 	for i, x := range d.X {
@@ -119,7 +119,7 @@ func calibrateScalability(d trainer.Data) calibrated {
 }
 
 func (s scalability) Predict(x []float64) float64 {
-	return s.family.At(s.view.apply(x)[1:]).Throughput(x[0])
+	return s.family.At(s.scales.apply(x)[1:]).Throughput(x[0])
 }
 
 func (s scalability) String() string {

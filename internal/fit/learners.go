@@ -7,7 +7,8 @@ import (
 	"qosd/trainer"
 )
 
-// validationFor holds out fewer fifths of a larger table, where one is measure enough.
+// validationFor splits a table into five folds. The larger it is, the fewer of them are
+// held out in turn, since one then measures the error well enough.
 func validationFor(rows int) ensemble.Validation {
 	return ensemble.Validation{Folds: 5, Rounds: min(max(6000/rows, 1), 5)}
 }
@@ -33,42 +34,42 @@ type setting struct {
 
 func learnersFor(p *Problem) learners {
 	rows, width := len(p.Y), p.width()
-	plain, everything := newView(p.X, width), newView(p.X, len(p.X[0]))
-	untouched := make(view, width) // the kernel finds its own scales
+	plain, everything := newInputScales(p.X, width), newInputScales(p.X, len(p.X[0]))
+	untouched := make(inputScales, width) // the kernel finds its own scales
 	// Trees try every input at a split only while those are few.
 	features := min(width, 6+width/3)
 	extraTrees := trainer.Forest{Trees: 60, Rows: 20_000, Features: features, MinLeaf: 1 + rows/20_000}
 	l := learners{
-		ridges: []setting{{"", plain.through(trainer.Ridge{})}},
-		trees:  []setting{{"", plain.through(trainer.Tree{})}},
-		ann:    plain.through(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{Epochs: 120, Decay: 0.3, MaxHidden: 10}})),
+		ridges: []setting{{"", plain.wrap(trainer.Ridge{})}},
+		trees:  []setting{{"", plain.wrap(trainer.Tree{})}},
+		ann:    plain.wrap(sampled(5000, trainer.SizedANN{ANN: trainer.ANN{Epochs: 120, Decay: 0.3, MaxHidden: 10}})),
 		forests: []setting{
-			{"constant leaves", plain.through(extraTrees)},
-			{"linear leaves", plain.through(committee(trainer.Forest{Features: features, Linear: true}))},
-			{"linear leaves, best splits", plain.through(committee(trainer.Forest{Linear: true, Greedy: true}))},
+			{"constant leaves", plain.wrap(extraTrees)},
+			{"linear leaves", plain.wrap(modelTrees(trainer.Forest{Features: features, Linear: true}))},
+			{"linear leaves, best splits", plain.wrap(modelTrees(trainer.Forest{Linear: true, Greedy: true}))},
 		},
-		boosts:      []setting{{"depth 2", plain.through(trainer.Boost{Depth: 2, Rounds: 300, Rate: 0.12})}},
-		kernel:      untouched.through(kernel(rows)),
-		smallKernel: untouched.through(trainer.Kernel{TuneRows: 150, Centres: 400}),
+		boosts:      []setting{{"depth 2", plain.wrap(trainer.Boost{Depth: 2, Rounds: 300, Rate: 0.12})}},
+		kernel:      untouched.wrap(kernel(rows)),
+		smallKernel: untouched.wrap(trainer.Kernel{TuneRows: 150, Centres: 400}),
 	}
-	l.kernel, l.smallKernel = cheapToValidate(rows, l.kernel), cheapToValidate(rows, l.smallKernel)
+	l.kernel, l.smallKernel = sampledInValidation(rows, l.kernel), sampledInValidation(rows, l.smallKernel)
 	small := extraTrees
 	small.Trees = 20
-	l.smallForest = plain.through(small)
-	// Logarithms bend a law that is linear in the inputs as given. Such a law may also be exact, so it gets next to no penalty.
-	l.ridges = append(l.ridges, setting{asGiven, untouched.through(trainer.Ridge{Penalty: 1e-3})})
+	l.smallForest = plain.wrap(small)
+	// A target may be linear, even exactly, in the unscaled inputs. So ridge also tries those, with next to no penalty.
+	l.ridges = append(l.ridges, setting{asGiven, untouched.wrap(trainer.Ridge{Penalty: 1e-3})})
 	if !slices.Equal(plain, untouched) {
-		l.trees = append(l.trees, setting{asGiven, untouched.through(trainer.Tree{})})
+		l.trees = append(l.trees, setting{asGiven, untouched.wrap(trainer.Tree{})})
 	}
 	if rows > large {
 		l.boosts = []setting{
-			{"depth 3", plain.through(trainer.Boost{Depth: 3, Rounds: 600, Rate: 0.15, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 30})},
-			{"depth 7", plain.through(trainer.Boost{Depth: 7, Rounds: 400, Rate: 0.06, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 20})},
+			{"depth 3", plain.wrap(trainer.Boost{Depth: 3, Rounds: 600, Rate: 0.15, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 30})},
+			{"depth 7", plain.wrap(trainer.Boost{Depth: 7, Rounds: 400, Rate: 0.06, MinLeaf: 10, Rows: min(rows/2, 10_000), Patience: 20})},
 		}
 	}
 	if p.Analytical != nil {
 		extraTrees.Features++
-		l.forests = append(l.forests, setting{"analytical answer as an input", everything.through(extraTrees)})
+		l.forests = append(l.forests, setting{"analytical answer as an input", everything.wrap(extraTrees)})
 	}
 	return l
 }
@@ -86,8 +87,8 @@ func kernel(rows int) trainer.Learner {
 	})
 }
 
-// cheapToValidate limits the rows of every fit but the final one. So many measure a kernel's few hundred weights well enough.
-func cheapToValidate(rows int, l trainer.Learner) trainer.Learner {
+// sampledInValidation limits the rows of every fit but the final one, which is the one that has all of them.
+func sampledInValidation(rows int, l trainer.Learner) trainer.Learner {
 	const most = 50_000
 	return learnerFunc(func(d trainer.Data) trainer.Model {
 		if most < len(d.Y) && len(d.Y) < rows {
@@ -97,8 +98,8 @@ func cheapToValidate(rows int, l trainer.Learner) trainer.Learner {
 	})
 }
 
-// committee grows model trees on a sample of the rows each, with leaves that grow with the table.
-func committee(f trainer.Forest) trainer.Learner {
+// modelTrees grows model trees on a sample of the rows each, with leaves that grow with the table.
+func modelTrees(f trainer.Forest) trainer.Learner {
 	return learnerFunc(func(d trainer.Data) trainer.Model {
 		f := f
 		if f.Rows = len(d.Y); f.Greedy {

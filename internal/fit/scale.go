@@ -38,12 +38,12 @@ func bounds(y []float64) (low, high float64) {
 	return low, high
 }
 
-// view is the scale of each input that a learner sees. Inputs beyond its length are hidden.
-type view []ensemble.Scale
+// inputScales is the scale of each input that a learner sees. Inputs beyond its length are hidden.
+type inputScales []ensemble.Scale
 
-// newView shows the first columns, by their logarithm where that makes them clearly less skewed.
-func newView(x [][]float64, columns int) view {
-	v := make(view, columns)
+// newInputScales keeps the first columns, and takes the logarithm of those that it makes clearly less skewed.
+func newInputScales(x [][]float64, columns int) inputScales {
+	v := make(inputScales, columns)
 	plain, logs := make([]float64, len(x)), make([]float64, len(x))
 	for j := range v {
 		for i, row := range x {
@@ -60,7 +60,7 @@ func newView(x [][]float64, columns int) view {
 	return v
 }
 
-func (v view) apply(x []float64) []float64 {
+func (v inputScales) apply(x []float64) []float64 {
 	out := make([]float64, len(v))
 	for j, scale := range v {
 		out[j] = scale.To(x[j])
@@ -68,8 +68,8 @@ func (v view) apply(x []float64) []float64 {
 	return out
 }
 
-// through returns the learner that sees its inputs through the view.
-func (v view) through(l trainer.Learner) trainer.Learner {
+// wrap returns a learner that scales its inputs first.
+func (v inputScales) wrap(l trainer.Learner) trainer.Learner {
 	return learnerFunc(func(d trainer.Data) trainer.Model {
 		x := make([][]float64, len(d.X))
 		for i, row := range d.X {

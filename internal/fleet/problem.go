@@ -65,7 +65,7 @@ func Problems(incidents []incident.Incident, interval time.Duration, read func(n
 				return nil, err
 			}
 			if slices.ContainsFunc(track.Values, func(v float64) bool { return !math.IsNaN(v) }) {
-				problems[i].Tracks = append(problems[i].Tracks, track.thinned())
+				problems[i].Tracks = append(problems[i].Tracks, track.downsampled())
 			}
 		}
 	}
@@ -86,8 +86,8 @@ func ByHarm(a, b Problem) int {
 	return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(b.Duration, a.Duration))
 }
 
-// thinned returns a copy with no more points than a small chart shows. It keeps the extremes.
-func (t Track) thinned() Track {
+// downsampled returns a copy with no more points than a small chart shows. It keeps the extremes.
+func (t Track) downsampled() Track {
 	const pairs = 150
 	out, width := Track{Series: t.Series}, max(2, (len(t.Values)+pairs-1)/pairs)
 	for first := 0; first < len(t.Values); first += width {

@@ -27,7 +27,7 @@ func (h *Host) Incidents(ctx context.Context) (all []incident.Incident, err erro
 // Latest returns what the daemon would say at the end of the history. As after
 // an import, the models learn from all of it, and answer for the last part only.
 func (h *Host) Latest(ctx context.Context) (last *snapshot.Snapshot, err error) {
-	const answered = 300 // intervals, which give each model a record
+	const answered = 300 // intervals, enough to measure each model's error
 	m, err := monitor.New(monitor.Options{Engine: h.engineOptions(), Describe: h.describe})
 	if err != nil {
 		return nil, err

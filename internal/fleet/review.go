@@ -11,7 +11,7 @@ import (
 	"qosd/series"
 )
 
-// Review is what a report says of one host. It is small, and keeps little of the history.
+// Review is what a report says of one host. It is small, so that those of a fleet fit in memory.
 type Review struct {
 	Host     string
 	From, To time.Time

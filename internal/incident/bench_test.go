@@ -71,7 +71,7 @@ func starvedHost(vms, rows, from int) (series.Block, []series.VM) {
 
 // BenchmarkStarvedHost has every service in one incident, which is the most work that an interval can be.
 func BenchmarkStarvedHost(b *testing.B) {
-	const from, rows = usualRows, usualRows + 12
+	const from, rows = baselineLength, baselineLength + 12
 	for _, vms := range []int{20, 200} {
 		b.Run(fmt.Sprint(vms, " VMs"), func(b *testing.B) {
 			history, described := starvedHost(vms, rows, from)

@@ -7,13 +7,13 @@ import (
 	"qosd/series"
 )
 
-// portion is a part of a VM's trouble, with the finding at the end of its chain of dependencies.
+// portion is a share of a VM's trouble, with the finding that explains it.
 type portion struct {
 	finding
 	part float64
-	// at is the VM in which the finding was made. If open, no series explains the part.
-	at   *guest
-	open bool
+	// foundIn is the VM itself, or one that it calls directly or indirectly.
+	foundIn     *guest
+	unexplained bool // no series explains it
 }
 
 // blame divides a VM's trouble among causes. Each finding takes its share of what
@@ -29,7 +29,7 @@ func (g *guest) blame() []portion {
 	take := func(findings ...finding) {
 		for _, f := range findings {
 			if f.share > 0 {
-				portions = append(portions, portion{finding: f, part: left * f.share, at: g})
+				portions = append(portions, portion{finding: f, part: left * f.share, foundIn: g})
 				left -= left * f.share
 			}
 		}
@@ -44,7 +44,7 @@ func (g *guest) blame() []portion {
 	}
 	follow(true)
 	if !g.stopped {
-		take(g.lowered())
+		take(g.limitLowered())
 		take(g.waitedForCPU()...)
 		take(g.shortOfMemory())
 		if !g.saturated() {
@@ -54,31 +54,31 @@ func (g *guest) blame() []portion {
 		if g.saturated() {
 			follow(false)
 		}
-		take(g.poolFull(), g.busier(series.DiskResource, Disk), g.busier(series.NetworkResource, Network), g.otherChange())
+		take(g.poolFull(), g.moreIO(series.DiskResource, Disk), g.moreIO(series.NetworkResource, Network), g.otherChange())
 	}
-	g.portions, g.visiting = append(portions, portion{part: left, at: g, open: true}), false
+	g.portions, g.visiting = append(portions, portion{part: left, foundIn: g, unexplained: true}), false
 	return g.portions
 }
 
-// throughCallees passes the VM's trouble on to the callees that have a timer, or
-// to those that have none. It returns their portions, and the share that those add up to.
+// throughCallees passes the VM's trouble on to the callees whose response time is measured, or to those
+// whose is not. It returns their portions, and the share that those add up to.
 func (g *guest) throughCallees(timed bool) (passed []portion, total float64) {
 	for _, callee := range g.callees() {
 		if callee.timed != timed || callee.visiting {
 			continue
 		}
-		share := g.dueTo(callee)
+		share := g.shareDueTo(callee)
 		if share < 0.01 {
 			continue
 		}
 		for _, p := range callee.blame() {
-			// Without a timer, only what was found in a callee is known to have happened.
-			if p.part *= share; timed || callee.stopped || !p.open {
+			// A callee without a response time is blamed only for what its resources show.
+			if p.part *= share; timed || callee.stopped || !p.unexplained {
 				passed, total = append(passed, p), total+p.part
 			}
 		}
 	}
-	// No evidence is proof, so a little stays with the caller.
+	// The callees never get all the blame, so that the caller's own findings are still ranked.
 	const most = 0.95
 	for i := range passed {
 		passed[i].part *= min(1, most/total)
@@ -86,8 +86,8 @@ func (g *guest) throughCallees(timed bool) (passed []portion, total float64) {
 	return passed, min(most, total)
 }
 
-// dueTo returns the share of the VM's trouble that a callee's accounts for.
-func (g *guest) dueTo(callee *guest) float64 {
+// shareDueTo returns the share of the VM's trouble that a callee's accounts for.
+func (g *guest) shareDueTo(callee *guest) float64 {
 	switch {
 	case callee.stopped || callee.silent:
 		return 1
@@ -96,12 +96,12 @@ func (g *guest) dueTo(callee *guest) float64 {
 	case !g.timed || g.trouble == 0:
 		return clamp(callee.trouble)
 	}
-	// Waiting and failures are conserved along a call: what the callee adds each
-	// second, its callers get. Retries and queues behind a pool multiply it.
+	// The delay and the failures that a callee adds each second reach its callers. Retries
+	// and full pools can make them about twice as large on the way.
 	const multiplied = 2.0
 	scale := multiplied
 	if math.IsNaN(g.rate) || math.IsNaN(callee.rate) {
-		scale *= or(g.rate, 1) / or(callee.rate, 1) // take it for one call a request
+		scale *= ifNaN(g.rate, 1) / ifNaN(callee.rate, 1) // take it for one call a request
 	}
 	// One may fail because the other is slow, or the other way round.
 	share := 0.8 * clamp(callee.trouble/min(g.trouble, 2)-0.3)
@@ -110,8 +110,8 @@ func (g *guest) dueTo(callee *guest) float64 {
 	case basis == series.ShareOfRequests:
 		return clamp(scale * callee.failures / g.failures)
 	case basis == series.TimeOfRequests:
-		// A request that is nothing but calls slows by the same factor as they do, and no other slows by more.
-		share = max(clamp(scale*callee.delay/g.delay), share*clamp(callee.worst.usual/g.worst.usual*multiplied)*clamp(or(callee.rate/g.rate, 1)))
+		// A caller cannot slow down by a larger factor than the callee that delays it.
+		share = max(clamp(scale*callee.delay/g.delay), share*clamp(callee.worst.usual/g.worst.usual*multiplied)*clamp(ifNaN(callee.rate/g.rate, 1)))
 		return min(share, clamp(callee.trouble/g.trouble))
 	}
 	return share
@@ -127,37 +127,37 @@ func (g *guest) unexplained() float64 {
 	return g.trouble * portions[len(portions)-1].part
 }
 
-// exposure returns how much a delay on the way to a callee would show in this
-// VM, by the most calls that a request can make: 1 for one call, or if unknown.
-func (g *guest) exposure(callee *guest) float64 {
-	return min(1.5, max(0.1, math.Sqrt(or(callee.rate/g.rate, 1))))
+// callWeight returns how much a slow network path to a callee would show in this VM. It grows with
+// the calls for each request, and is 1 for one call or if that is unknown.
+func (g *guest) callWeight(callee *guest) float64 {
+	return min(1.5, max(0.1, math.Sqrt(ifNaN(callee.rate/g.rate, 1))))
 }
 
-// suspects divides trouble that no series explains between the VM itself and its
-// callees. A callee that does not look slow may be slow to reach, or have no timer.
-// That is likely if its other callers are slow for no reason too, and unlikely if they are well.
+// suspects divides trouble that no series explains between the VM itself and its callees. A callee that does
+// not look slow may be slow to reach, or its response time may not be measured. That is likely if its other
+// callers are also slow without a reason, and unlikely if they are healthy.
 func (g *guest) suspects() []portion {
-	suspects := []portion{{finding: g.inside(), part: 1, at: g}}
+	suspects := []portion{{finding: g.unexplainedFinding(), part: 1, foundIn: g}}
 	sum := 1.0
 	for _, callee := range g.callees() {
 		if callee.trouble >= max(leastTrouble, g.trouble/2) || g.stopped || g.down() && !callee.down() && len(callee.callers()) < 2 {
 			continue
 		}
-		odds, slow := 0.25*g.exposure(callee), []*guest{g}
-		if connections := g.own(series.Connections); !callee.timed && connections.clear() && g.covers(connections.rise(), 1) > 0.7 {
+		odds, slow := 0.25*g.callWeight(callee), []*guest{g}
+		if connections := g.own(series.Connections); !callee.timed && connections.significant() && g.shareOfDelay(connections.rise(), 1) > 0.7 {
 			odds *= 8 // the extra time is spent holding a connection
 		}
 		for _, other := range callee.callers() {
 			if other != g && other.timed && other.rate != 0 {
 				const evident = 0.4
-				well := min(1, other.exposure(callee)) * (1 - clamp(other.trouble/evident))
+				well := min(1, other.callWeight(callee)) * (1 - clamp(other.trouble/evident))
 				odds *= 1 - 0.75*well + 7*clamp(other.unexplained()/evident)
 				if other.unexplained() >= evident/2 {
 					slow = append(slow, other)
 				}
 			}
 		}
-		suspects, sum = append(suspects, portion{finding: callee.unreachable(slow), part: odds, at: callee}), sum+odds
+		suspects, sum = append(suspects, portion{finding: callee.slowToReach(slow), part: odds, foundIn: callee}), sum+odds
 	}
 	for i := range suspects {
 		suspects[i].part /= sum

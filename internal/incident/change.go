@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	// usualRows is how many intervals tell what is usual.
-	usualRows = 120
-	// leastRows is the fewest that do.
+	// baselineLength is how many intervals a baseline is taken from.
+	baselineLength = 120
+	// leastRows is the fewest that a baseline needs.
 	leastRows = 3
-	// smallest is the size below which a change is not looked at: a tenth.
-	smallest = 0.1
+	// leastChange is the size below which a change is ignored: about 10%.
+	leastChange = 0.1
 )
 
 // worseBy returns the logarithm of how many times worse a value is than another,
@@ -30,7 +30,7 @@ func worseBy(m series.Descriptor, value, usual float64) float64 {
 	if m.Role == series.QoS && m.Basis == series.NotFromRequests {
 		weight *= math.Log(series.Describe(series.ResponseTime).LeastRatio) / math.Log(m.LeastRatio) // a smaller change matters
 	}
-	return or(weight*(series.Log(value, unit)-series.Log(usual, unit)), 0)
+	return ifNaN(weight*(series.Log(value, unit)-series.Log(usual, unit)), 0)
 }
 
 // baseline is what a series usually does.
@@ -49,16 +49,16 @@ func baselineOf(m series.Descriptor, values []float64) baseline {
 	usual := quantile(values, 0.5, m.Direction)
 	spread := worseBy(m, quantile(values, 0.75, m.Direction), usual)
 	if m.Role == series.QoS {
-		// Faults that keep coming back widen the worse side, and leave the better one as it was.
+		// Recurring faults in the baseline inflate its worse quartile, so the better quartile may stand in.
 		spread = min(spread, max(spread/2, worseBy(m, usual, quantile(values, 0.25, m.Direction))))
 	}
 	return baseline{usual, max(leastSpread, spread/quartile)}
 }
 
-// sampled widens the spread to what chance alone gives a figure with so many requests behind it.
-func (b baseline) sampled(m series.Descriptor, requests float64) baseline {
+// withSamplingError widens the spread to what chance alone gives a figure with so many requests behind it.
+func (b baseline) withSamplingError(m series.Descriptor, requests float64) baseline {
 	if m.Basis == series.TimeOfRequests || m.Basis == series.RateOfRequests {
-		b.spread = max(b.spread, or(samplingError(m, requests), 0))
+		b.spread = max(b.spread, ifNaN(samplingError(m, requests), 0))
 	}
 	return b
 }
@@ -69,10 +69,10 @@ func samplingError(m series.Descriptor, requests float64) float64 {
 	return 1 / math.Sqrt(max(1, requests*min(1, 4*(1-m.Quantile))))
 }
 
-// certainty returns from 0 to 1 how far a change stands out from the usual
-// spread, when it held for some intervals. It is a half at three spreads.
-func (b baseline) certainty(size float64, intervals int) float64 {
-	if size < smallest {
+// confidence returns from 0 to 1 how far a change that held for some intervals stands out from
+// the noise. It is 0.5 for one interval at three standard deviations.
+func (b baseline) confidence(size float64, intervals int) float64 {
+	if size < leastChange {
 		return 0
 	}
 	// Neighbouring intervals are alike, so each adds less than an independent one would.
@@ -86,24 +86,30 @@ type change struct {
 	metric       series.Descriptor
 	value, usual float64 // medians; NaN if unknown
 	size         float64 // as worseBy measures
-	sure         float64 // 0 to 1
+	confidence   float64 // 0 to 1
 }
 
-// strength is the size of a change for the worse, as far as it is not chance.
-func (c change) strength() float64 { return max(0, c.size) * c.sure }
+// strength is the size of a change for the worse, times the confidence in it.
+func (c change) strength() float64 { return max(0, c.size) * c.confidence }
 
-// clear reports whether the change matters and is not chance.
-func (c change) clear() bool { return c.sure >= 0.5 && c.metric.Matters(c.value, c.base()) }
+// significant reports whether the change matters and is not chance.
+func (c change) significant() bool {
+	return c.confidence >= 0.5 && c.metric.Matters(c.value, c.usualOrZero())
+}
 
-// base is the usual value. What was not used before counts as zero.
-func (c change) base() float64 { return or(c.usual, 0) }
+// usualOrZero takes a series without a baseline, such as the CPU of a new VM, to have been zero.
+func (c change) usualOrZero() float64 { return ifNaN(c.usual, 0) }
 
 // rise is by how much the value is worse than usual, in its own unit.
-func (c change) rise() float64 { return max(0, or((c.value-c.base())*c.metric.Direction.Sign(), 0)) }
+func (c change) rise() float64 {
+	return max(0, ifNaN((c.value-c.usualOrZero())*c.metric.Direction.Sign(), 0))
+}
 
 func (c change) measured() bool { return !math.IsNaN(c.value) }
 
-func (c change) evidence() Evidence { return Evidence{c.name, known(c.value), known(c.usual)} }
+func (c change) evidence() Evidence {
+	return Evidence{c.name, jsonNumber(c.value), jsonNumber(c.usual)}
+}
 
 // strongest returns the change of most strength, or else the first.
 func strongest(changes ...change) change {

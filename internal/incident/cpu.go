@@ -7,26 +7,26 @@ import (
 	"qosd/series"
 )
 
-// queueing returns the logarithm of how much longer work takes on some cores when
+// queueingSlowdown returns the logarithm of how much longer work takes on some cores when
 // their use goes from one level to another. Time grows about as 1/(1-u^c) at a
 // utilisation u of c cores, which is exact for one core and for two.
-func queueing(from, to, cores float64) float64 {
+func queueingSlowdown(from, to, cores float64) float64 {
 	stretch := func(use float64) float64 {
 		return -math.Log(1 - math.Pow(min(0.995, use/cores), max(1, cores)))
 	}
-	return max(0, or(stretch(to)-stretch(from), 0))
+	return max(0, ifNaN(stretch(to)-stretch(from), 0))
 }
 
 // cpuDemand is the cores that the VM used or waited for.
 func (g *guest) cpuDemand() float64 {
-	return g.own(series.CPU).value + or(g.own(series.Steal).value, 0) + or(g.own(series.Throttled).value, 0)
+	return g.own(series.CPU).value + ifNaN(g.own(series.Steal).value, 0) + ifNaN(g.own(series.Throttled).value, 0)
 }
 
 // saturated reports whether the VM asks for all the CPU that it may have.
-func (g *guest) saturated() bool { return g.cpuDemand() >= full*g.own(series.CPULimit).value }
+func (g *guest) saturated() bool { return g.cpuDemand() >= fullShare*g.own(series.CPULimit).value }
 
-// busyShare returns the share of the VM's trouble that its busier CPU accounts for.
-func (g *guest) busyShare() float64 {
+// shareOfBusyCPU returns the share of the VM's trouble that its busier CPU accounts for.
+func (g *guest) shareOfBusyCPU() float64 {
 	cpu, limit := g.own(series.CPU), g.own(series.CPULimit)
 	switch {
 	case !limit.measured():
@@ -34,37 +34,37 @@ func (g *guest) busyShare() float64 {
 	case g.saturated():
 		return 1
 	}
-	return g.explains(queueing(cpu.base(), g.cpuDemand(), limit.value))
+	return g.shareOfSlowdown(queueingSlowdown(cpu.usualOrZero(), g.cpuDemand(), limit.value))
 }
 
-// moreLoad finds more requests than the VM has room for. Load alone is no cause:
-// where nothing fills up, it may be the retries of clients that a fault keeps waiting.
+// moreLoad finds more requests than the VM has room for. If no resource filled up, a rise in load is not
+// blamed, since it may only be the retries of clients that a fault keeps waiting.
 func (g *guest) moreLoad() finding {
 	source := g.loadSource()
 	load, cpu, limit := source.load, g.own(series.CPU), g.own(series.CPULimit)
-	if load.size < smallest {
+	if load.size < leastChange {
 		return finding{}
 	}
 	f := finding{vm: source.Name, kind: Load, evidence: []change{source.busiestService()}}
-	f.says = fmt.Sprintf("The load on %s rose to %s", source.loaded, source.arrived)
+	f.says = fmt.Sprintf("The load on %s rose to %s", source.arrivedAt, source.arrived)
 	f.next = "Find where the requests come from, or see what it needs with qosd recommend."
-	// Work that is not for requests hides part of a rise in load, and so does a limit.
-	fromLoad := clamp((load.size/max(smallest, cpu.size) - 0.25) / 0.45)
+	// CPU that rose far more than the load did is not the load's doing.
+	fromLoad := clamp((load.size/max(leastChange, cpu.size) - 0.25) / 0.45)
 	threads, size := g.fullest(series.Threads, series.Connections)
 	switch {
 	case limit.measured() && cpu.measured():
-		f.share = g.busyShare() * fromLoad
+		f.share = g.shareOfBusyCPU() * fromLoad
 		f.evidence = append(f.evidence, cpu)
-		f.says += fmt.Sprintf(", and %s used %s", g.called(source), cpu.of(limit))
+		f.says += fmt.Sprintf(", and %s used %s", g.nameAfter(source), cpu.outOf(limit))
 		if !g.saturated() {
-			f.share *= load.sure
+			f.share *= load.confidence
 		}
 	case cpu.measured():
-		f.share = 0.8 * load.sure * fromLoad * g.explains(load.size)
+		f.share = 0.8 * load.confidence * fromLoad * g.shareOfSlowdown(load.size)
 	case g.trouble > 0:
-		f.share = 0.7 * load.sure * g.explains(load.size)
+		f.share = 0.7 * load.confidence * g.shareOfSlowdown(load.size)
 	}
-	if share := 0.8 * load.sure; load.clear() && share > f.share && threads.value >= full*size.value && !g.slowerInThread(threads) {
+	if share := 0.8 * load.confidence; load.significant() && share > f.share && threads.value >= fullShare*size.value && !g.slowerInThread(threads) {
 		f.share, f.evidence = share, append(f.evidence, threads)
 		f.says += fmt.Sprintf(", with all of its %s %s in use", size.show(size.value), threads.metric.Title)
 		f.next = "Find where the requests come from, or enlarge the pool."
@@ -74,8 +74,8 @@ func (g *guest) moreLoad() finding {
 	return f
 }
 
-// called returns how a sentence about one VM refers to this one.
-func (g *guest) called(subject *guest) string {
+// nameAfter returns "it" in a sentence whose subject is this VM, and otherwise its name.
+func (g *guest) nameAfter(subject *guest) string {
 	if g == subject {
 		return "it"
 	}
@@ -89,44 +89,44 @@ func (g *guest) moreCPU() finding {
 	f := finding{vm: g.Name, kind: CPU, strength: extra.strength(), evidence: []change{cpu}}
 	f.says = fmt.Sprintf("%s used %s", g.Name, cpu)
 	if limit.measured() {
-		f.says = fmt.Sprintf("%s used %s", g.Name, cpu.of(limit))
+		f.says = fmt.Sprintf("%s used %s", g.Name, cpu.outOf(limit))
 	}
 	switch {
-	case extra.strength() >= smallest:
+	case extra.strength() >= leastChange:
 		// Requests that each take more CPU are slower even where none queues.
 		cores := cpu.value * (1 - math.Exp(-extra.size))
-		f.share = 0.9 * max(g.busyShare(), extra.sure*g.covers(cores, 0))
+		f.share = 0.9 * max(g.shareOfBusyCPU(), extra.confidence*g.shareOfDelay(cores, 0))
 		f.next = "Look for a new release, a costly query or a runaway process in it."
 		if g.loadSource().load.measured() {
 			f.says += ", more than its load accounts for"
 		}
 	case g.saturated() && cpu.value >= 0.7*limit.value:
 		f.share, f.next = 0.7, "Give it more vCPUs; qosd recommend says how many."
-		if !g.timed && cpu.size < smallest {
+		if !g.timed && cpu.size < leastChange {
 			f.share = 0.2 // it is always that busy
 		}
 	}
 	return f
 }
 
-// waiting returns the share of the VM's trouble that some cores of waiting account for.
-func (g *guest) waiting(wait change) float64 {
+// shareOfWait returns the share of the VM's trouble that some cores of waiting account for.
+func (g *guest) shareOfWait(wait change) float64 {
 	cpu, limit := g.own(series.CPU), g.own(series.CPULimit)
-	if !wait.metric.Matters(wait.value, wait.base()) && !starves(wait.metric.Name, wait.value, wait.usual) {
+	if !wait.metric.Matters(wait.value, wait.usualOrZero()) && !starves(wait.metric.Name, wait.value, wait.usual) {
 		return 0
 	}
 	if !cpu.measured() {
-		return wait.sure * g.explains(wait.size)
+		return wait.confidence * g.shareOfSlowdown(wait.size)
 	}
 	slower := func(wait, cpu float64) float64 { return math.Log1p(wait / max(cpu, 0.01)) }
-	size := slower(wait.value, cpu.value) - slower(wait.base(), or(cpu.usual, cpu.value))
+	size := slower(wait.value, cpu.value) - slower(wait.usualOrZero(), ifNaN(cpu.usual, cpu.value))
 	if size > 0 {
-		size += queueing(cpu.value, cpu.value+wait.rise(), limit.value)
+		size += queueingSlowdown(cpu.value, cpu.value+wait.rise(), limit.value)
 	}
 	if starves(wait.metric.Name, wait.value, wait.usual) && wait.value >= cpu.value/2 {
-		return max(0.7, g.explains(size))
+		return max(0.7, g.shareOfSlowdown(size))
 	}
-	return max(0.5, wait.sure) * g.explains(1.5*size) * clamp(wait.rise()/leastWait)
+	return max(0.5, wait.confidence) * g.shareOfSlowdown(1.5*size) * clamp(wait.rise()/leastWait)
 }
 
 // waitedForCPU finds why a VM waited: its own cap, or others on the host. Where throttling
@@ -134,15 +134,16 @@ func (g *guest) waiting(wait change) float64 {
 func (g *guest) waitedForCPU() []finding {
 	throttled, limit, starved := g.own(series.Throttled), g.own(series.CPULimit), g.starvedOfCPU()
 	if hasCap := limit.measured() && limit.value != math.Round(limit.value); hasCap && !throttled.measured() && starved.kind != Neighbour {
-		return []finding{g.capped(g.own(series.Steal))}
+		return []finding{g.heldByCap(g.own(series.Steal))}
 	}
-	return []finding{g.capped(throttled), starved}
+	return []finding{g.heldByCap(throttled), starved}
 }
 
-func (g *guest) capped(wait change) finding {
+// heldByCap finds a VM that waited because of its own CPU cap.
+func (g *guest) heldByCap(wait change) finding {
 	cpu, limit := g.own(series.CPU), g.own(series.CPULimit)
-	f := finding{vm: g.Name, kind: Limit, share: 0.9 * g.waiting(wait), strength: wait.hardship(), evidence: []change{wait, limit}}
-	if g.loadSource().load.clear() || cpu.clear() {
+	f := finding{vm: g.Name, kind: Limit, share: 0.9 * g.shareOfWait(wait), strength: wait.waitStrength(), evidence: []change{wait, limit}}
+	if g.loadSource().load.significant() || cpu.significant() {
 		f.share /= 3 // the cap did not change, and the demand did
 	}
 	f.says = fmt.Sprintf("The CPU cap of %s, %s, made it wait %s", g.Name, limit.show(limit.value), wait)

@@ -6,14 +6,14 @@ import (
 	"qosd/series"
 )
 
-// fewRequests is how many an interval must have for all of them to fail, or to be absent, by more than chance.
+// fewRequests is the fewest that an interval needs before it counts as an outage that all of them failed or were absent.
 const fewRequests = 5
 
-// hiccup is the seconds under which one interval alone opens no incident, however bad it is.
-const hiccup = 25
+// shortInterval is the length in seconds below which one bad interval never opens an incident by itself.
+const shortInterval = 25
 
-// mild is how many times worse than its baseline a QoS may be by chance, on a host with many.
-const mild = 2.5
+// An anomaly that is less than mildFactor times its baseline must last longer on a host with many series.
+const mildFactor = 2.5
 
 // Verdict is what the engine says of a QoS in an interval. The zero value is that it is healthy.
 type Verdict struct {
@@ -52,8 +52,8 @@ type detector struct {
 	bad     []*watch // in this interval
 }
 
-// bind brings the watches into line with the host's series and objectives.
-func (d *detector) bind(h Host) {
+// sync gives each QoS and wait of the host a watch, and brings objectives and dependencies up to date.
+func (d *detector) sync(h Host) {
 	if d.window != h.Window || d.version != h.Window.Version() {
 		old := d.watches
 		*d = detector{window: h.Window, version: h.Window.Version(), byName: map[string]*watchedVM{}, watches: map[series.Name]*watch{}}
@@ -73,7 +73,7 @@ func (d *detector) bind(h Host) {
 			}
 		}
 		for _, w := range vm.qos {
-			w.patience = patience
+			w.mildDiscount = patience
 			var ok bool
 			if w.objective, ok = described.Objective(w.name.Service(), w.metric.Name); !ok {
 				w.objective = math.NaN()
@@ -103,34 +103,34 @@ func (d *detector) watchVM(h Host, name string, old map[series.Name]*watch) *wat
 		}
 	}
 	vm.services = byService(vm.qos)
-	for _, s := range starvations() {
+	for _, s := range starvationThresholds() {
 		if column(s.metric) != nil {
 			w := add(series.Join(name, "", s.metric))
-			w.starves, vm.waits = s, append(vm.waits, w)
+			w.thresholds, vm.waits = s, append(vm.waits, w)
 		}
 	}
 	return vm
 }
 
-// judge returns the watches that are bad in a row. A record has no sources.
+// judge returns the watches that are bad in a row. Sources is nil for a trace or for stored history.
 func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.Source) []*watch {
 	d.bad = d.bad[:0]
 	t := h.Window.Time(row).UTC()
 	note := func(w *watch, reason Reason, value, weight float64) {
 		if weight == 0 {
-			w.notBad(!math.IsNaN(value))
+			w.fade(!math.IsNaN(value))
 			return
 		}
-		w.usual(h, row)
-		w.bad(t, reason, value, weight)
+		w.baselineAt(h, row)
+		w.addBad(t, reason, value, weight)
 		d.bad = append(d.bad, w)
 	}
 	d.findJobs(verdicts)
 	for _, vm := range d.vms {
-		vm.shortage = vm.busy(h, row)
+		vm.shortage = vm.ownShortage(h, row)
 		for _, w := range vm.waits {
 			value := w.at(row)
-			weight := vm.starvation(h, w, row, value)
+			weight := vm.waitWeight(h, w, row, value)
 			if note(w, Starved, value, weight); weight > 0 {
 				vm.shortage = newShortage
 			}
@@ -147,12 +147,12 @@ func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.So
 		for _, w := range vm.qos {
 			if value := w.at(row); !math.IsNaN(value) {
 				reason, weight := w.judge(h, row, value, w.arrivals.At(row)*seconds, short, verdicts[w.name])
-				if seconds < hiccup {
-					weight = min(weight, plain)
+				if seconds < shortInterval {
+					weight = min(weight, strongWeight)
 				}
 				note(w, reason, value, weight)
 			} else if silent[w] {
-				note(w, Silent, value, plain)
+				note(w, Silent, value, strongWeight)
 			} else {
 				note(w, "", value, 0)
 			}
@@ -164,13 +164,13 @@ func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.So
 // judge returns why a value of a QoS is bad and the weight of that, which is 0 if it is not.
 func (w *watch) judge(h Host, row int, value, requests float64, short shortage, verdict Verdict) (reason Reason, weight float64) {
 	m := &w.metric
-	surprise := func(than float64) float64 { return w.surprise(w.usual(h, row), value, than, requests) }
-	if m.Basis == series.ShareOfRequests && value == 0 && w.usual(h, row).usual != 0 {
+	surprise := func(than float64) float64 { return w.weigh(w.baselineAt(h, row), value, than, requests) }
+	if m.Basis == series.ShareOfRequests && value == 0 && w.baselineAt(h, row).usual != 0 {
 		switch {
 		case !(requests > 0): // nothing even arrives
-			return Down, plain
+			return Down, strongWeight
 		case requests >= fewRequests:
-			return Down, surprise(or(w.baseline.usual, 1))
+			return Down, surprise(ifNaN(w.baseline.usual, 1))
 		}
 	}
 	if (value-w.objective)*m.Direction.Sign() > 0 && h.Declared.Misses(m.Name, value, w.objective) {
@@ -179,21 +179,21 @@ func (w *watch) judge(h Host, row int, value, requests float64, short shortage, 
 	switch {
 	case verdict.Anomaly:
 		// After a slow drift or other faults, the engine knows better what is usual than the latest rows do.
-		if !m.Matters(value, w.usual(h, row).usual) && !w.frozen && w.weight == 0 {
-			w.baseline.usual = or(verdict.Baseline, w.baseline.usual)
+		if !m.Matters(value, w.baselineAt(h, row).usual) && !w.frozen && w.weight == 0 {
+			w.baseline.usual = ifNaN(verdict.Baseline, w.baseline.usual)
 		}
-		anomalous := max(moderate, surprise(verdict.Baseline))
-		if worseBy(*m, value, verdict.Baseline) < math.Log(mild) {
-			anomalous /= w.patience
+		anomalous := max(moderateWeight, surprise(verdict.Baseline))
+		if worseBy(*m, value, verdict.Baseline) < math.Log(mildFactor) {
+			anomalous /= w.mildDiscount
 		}
-		return graver(Anomaly, reason), max(weight, anomalous)
+		return moreSevere(Anomaly, reason), max(weight, anomalous)
 	case m.Basis == series.RateOfRequests || m.Basis == series.ShareOfRequests && value == 1:
 	case short == usualShortage && !verdict.Learning && w.exceeds(h, row, value, 2):
-		return graver(Starved, reason), max(weight, slight)
-	case short == newShortage && w.exceeds(h, row, value, 2): // the engine excuses what a shortage explains, and users do not
-		return graver(Starved, reason), max(weight, moderate, surprise(w.baseline.usual))
+		return moreSevere(Starved, reason), max(weight, slightWeight)
+	case short == newShortage && w.exceeds(h, row, value, 2): // no anomaly, since the shortage explains it, but users still suffer
+		return moreSevere(Starved, reason), max(weight, moderateWeight, surprise(w.baseline.usual))
 	case verdict.Learning && w.exceeds(h, row, value, 3):
-		return graver(Anomaly, reason), max(weight, min(plain, surprise(w.baseline.usual)))
+		return moreSevere(Anomaly, reason), max(weight, min(strongWeight, surprise(w.baseline.usual)))
 	}
 	return reason, weight
 }
@@ -201,9 +201,9 @@ func (w *watch) judge(h Host, row int, value, requests float64, short shortage, 
 // exceeds reports whether a value is so many times worse than usual, and well outside the usual spread.
 func (w *watch) exceeds(h Host, row int, value, times float64) bool {
 	// Most values are ordinary, and an older baseline is enough to tell.
-	if h.number(row)-w.takenAt < 8*baselineLife && !math.IsNaN(w.baseline.usual) && w.takenAt > 0 && !w.metric.Matters(value, w.baseline.usual) {
+	if h.rowNumber(row)-w.takenAt < 8*baselineLife && !math.IsNaN(w.baseline.usual) && w.takenAt > 0 && !w.metric.Matters(value, w.baseline.usual) {
 		return false
 	}
-	b := w.usual(h, row)
+	b := w.baselineAt(h, row)
 	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 3*b.spread)
 }

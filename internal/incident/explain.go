@@ -13,12 +13,13 @@ import (
 
 const (
 	// Baseline is how many intervals before a window Explain should have. It looks further back if it can.
-	Baseline = 4 * usualRows
+	Baseline = 4 * baselineLength
 	// ShortBaseline is enough of them, unless incidents spoil it.
-	ShortBaseline = usualRows
+	ShortBaseline = baselineLength
 )
 
-// SpoilBaseline reports whether incidents fill so much of the ShortBaseline before a time that it cannot tell what is usual.
+// SpoilBaseline reports whether incidents cover so much of the ShortBaseline
+// before a time that Explain needs the longer Baseline.
 func SpoilBaseline(incidents []Incident, t time.Time, interval time.Duration) bool {
 	span := ShortBaseline * interval
 	var troubled time.Duration
@@ -67,8 +68,8 @@ func Explain(h Host, q Query) (Explanation, error) {
 	return analyse(h.indexed(), window, services).explanation(), nil
 }
 
-// During returns the explanation of a window with some incidents in mind. One that began before
-// the history at hand looks usual in it, and then its own account is the answer.
+// During corrects an explanation that found no trouble although an incident was going on. That happens if the incident is
+// older than the baseline, and so looks usual. The incident's own summary and causes are then used.
 func (e Explanation) During(incidents []Incident, service string) Explanation {
 	for _, in := range incidents {
 		inQuestion := service == "" || in.Affects(service) || slices.ContainsFunc(in.Services, func(s string) bool { return vmOf(s) == service })
@@ -79,31 +80,31 @@ func (e Explanation) During(incidents []Incident, service string) Explanation {
 	return e
 }
 
-// analyses are of several stretches of one window, the gravest first.
+// analyses are of several stretches of one window, the most important first.
 type analyses []*analysis
 
 // analyse compares a window with the rows before it. If nothing stands out, the
 // trouble may have lasted long enough to look usual, so earlier rows are tried.
 func analyse(h Host, window rows, services []string) analyses {
-	usual := before(window.from)
+	usual := baselineBefore(window.from)
 	if usual.len() < leastRows { // the history begins with the window, so its start must stand in
-		usual.to = min(usualRows, max(leastRows, window.to/3))
+		usual.to = min(baselineLength, max(leastRows, window.to/3))
 	}
-	first := compare(newSubject(h, usual, services), window)
+	first := compare(newScope(h, usual, services), window)
 	const doubled = 0.7
-	for end := window.from - usualRows; first[0].trouble() < doubled && end > max(leastRows, window.from-Baseline); end -= usualRows {
-		if s := newSubject(h, before(end), services); s.doubled(window) {
+	for end := window.from - baselineLength; first[0].trouble() < doubled && end > max(leastRows, window.from-Baseline); end -= baselineLength {
+		if s := newScope(h, baselineBefore(end), services); s.looksTwiceAsBad(window) {
 			if earlier := compare(s, window); earlier[0].trouble() >= max(doubled, 2*first[0].trouble()) {
 				return earlier
 			}
 		}
 	}
-	// Further back, only what the engine never takes for usual counts: threefold, and not the day's load.
-	const tripled, furthest = 1.1, 24 * usualRows
-	oldest := max(usualRows, window.from-furthest)
-	for end := window.from - Baseline + usualRows; first[0].trouble() < doubled && end > oldest; {
+	// Further back, daily changes of load would pass for trouble. So only a threefold change counts, and not if load caused it.
+	const tripled, furthest = 1.1, 24 * baselineLength
+	oldest := max(baselineLength, window.from-furthest)
+	for end := window.from - Baseline + baselineLength; first[0].trouble() < doubled && end > oldest; {
 		end = max(oldest, end-(window.from-end)/2)
-		if s := newSubject(h, before(end), services); s.doubled(window) {
+		if s := newScope(h, baselineBefore(end), services); s.looksTwiceAsBad(window) {
 			if earlier := compare(s, window); earlier[0].trouble() >= tripled && !slices.ContainsFunc(earlier.causes(), func(c Cause) bool { return c.Kind == Load }) {
 				return earlier
 			}
@@ -112,11 +113,11 @@ func analyse(h Host, window rows, services []string) analyses {
 	return first
 }
 
-// compare analyses the worst stretch of a window. If that is mild or short, another change may have
-// lasted throughout, and other VMs may have had trouble at another time, so it tries those too.
-func compare(s *subject, window rows) analyses {
+// compare analyses the worst stretch of a window. If that is mild or short, it also analyses the whole window.
+// If some VMs had their trouble at another time, it also analyses their worst stretch.
+func compare(s *scope, window rows) analyses {
 	s.countRequests(window)
-	badness := s.badness(window)
+	badness := s.troubleByRow(window)
 	worst := s.analyse(worstStretch(badness, s.inQuestion, window), s.inQuestion)
 	all := analyses{worst}
 	if worst.during != window && (worst.trouble() < leastTrouble || worst.during.len() <= leastRows) {
@@ -124,12 +125,12 @@ func compare(s *subject, window rows) analyses {
 	}
 	// The VMs whose peak the worst stretch does not account for.
 	missed := slices.DeleteFunc(slices.Clone(s.inQuestion), func(vm string) bool {
-		return slices.Max(badness[vm]) <= 2*worst.guest(vm).trouble*s.reach(vm)
+		return slices.Max(badness[vm]) <= 2*worst.guest(vm).trouble*s.trafficWeight(vm)
 	})
 	if other := worstStretch(badness, missed, window); other != worst.during && other != window {
 		all = append(all, s.analyse(other, missed))
 	}
-	slices.SortStableFunc(all, func(a, b *analysis) int { return cmp.Compare(b.gravity(), a.gravity()) })
+	slices.SortStableFunc(all, func(a, b *analysis) int { return cmp.Compare(b.importance(), a.importance()) })
 	if all[0].trouble() < leastTrouble {
 		return all
 	}
@@ -141,7 +142,7 @@ func (all analyses) causes() []Cause {
 	merged := candidates{}
 	for _, a := range all {
 		for key, c := range a.candidates() {
-			if c.score *= a.weight() / all[0].weight(); merged[key] == nil || c.score > merged[key].score {
+			if c.score *= a.lengthWeight() / all[0].lengthWeight(); merged[key] == nil || c.score > merged[key].score {
 				merged[key] = c
 			}
 		}
@@ -154,7 +155,7 @@ func (all analyses) explanation() Explanation {
 	out := Explanation{Causes: all.causes(), From: a.Window.Time(a.during.from).UTC(), To: a.Window.Time(a.during.to - 1).UTC()}
 	switch starved := a.mostStarved(); {
 	case a.trouble() >= leastTrouble:
-		out.Summary, out.Trouble = a.sufferers[0].complaint()+".", math.Round(a.trouble()*100)/100
+		out.Summary, out.Trouble = a.affected[0].symptomText()+".", math.Round(a.trouble()*100)/100
 	case starved.name != "":
 		out.Summary, out.Trouble = starved.sentence()+".", leastTrouble
 	case len(out.Causes) > 0:

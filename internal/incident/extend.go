@@ -43,12 +43,12 @@ func (in Incident) withSymptoms(h Host, row int, bad []*watch) Incident {
 	for _, w := range bad {
 		i := slices.IndexFunc(in.Symptoms, func(s Symptom) bool { return s.Series == w.name })
 		if i < 0 && len(in.Symptoms) < mostSymptoms {
-			i, in.Symptoms = len(in.Symptoms), append(in.Symptoms, Symptom{Series: w.name, Reason: w.reason, Since: w.since, Usual: known(w.baseline.usual)})
+			i, in.Symptoms = len(in.Symptoms), append(in.Symptoms, Symptom{Series: w.name, Reason: w.reason, Since: w.since, Usual: jsonNumber(w.baseline.usual)})
 		}
 		if i >= 0 {
 			s := &in.Symptoms[i]
-			s.Reason, s.Last, s.Objective = graver(s.Reason, w.reason), in.Last, known(w.objective)
-			s.Worst = known(worse(w.metric, valueOf(s.Worst), w.worst))
+			s.Reason, s.Last, s.Objective = moreSevere(s.Reason, w.reason), in.Last, jsonNumber(w.objective)
+			s.Worst = jsonNumber(worse(w.metric, fromJSONNumber(s.Worst), w.worst))
 		}
 		in.Services = append(in.Services, w.name.Owner())
 	}
@@ -71,7 +71,7 @@ func (in Incident) withSymptoms(h Host, row int, bad []*watch) Incident {
 }
 
 func (s Symptom) change(h Host) change {
-	return change{name: s.Series, metric: h.Declared.Describe(s.Series.Metric()), value: valueOf(s.Worst), usual: valueOf(s.Usual)}
+	return change{name: s.Series, metric: h.Declared.Describe(s.Series.Metric()), value: fromJSONNumber(s.Worst), usual: fromJSONNumber(s.Usual)}
 }
 
 // severity orders symptoms: outages, then what users feel by how many times worse it is, then the waits of
@@ -82,7 +82,7 @@ func (in Incident) severity(h Host, s Symptom) float64 {
 	size := worseBy(c.metric, c.value, c.usual)
 	switch {
 	case s.Reason == Down || s.Reason == Silent:
-		return step * float64(s.Reason.gravity())
+		return step * float64(s.Reason.severity())
 	case c.metric.Role != series.QoS && len(h.loadsOf(s.Series.VM())) == 0:
 		return size - 2*step
 	case c.metric.Role != series.QoS:
@@ -92,7 +92,7 @@ func (in Incident) severity(h Host, s Symptom) float64 {
 	case c.metric.Basis == series.RateOfRequests: // it falls with whatever else is wrong
 		return size / 4
 	}
-	return size * plainness(c.metric)
+	return size * meanPreference(c.metric)
 }
 
 func (in Incident) summary(h Host) string {
@@ -142,8 +142,8 @@ func (in Incident) withRequests(h Host, row int, bad []*watch) Incident {
 		availability := h.Window.Column(w.name.WithMetric(series.Availability))
 		for r := from[w.arrivals]; r <= row; r++ {
 			rate, served := w.arrivals.At(r), availability.At(r)
-			if math.IsNaN(rate) || rate == 0 && served == 0 { // they were not counted, but they came
-				rate = or(median(w.arrivals.At, before(rowAt(h.Window, in.Start))), 0)
+			if math.IsNaN(rate) || rate == 0 && served == 0 { // in an outage nothing counts the requests, so take the usual rate
+				rate = ifNaN(median(w.arrivals.At, baselineBefore(rowAt(h.Window, in.Start))), 0)
 			}
 			requests := max(0, rate) * h.seconds(r)
 			in.Requests += math.Round(requests)
@@ -157,9 +157,9 @@ func (in Incident) withRequests(h Host, row int, bad []*watch) Incident {
 func (in Incident) withCauses(h Host, row int) Incident {
 	all := analyse(h, rows{min(row, rowAt(h.Window, in.Start)), row + 1}, in.Services)
 	for _, s := range in.Symptoms {
-		// The engine may know better than the baseline, as it does of a slow leak.
+		// A slow drift, such as a leak, is part of the baseline here. The VM still counts as affected, since the tracker flagged it.
 		if g, c := all[0].guest(s.Series.VM()), s.change(h); g.trouble < leastTrouble && c.metric.Role == series.QoS {
-			if g.trouble, g.silent = leastTrouble, s.Reason == Silent; !g.worst.clear() {
+			if g.trouble, g.silent = leastTrouble, s.Reason == Silent; !g.worst.significant() {
 				g.worst = c
 			}
 		}

@@ -19,11 +19,11 @@ type finding struct {
 	next     string
 }
 
-// full is the utilisation from which a resource counts as used up.
-const full = 0.85
+// fullShare is the utilisation from which a resource counts as used up.
+const fullShare = 0.85
 
-// lowered finds a limit that was cut, to near or below what the VM needs.
-func (g *guest) lowered() (best finding) {
+// limitLowered finds a limit that was cut, to near or below what the VM needs.
+func (g *guest) limitLowered() (best finding) {
 	for _, name := range g.limits {
 		limit := g.analysis.change(name)
 		if !limit.metric.Matters(limit.value, limit.usual) {
@@ -34,10 +34,10 @@ func (g *guest) lowered() (best finding) {
 		f.says = fmt.Sprintf("The %s of %s was lowered from %s to %s", limit.metric.Title, name.Owner(), limit.show(limit.usual), limit.show(limit.value))
 		f.next = "Restore the limit."
 		if use.measured() {
-			f.share = 0.95 * clamp((max(use.value, use.base())/limit.value-0.3)/0.4)
+			f.share = 0.95 * clamp((max(use.value, use.usualOrZero())/limit.value-0.3)/0.4)
 			f.evidence, f.says = append(f.evidence, use), f.says+", and it used "+use.String()
 		}
-		if wait := g.waitFor(limit.metric.Resource); wait.clear() {
+		if wait := g.waitFor(limit.metric.Resource); wait.significant() {
 			f.share, f.evidence = 0.95, append(f.evidence, wait)
 		}
 		if limit.metric.Resource == series.PoolResource {
@@ -68,8 +68,8 @@ func (g *guest) strongestOf(resource series.Resource, wait bool) change {
 
 // beyondLoad keeps the part of a change that more requests do not account for.
 func (g *guest) beyondLoad(c change) change {
-	if c.size -= max(0, g.loadSource().load.size); c.size < smallest {
-		c.sure = 0
+	if c.size -= max(0, g.loadSource().load.size); c.size < leastChange {
+		c.confidence = 0
 	}
 	return c
 }
@@ -81,15 +81,15 @@ func (g *guest) shortOfMemory() finding {
 	if wait.metric.Name == series.GCTime {
 		wait = g.beyondLoad(wait)
 	}
-	if !wait.clear() && !starved {
+	if !wait.significant() && !starved {
 		return finding{}
 	}
-	f := finding{vm: g.Name, kind: Memory, share: 0.4 * wait.sure, strength: wait.hardship(), evidence: []change{wait}}
+	f := finding{vm: g.Name, kind: Memory, share: 0.4 * wait.confidence, strength: wait.waitStrength(), evidence: []change{wait}}
 	if starved {
-		f.share = 0.9 * max(0.5, wait.sure)
+		f.share = 0.9 * max(0.5, wait.confidence)
 	}
 	f.says = fmt.Sprintf("%s is short of memory: %s", g.Name, wait.clause())
-	if use, limit := g.fullest(series.Memory, series.Heap); use.value >= full*limit.value {
+	if use, limit := g.fullest(series.Memory, series.Heap); use.value >= fullShare*limit.value {
 		f.evidence, f.says = append(f.evidence, use), fmt.Sprintf("%s, with %s of %s in use", f.says, use.show(use.value), limit.show(limit.value))
 	}
 	f.next = "Look for a leak, or give it more memory."
@@ -100,7 +100,7 @@ func (g *guest) shortOfMemory() finding {
 func (g *guest) fullest(metrics ...string) (use, limit change) {
 	for i, metric := range metrics {
 		u, l := g.own(metric), g.own(metric+series.LimitSuffix)
-		if i == 0 || or(u.value/l.value, 0) > or(use.value/limit.value, 0) {
+		if i == 0 || ifNaN(u.value/l.value, 0) > ifNaN(use.value/limit.value, 0) {
 			use, limit = u, l
 		}
 	}
@@ -111,9 +111,9 @@ func (g *guest) fullest(metrics ...string) (use, limit change) {
 func (g *guest) memoryGrew() finding {
 	use := g.useOf(series.MemoryResource)
 	f := finding{vm: g.Name, kind: Memory, next: "Look for a leak, or give it more memory."}
-	if fullest, limit := g.fullest(series.Memory, series.Heap); fullest.value >= 0.93*limit.value && fullest.size >= smallest {
+	if fullest, limit := g.fullest(series.Memory, series.Heap); fullest.value >= 0.93*limit.value && fullest.size >= leastChange {
 		use, f.share = fullest, 0.8
-		f.says = fmt.Sprintf("%s used %s", g.Name, use.of(limit))
+		f.says = fmt.Sprintf("%s used %s", g.Name, use.outOf(limit))
 	} else {
 		f.share = 0.7 * clamp((use.strength()-0.3)/0.4)
 		f.says = fmt.Sprintf("The %s of %s grew to %s", use.metric.Title, g.Name, use)
@@ -128,25 +128,25 @@ func (g *guest) memoryGrew() finding {
 // slowDisk finds a VM that waits for its disk.
 func (g *guest) slowDisk() finding {
 	wait := g.waitFor(series.DiskResource)
-	if !wait.clear() && !starves(wait.metric.Name, wait.value, wait.usual) {
+	if !wait.significant() && !starves(wait.metric.Name, wait.value, wait.usual) {
 		return finding{}
 	}
 	latency, requests := g.own(series.DiskLatency), g.own(series.DiskRequests)
-	share := max(0.3*g.explains(wait.size), g.covers(latency.rise()*requests.value, g.explains(wait.size)))
-	f := finding{vm: g.Name, kind: Disk, share: 0.9 * max(0.4, share*wait.sure), strength: wait.hardship(), evidence: []change{wait}}
+	share := max(0.3*g.shareOfSlowdown(wait.size), g.shareOfDelay(latency.rise()*requests.value, g.shareOfSlowdown(wait.size)))
+	f := finding{vm: g.Name, kind: Disk, share: 0.9 * max(0.4, share*wait.confidence), strength: wait.waitStrength(), evidence: []change{wait}}
 	f.says, f.next = fmt.Sprintf("%s waited for its disk: %s", g.Name, wait.clause()), "Check the storage behind it."
-	if use := g.useOf(series.DiskResource); use.clear() {
+	if use := g.useOf(series.DiskResource); use.significant() {
 		f.evidence, f.says = append(f.evidence, use), f.says+", and "+use.clause()
 		f.next = "Find what in it uses the disk, such as a backup or a query, or give it faster storage."
 	}
 	return g.diskNeighbour(f)
 }
 
-// busier finds a VM that uses its disk or network far more than its load calls for.
-func (g *guest) busier(resource series.Resource, kind Kind) finding {
+// moreIO finds a VM that uses its disk or network far more than its load calls for.
+func (g *guest) moreIO(resource series.Resource, kind Kind) finding {
 	use := g.beyondLoad(g.useOf(resource))
 	f := finding{vm: g.Name, kind: kind, share: 0.7 * clamp((use.strength()-0.3)/1.2), strength: use.strength(), evidence: []change{use}}
-	if wait := g.waitFor(resource); wait.measured() && !wait.clear() {
+	if wait := g.waitFor(resource); wait.measured() && !wait.significant() {
 		f.share /= 2 // it kept up
 	}
 	f.says = fmt.Sprintf("The %s of %s rose to %s, which its load does not account for", use.metric.Title, g.Name, use)
@@ -154,44 +154,44 @@ func (g *guest) busier(resource series.Resource, kind Kind) finding {
 	return f
 }
 
-// poolFull finds a pool of threads or connections that ran out. Slow requests
-// fill any pool, so one counts for less where they are what filled it.
+// poolFull finds a pool of threads or connections that ran out. It gets less of the blame if
+// slow requests filled it, since they would fill a pool of any size.
 func (g *guest) poolFull() finding {
 	use, limit := g.fullest(series.Connections, series.Threads)
-	if connections, size := g.fullest(series.Connections); connections.value >= full*size.value {
+	if connections, size := g.fullest(series.Connections); connections.value >= fullShare*size.value {
 		use, limit = connections, size // threads wait for connections, and not the other way
 	}
 	queue := strongest(g.own(series.QueueWait), g.own(series.Queue))
-	if !(use.value >= full*limit.value || use.value >= 0.6*limit.value && queue.clear()) {
+	if !(use.value >= fullShare*limit.value || use.value >= 0.6*limit.value && queue.significant()) {
 		return finding{}
 	}
 	f := finding{vm: g.Name, kind: Pool, share: 0.85, evidence: []change{use}}
 	switch {
 	case use.metric.Name == series.Threads && g.slowerInThread(use):
 		f.share = 0.2
-	case use.metric.Name == series.Connections && g.callsUntimed() && use.base() < 0.6*limit.value:
+	case use.metric.Name == series.Connections && g.callsUntimed() && use.usualOrZero() < 0.6*limit.value:
 		f.share = 0.3
 	}
-	f.says = fmt.Sprintf("%s used %s", g.Name, use.of(limit))
-	if queue.clear() {
+	f.says = fmt.Sprintf("%s used %s", g.Name, use.outOf(limit))
+	if queue.significant() {
 		f.evidence, f.says = append(f.evidence, queue), f.says+", and "+queue.clause()
 	}
 	f.strength, f.next = f.share*use.strength()/2, "Enlarge the pool, or find what holds its "+use.metric.Title+"."
 	return f
 }
 
-// slowerInThread reports whether requests keep a thread at least twice as long as
-// usual, and the timer shows it. By Little's law, that time is threads over load.
+// slowerInThread reports whether each request holds its thread at least twice as long as usual, so that slow
+// requests filled the pool and not more load. By Little's law, that time is busy threads over load.
 func (g *guest) slowerInThread(threads change) bool {
 	held := threads.value / g.arrived.value
-	timer := g.worst.value - or(g.own(series.QueueWait).value, 0)
+	timer := g.worst.value - ifNaN(g.own(series.QueueWait).value, 0)
 	return held >= 2*threads.usual/g.arrived.usual && (g.worst.metric.Name != series.ResponseTime || timer <= 2*held)
 }
 
 // otherChange finds a rise in a series of no known resource.
 func (g *guest) otherChange() finding {
 	c := g.beyondLoad(g.useOf(series.NoResource))
-	if !c.clear() {
+	if !c.significant() {
 		return finding{}
 	}
 	return finding{

@@ -26,7 +26,7 @@ func (t *Tracker) record(h Host, row int, bad []*watch) {
 	var vms []string
 	fresh := map[string][]*watch{} // by VM
 	for _, w := range bad {
-		if !w.frozen && w.weight < proof {
+		if !w.frozen && w.weight < openingWeight {
 			continue
 		}
 		if i := slices.IndexFunc(t.open, func(in Incident) bool { return in.has(w.name) }); i >= 0 {
@@ -97,9 +97,9 @@ func (t *Tracker) incidentByCause(h Host, row int, vm string, since time.Time, w
 		}
 	}
 	opened.Causes = own.Causes // for the other VMs of this interval to be compared with
-	if i := slices.IndexFunc(t.lately, own.repeats); i >= 0 {
-		opened = t.lately[i]
-		opened.End, opened.Flapping, t.lately = nil, true, slices.Delete(t.lately, i, i+1)
+	if i := slices.IndexFunc(t.justEnded, own.repeats); i >= 0 {
+		opened = t.justEnded[i]
+		opened.End, opened.Flapping, t.justEnded = nil, true, slices.Delete(t.justEnded, i, i+1)
 	}
 	t.open = Update(t.open, opened)
 	return opened.ID

@@ -10,7 +10,8 @@ import (
 const (
 	// waitWeight is how much a VM's wait for a resource counts beside what its users feel.
 	waitWeight = 0.5
-	// leastTrouble is how bad a missed objective or an open incident counts, even if nothing changed.
+	// Trouble is about the natural logarithm of how many times worse a QoS is. Below leastTrouble a VM counts as
+	// healthy. A missed objective or an open incident counts as this much, even if nothing changed.
 	leastTrouble = 0.3
 )
 
@@ -28,11 +29,11 @@ type guest struct {
 	stopped bool    // it ran before, and does not now
 	missed  float64 // the objective that worst misses, or NaN
 
-	load    change  // of all its services, each weighted by its usual time
-	arrived change  // the same in requests a second, named after the service that rose most
-	loaded  string  // what arrived is of: the VM, or that service
-	rate    float64 // requests a second, as many as usual if more; NaN if they are not counted
-	// What the trouble adds up to, a second. These compare between a caller and its callee.
+	load      change  // of all its services, each weighted by its usual time
+	arrived   change  // the same in requests a second, named after the service that rose most
+	arrivedAt string  // what arrived is of: the VM, or that service
+	rate      float64 // requests a second, as many as usual if more; NaN if they are not counted
+	// The extra seconds of waiting and the extra failed requests, each second. They can be compared between caller and callee.
 	delay, failures float64
 
 	calledBy []*guest  // once callers has measured them
@@ -77,11 +78,11 @@ func (a *analysis) guest(name string) *guest {
 	}
 	g.measureLoad()
 	p := a.presenceOf(name)
-	g.silent = p.answered(a.usual) && 2*count(a.during, p.silent) >= a.during.len()
-	g.stopped = 5*count(a.usual, p.runs) >= 4*a.usual.len() && 2*count(a.during, p.runs) < a.during.len() && (p.cpu == nil || a.hypervisorAnswers())
+	g.silent = p.answered(a.baselineRows) && 2*count(a.during, p.silent) >= a.during.len()
+	g.stopped = 5*count(a.baselineRows, p.runs) >= 4*a.baselineRows.len() && 2*count(a.during, p.runs) < a.during.len() && (p.cpu == nil || a.hypervisorAnswers())
 	switch {
 	case g.silent:
-		g.trouble = max(g.trouble, silenceSize)
+		g.trouble = max(g.trouble, noAnswerTrouble)
 	case g.stopped && g.timed && p.cpu != nil: // it may only have migrated
 		g.trouble = max(g.trouble, leastTrouble)
 	}
@@ -100,11 +101,11 @@ func (g *guest) addService(qos []series.Name) {
 	rate := math.NaN()
 	if column := a.arrivals(qos[0]); column != nil {
 		arrivals = a.change(column.Name)
-		rate = max(or(arrivals.value, 0), arrivals.base())
+		rate = max(ifNaN(arrivals.value, 0), arrivals.usualOrZero())
 	}
 	var delay float64
 	for _, name := range qos {
-		if g.keepsUp(name) {
+		if g.servesAllArrivals(name) {
 			continue
 		}
 		c := a.change(name)
@@ -113,11 +114,11 @@ func (g *guest) addService(qos []series.Name) {
 		}
 		g.timed = g.timed || c.metric.Basis != series.RateOfRequests
 		if c.metric.Basis == series.RateOfRequests {
-			c = shortfall(c, a.change(name.WithMetric(series.Workload)))
+			c = fallBeyondLoad(c, a.change(name.WithMetric(series.Workload)))
 		}
-		requests := enough(c.metric, c.value, or(c.usual, 1), or(arrivals.value, 0)*a.seconds(a.during.from)*float64(a.during.len()))
-		c.sure *= requests
-		switch extra := c.rise() * c.sure * or(rate, 1); c.metric.Basis {
+		requests := failureConfidence(c.metric, c.value, ifNaN(c.usual, 1), ifNaN(arrivals.value, 0)*a.seconds(a.during.from)*float64(a.during.len()))
+		c.confidence *= requests
+		switch extra := c.rise() * c.confidence * ifNaN(rate, 1); c.metric.Basis {
 		case series.ShareOfRequests:
 			g.failures += extra
 		case series.TimeOfRequests:
@@ -128,38 +129,39 @@ func (g *guest) addService(qos []series.Name) {
 			trouble, missed = max(trouble, leastTrouble*requests), threshold
 		}
 		if c.metric.Basis == series.ShareOfRequests && c.value == 0 && math.IsNaN(c.usual) {
-			trouble = silenceSize * requests
+			trouble = noAnswerTrouble * requests
 		}
-		if trouble*plainness(c.metric) > g.trouble*plainness(g.worst.metric) || g.worst.name == "" {
+		if trouble*meanPreference(c.metric) > g.trouble*meanPreference(g.worst.metric) || g.worst.name == "" {
 			g.trouble, g.worst, g.missed = trouble, c, missed
 		}
 	}
 	g.delay += delay
 }
 
-// keepsUp reports whether a series is a throughput that matches the arrivals and has
+// servesAllArrivals reports whether a series is a throughput that matches the arrivals and has
 // no objective. That is so of most, and it spares measuring their baselines.
-func (g *guest) keepsUp(name series.Name) bool {
+func (g *guest) servesAllArrivals(name series.Name) bool {
 	if name.Metric() != series.Throughput {
 		return false
 	}
 	a := g.analysis
 	_, hasObjective := g.Objective(name.Service(), series.Throughput)
-	return !hasObjective && median(a.Window.Column(name).At, a.during) >= (1-smallest)*a.change(name.WithMetric(series.Workload)).value
+	return !hasObjective && median(a.Window.Column(name).At, a.during) >= (1-leastChange)*a.change(name.WithMetric(series.Workload)).value
 }
 
-// plainness prefers the mean to a percentile that changed about as much, since all requests are behind it.
-func plainness(m series.Descriptor) float64 { return 1 - m.Quantile/5 }
+// meanPreference is a weight that makes the mean win over a percentile that
+// changed about as much, since the mean covers all requests.
+func meanPreference(m series.Descriptor) float64 { return 1 - m.Quantile/5 }
 
-// shortfall keeps the part of a fall in throughput that fewer arrivals do not account for.
-func shortfall(throughput, workload change) change {
+// fallBeyondLoad keeps the part of a fall in throughput that fewer arrivals do not account for.
+func fallBeyondLoad(throughput, workload change) change {
 	if workload.measured() {
 		throughput.size += min(0, workload.size)
 	} else {
-		throughput.sure /= 4 // it may be either
+		throughput.confidence /= 4 // it may be either
 	}
-	if throughput.size < smallest {
-		throughput.sure = 0
+	if throughput.size < leastChange {
+		throughput.confidence = 0
 	}
 	return throughput
 }
@@ -188,19 +190,19 @@ func (g *guest) down() bool {
 	return g.silent || g.stopped || g.trouble > 0 && g.worst.metric.Basis == series.ShareOfRequests && g.worst.value == 0
 }
 
-// explains returns the share of the VM's trouble that a slowdown of some size
-// accounts for. Estimates of queueing are rough, so half of it is taken for all.
-func (g *guest) explains(size float64) float64 {
+// shareOfSlowdown returns the share of the VM's trouble that a slowdown of some size accounts for. Estimates of
+// queueing are rough, so one that reaches half of the trouble counts as explaining all of it.
+func (g *guest) shareOfSlowdown(size float64) float64 {
 	felt := 1.0 // where nothing is measured, about three times slower
 	if g.trouble >= leastTrouble {
-		felt = min(silenceSize, max(g.trouble, g.worst.size))
+		felt = min(noAnswerTrouble, max(g.trouble, g.worst.size))
 	}
 	return clamp(2 * size / felt)
 }
 
-// covers returns the share of the VM's delay that some seconds of waiting a
-// second account for, and otherwise if the delay is not known.
-func (g *guest) covers(seconds, otherwise float64) float64 {
+// shareOfDelay returns the share of the VM's extra delay that so many seconds of waiting each
+// second account for. It returns otherwise if the delay is not known.
+func (g *guest) shareOfDelay(seconds, otherwise float64) float64 {
 	if math.IsNaN(seconds) || math.IsNaN(g.rate) || g.trouble < leastTrouble || g.worst.metric.Basis != series.TimeOfRequests || g.silent {
 		return otherwise
 	}

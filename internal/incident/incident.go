@@ -50,7 +50,7 @@ const (
 // Symptom is one series in trouble. A value that is not known is nil.
 type Symptom struct {
 	Series    series.Name `json:"series"`
-	Reason    Reason      `json:"reason"` // the gravest so far
+	Reason    Reason      `json:"reason"` // the most severe so far
 	Since     time.Time   `json:"since"`
 	Last      time.Time   `json:"last"`
 	Usual     *float64    `json:"usual"`

@@ -15,29 +15,29 @@ func (g *guest) measureLoad() {
 	var rose change
 	var most float64
 	for _, column := range columns {
-		c, weight := a.change(column.Name), or(a.change(column.Name.WithMetric(series.ResponseTime)).usual, 0.05)
+		c, weight := a.change(column.Name), ifNaN(a.change(column.Name.WithMetric(series.ResponseTime)).usual, 0.05)
 		weights = append(weights, weight)
-		if rise := weight * or(c.value-c.base(), 0); rose.name == "" || rise > most {
+		if rise := weight * ifNaN(c.value-c.usualOrZero(), 0); rose.name == "" || rise > most {
 			rose, most = c, rise
 		}
 	}
 	total := func(weights []float64) change {
-		return a.measure(rose.name, series.Describe(series.Workload), func(row int) float64 {
+		return a.measureDerived(rose.name, series.Describe(series.Workload), func(row int) float64 {
 			sum := math.NaN()
 			for i, c := range columns {
 				if v := c.At(row); !math.IsNaN(v) {
-					sum = or(sum, 0) + weights[i]*v
+					sum = ifNaN(sum, 0) + weights[i]*v
 				}
 			}
 			return sum
 		})
 	}
 	g.load, g.arrived = total(weights), total(slices.Repeat([]float64{1}, len(columns)))
-	g.load.sure = max(g.arrived.sure, rose.sure)
-	g.rate = max(or(g.arrived.value, g.arrived.usual), g.arrived.base())
-	g.loaded = g.Name
-	if !g.arrived.metric.Matters(g.arrived.value, g.arrived.usual) && rose.clear() {
-		g.arrived, g.loaded = rose, rose.name.Owner() // a costly service took a larger part
+	g.load.confidence = max(g.arrived.confidence, rose.confidence)
+	g.rate = max(ifNaN(g.arrived.value, g.arrived.usual), g.arrived.usualOrZero())
+	g.arrivedAt = g.Name
+	if !g.arrived.metric.Matters(g.arrived.value, g.arrived.usual) && rose.significant() {
+		g.arrived, g.arrivedAt = rose, rose.name.Owner() // a costly service took a larger part
 	}
 }
 

@@ -12,15 +12,15 @@ import (
 // steal or a full host, the latency of its disk, or a host short of memory.
 
 // excludedRows marks the baseline rows that a comparison leaves out, counted from the first.
-type excludedRows [usualRows]bool
+type excludedRows [baselineLength]bool
 
 // rowsWithWait returns the baseline rows in which a wait was already high. Leaving them out
 // keeps a neighbour that is often busy from looking as if it always were.
 func (a *analysis) rowsWithWait(wait change) (high excludedRows) {
 	waits, low := a.Window.Column(wait.name), 0
-	for row := a.usual.from; row < a.usual.to; row++ {
+	for row := a.baselineRows.from; row < a.baselineRows.to; row++ {
 		if waits.At(row) > wait.value/2 {
-			high[row-a.usual.from] = row < a.during.from
+			high[row-a.baselineRows.from] = row < a.during.from
 		} else {
 			low++
 		}
@@ -37,8 +37,8 @@ func (a *analysis) changeWithout(excluded excludedRows, name series.Name) change
 		return a.change(name)
 	}
 	r := a.read(name)
-	return a.measure(name, r.metric, func(row int) float64 {
-		if i := row - a.usual.from; i >= 0 && i < len(excluded) && excluded[i] {
+	return a.measureDerived(name, r.metric, func(row int) float64 {
+		if i := row - a.baselineRows.from; i >= 0 && i < len(excluded) && excluded[i] {
 			return math.NaN()
 		}
 		return r.at(row)
@@ -87,7 +87,7 @@ func (g *guest) grewMost(wait change, among func(vm string) bool, metrics ...str
 	excluded := g.analysis.rowsWithWait(wait)
 	for _, metric := range metrics {
 		for _, c := range g.sharingHost(metric, excluded) {
-			if (c.sure >= 0.2 || c.size >= 1) && c.rise() > most.rise() && c.metric.Matters(c.value, c.base()) && among(c.name.VM()) {
+			if (c.confidence >= 0.2 || c.size >= 1) && c.rise() > most.rise() && c.metric.Matters(c.value, c.usualOrZero()) && among(c.name.VM()) {
 				most = c
 			}
 		}
@@ -99,23 +99,23 @@ func (g *guest) grewMost(wait change, among func(vm string) bool, metrics ...str
 func (g *guest) starvedOfCPU() finding {
 	wait, own := g.own(series.Steal), g.own(series.CPU)
 	used, cores := g.host(series.CPU), g.host(series.CPULimit)
-	f := finding{vm: g.Name, kind: CPU, share: 0.95 * g.waiting(wait), strength: wait.hardship(), evidence: []change{wait}}
+	f := finding{vm: g.Name, kind: CPU, share: 0.95 * g.shareOfWait(wait), strength: wait.waitStrength(), evidence: []change{wait}}
 	while := fmt.Sprintf("%s waited %s for the CPU", g.Name, wait)
-	if !wait.measured() && !g.Remote && used.value >= 0.95*cores.value && used.size >= smallest {
+	if !wait.measured() && !g.Remote && used.value >= 0.95*cores.value && used.size >= leastChange {
 		f.share, f.evidence = 0.8, []change{used}
-		while = fmt.Sprintf("the host, which %s shares, used %s", g.Name, used.of(cores))
+		while = fmt.Sprintf("the host, which %s shares, used %s", g.Name, used.outOf(cores))
 	}
 	if f.share == 0 {
 		return finding{}
 	}
 	taker := g.grewMost(wait, g.sharesCores, series.CPU)
 	if taker.rise() < max(0.1, wait.rise()/4) {
-		taker = g.movedIn()
+		taker = g.newOnSameCores()
 	}
 	excluded := g.analysis.rowsWithWait(wait)
 	outside := g.analysis.changeWithout(excluded, used.name).rise() // the rise in the host's CPU that no VM accounts for
 	for _, cpu := range g.sharingHost(series.CPU, excluded) {
-		outside -= or(cpu.value-cpu.base(), 0)
+		outside -= ifNaN(cpu.value-cpu.usualOrZero(), 0)
 	}
 	switch {
 	case own.metric.Matters(own.value, own.usual) && own.rise() > max(taker.rise(), outside):
@@ -135,13 +135,13 @@ func (g *guest) starvedOfCPU() finding {
 	return f
 }
 
-// movedIn returns the CPU of the busiest VM that began to wait at the same time as
+// newOnSameCores returns the CPU of the busiest VM that began to wait at the same time as
 // this one and is clearly larger, as happens when the two are put on the same cores.
-func (g *guest) movedIn() (busiest change) {
+func (g *guest) newOnSameCores() (busiest change) {
 	own := g.own(series.CPU)
-	least := max(0.3, 1.5*max(own.value, own.base()))
+	least := max(0.3, 1.5*max(own.value, own.usualOrZero()))
 	for _, cpu := range g.sharingHost(series.CPU, excludedRows{}) {
-		if vm := cpu.name.VM(); cpu.value > max(least, busiest.value) && g.sharesCores(vm) && g.analysis.ofVM(vm, series.Steal).clear() {
+		if vm := cpu.name.VM(); cpu.value > max(least, busiest.value) && g.sharesCores(vm) && g.analysis.ofVM(vm, series.Steal).significant() {
 			busiest = cpu
 		}
 	}
@@ -169,7 +169,7 @@ func (g *guest) diskNeighbour(f finding) finding {
 
 // sharedDisk moves the blame for a slow disk to the host's storage, if other VMs began to wait too and none of them asked for more.
 func (g *guest) sharedDisk(f finding) finding {
-	multiplied := func(c change) bool { return c.size >= 1 && c.clear() }
+	multiplied := func(c change) bool { return c.size >= 1 && c.significant() }
 	of := func(metric string) []change { return g.sharingHost(metric, excludedRows{}) }
 	reads, writes, requests := of(series.DiskRead), of(series.DiskWrite), of(series.DiskRequests)
 	var waiting []string
@@ -190,7 +190,7 @@ func (g *guest) sharedDisk(f finding) finding {
 // memoryNeighbour moves the blame for a shortage of the host's memory to the VM that grew most.
 func (g *guest) memoryNeighbour(f finding) finding {
 	used, size := g.host(series.Memory), g.host(series.MemoryLimit)
-	waitsForHost := g.own(series.MemoryPressure).clear() || f.evidence[0].metric.Name != series.GCTime && used.value >= 0.95*size.value
+	waitsForHost := g.own(series.MemoryPressure).significant() || f.evidence[0].metric.Name != series.GCTime && used.value >= 0.95*size.value
 	taker := g.grewMost(f.evidence[0], g.isNot, series.RSS, series.Memory)
 	if !waitsForHost || taker.rise() <= 2*g.grewMost(f.evidence[0], g.is, series.RSS, series.Memory).rise() {
 		return f

@@ -40,7 +40,7 @@ func medianOf(values []float64, worse series.Direction) float64 {
 }
 
 func median(at func(row int) float64, in rows) float64 {
-	return medianOf(collect(make([]float64, 0, usualRows), at, in), series.HigherIsWorse)
+	return medianOf(collect(make([]float64, 0, baselineLength), at, in), series.HigherIsWorse)
 }
 
 // nthLowest returns what values[n] would be after sorting, and leaves no higher value before

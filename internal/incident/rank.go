@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// guessWeight is how much a cause that no series shows counts beside one that a series does.
+	// guessWeight discounts a cause that no series shows.
 	guessWeight = 0.6
-	// changeWeight is how much a change in a resource counts by itself, beside the trouble that it explains.
+	// changeWeight is how much a change in a resource scores by its size alone, on top of the trouble that it explains.
 	changeWeight = 0.5
 	mostCauses   = 6
 )
@@ -18,11 +18,11 @@ const (
 // candidate is a VM and a kind of fault, with the trouble that is put down to it.
 type candidate struct {
 	finding
-	score    float64
-	best     float64  // the score that came with finding
-	victims  []string // other VMs whose trouble leads here
-	guessed  bool     // it is the VM's own trouble, and no series explains it
-	unlinked bool     // nothing measured ties it to those that suffer
+	score       float64
+	best        float64  // the score that came with finding
+	victims     []string // other VMs whose trouble leads here
+	unexplained bool     // it is the VM's own trouble, and no series explains it
+	unlinked    bool     // nothing measured ties it to those that suffer
 }
 
 type candidateKey struct {
@@ -47,7 +47,7 @@ func (all candidates) add(f finding, score float64) *candidate {
 
 // candidates returns the causes of what the VMs in question suffer, and other changes in resources.
 func (a *analysis) candidates() candidates {
-	sufferers, others, seesContention := a.sufferers, a.sufferers, a.seesContention()
+	sufferers, others, seesContention := a.affected, a.affected, a.measuresContention()
 	if !seesContention { // then any VM may be tied to these in a way that is not measured
 		others = nil
 		for _, vm := range a.vms {
@@ -56,13 +56,13 @@ func (a *analysis) candidates() candidates {
 	}
 	all, linked := candidates{}, map[*guest]float64{}
 	for _, g := range sufferers {
-		trouble := g.trouble * a.reach(g.Name)
+		trouble := g.trouble * a.trafficWeight(g.Name)
 		if trouble == 0 {
 			continue
 		}
 		own := candidates{}
 		for _, p := range g.blame() {
-			linked[p.at] = max(linked[p.at], g.trouble*p.part)
+			linked[p.foundIn] = max(linked[p.foundIn], g.trouble*p.part)
 			own.addPortion(g, p, trouble)
 		}
 		all.addVictim(own)
@@ -71,10 +71,10 @@ func (a *analysis) candidates() candidates {
 	felt := all.top()
 	troubled := slices.ContainsFunc(sufferers, func(g *guest) bool { return g.trouble >= leastTrouble })
 	for _, g := range others {
-		// Where the hypervisor's figures show no contention, sharing the hour is no evidence.
+		// If contention is measured and there is none, a change in a healthy VM is likely a coincidence.
 		aside := troubled && linked[g] < leastTrouble/3
 		for _, p := range g.blame() {
-			if p.at != g || p.open {
+			if p.foundIn != g || p.unexplained {
 				continue
 			}
 			score := changeWeight * max(0, p.strength-leastTrouble) * max(0.1, p.part)
@@ -90,7 +90,7 @@ func (a *analysis) candidates() candidates {
 	}
 	for key, c := range all {
 		taker := all[candidateKey{c.vm, Neighbour}]
-		// Where more of the harm went through calls to a VM, a cap on it would make things worse.
+		// A VM that harmed its callers more than its neighbours is not called a noisy neighbour, since capping it would make things worse.
 		if taker == nil || c == taker || len(c.victims) > 0 && c.score > taker.score {
 			continue
 		}
@@ -103,13 +103,13 @@ func (a *analysis) candidates() candidates {
 	return all
 }
 
-// addVictim adds the causes of one more VM's trouble. Scores go by the cube root of requests, and it is the
-// requests that add up. Otherwise a few would count for many by passing through a long chain of VMs.
+// addVictim adds the causes of one more VM's trouble. Scores grow with the cube root of traffic, so they are added as
+// cubes. A plain sum would make a few requests count for many by passing through a long chain of VMs.
 func (all candidates) addVictim(own candidates) {
 	for key, c := range own {
 		if earlier := all[key]; earlier != nil {
 			c.score = math.Cbrt(earlier.score*earlier.score*earlier.score + c.score*c.score*c.score)
-			c.victims, c.guessed = append(earlier.victims, c.victims...), earlier.guessed || c.guessed
+			c.victims, c.unexplained = append(earlier.victims, c.victims...), earlier.unexplained || c.unexplained
 			if earlier.best > c.best {
 				c.finding, c.best = earlier.finding, earlier.best
 			}
@@ -121,8 +121,8 @@ func (all candidates) addVictim(own candidates) {
 // addPortion adds a portion of one VM's trouble.
 func (all candidates) addPortion(victim *guest, p portion, trouble float64) {
 	portions := []portion{p}
-	if p.open {
-		portions = p.at.suspects()
+	if p.unexplained {
+		portions = p.foundIn.suspects()
 		for i := range portions {
 			if portions[i].part *= p.part; portions[i].kind != Outage {
 				portions[i].part *= guessWeight
@@ -131,9 +131,9 @@ func (all candidates) addPortion(victim *guest, p portion, trouble float64) {
 	}
 	for _, q := range portions {
 		c := all.add(q.finding, trouble*q.part)
-		c.guessed = c.guessed || p.open && q.kind == Service
+		c.unexplained = c.unexplained || p.unexplained && q.kind == Service
 		// A neighbour's finding names its victim, and a suspect's its callers.
-		if p.at != victim && q.at == p.at && victim.Name != q.vm && victim.trouble >= leastTrouble && q.part >= 0.15 {
+		if p.foundIn != victim && q.foundIn == p.foundIn && victim.Name != q.vm && victim.trouble >= leastTrouble && q.part >= 0.15 {
 			c.victims = append(c.victims, victim.Name)
 		}
 	}
@@ -146,8 +146,8 @@ func (all candidates) top() (score float64) {
 	return score
 }
 
-// causes lists the candidates. A VM's likeliest kind stands for all the evidence
-// against it, and another kind is listed only if it comes close.
+// causes lists the candidates, likeliest first. A VM's best candidate takes over the scores of its
+// others, but one with at least half its score stays in the list with half of its own.
 func (all candidates) causes() []Cause {
 	byScore := func(a, b *candidate) int {
 		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.vm, b.vm), cmp.Compare(a.kind, b.kind))

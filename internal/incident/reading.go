@@ -14,15 +14,15 @@ type rows struct{ from, to int }
 
 func (r rows) len() int { return r.to - r.from }
 
-// before returns the rows that tell what was usual when a row began.
-func before(row int) rows { return rows{max(0, row-usualRows), row} }
+// baselineBefore returns the rows that serve as the baseline for a row.
+func baselineBefore(row int) rows { return rows{max(0, row-baselineLength), row} }
 
 // rowAt returns the first row at or after a time.
 func rowAt(w *series.Window, t time.Time) int {
 	return sort.Search(w.Len(), func(row int) bool { return !w.Time(row).Before(t) })
 }
 
-// reading is a series as its users feel it.
+// reading is a series as its users feel it: a response time includes the wait for a thread.
 type reading struct {
 	name   series.Name
 	metric series.Descriptor
@@ -50,8 +50,8 @@ func (r *reading) at(row int) float64 {
 	return v
 }
 
-// or returns a value, or another if it is unknown.
-func or(v, otherwise float64) float64 {
+// ifNaN returns v, or otherwise if v is unknown.
+func ifNaN(v, otherwise float64) float64 {
 	if math.IsNaN(v) {
 		return otherwise
 	}
@@ -59,10 +59,10 @@ func or(v, otherwise float64) float64 {
 }
 
 // clamp limits a share to between 0 and 1. An unknown one is 0.
-func clamp(share float64) float64 { return min(1, max(0, or(share, 0))) }
+func clamp(share float64) float64 { return min(1, max(0, ifNaN(share, 0))) }
 
-// known returns a value for JSON, with no more digits than a window keeps.
-func known(v float64) *float64 {
+// jsonNumber returns a value for JSON, with no more digits than a window keeps.
+func jsonNumber(v float64) *float64 {
 	if math.IsNaN(v) || math.IsInf(v, 0) {
 		return nil
 	}
@@ -70,7 +70,7 @@ func known(v float64) *float64 {
 	return &v
 }
 
-func valueOf(v *float64) float64 {
+func fromJSONNumber(v *float64) float64 {
 	if v == nil {
 		return math.NaN()
 	}

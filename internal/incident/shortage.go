@@ -26,8 +26,8 @@ func (d *detector) findJobs(verdicts Verdicts) {
 	}
 }
 
-// busy returns the shortage that the VM's own work makes.
-func (vm *watchedVM) busy(h Host, row int) shortage {
+// ownShortage returns the shortage that the VM's own work makes.
+func (vm *watchedVM) ownShortage(h Host, row int) shortage {
 	const busy, exhausted = 0.6, 0.98 // from the first on, queues for one or two cores can double a response time
 	cpu, limit := vm.cpu.at(row), vm.cpuLimit.At(row)
 	switch {
@@ -37,23 +37,23 @@ func (vm *watchedVM) busy(h Host, row int) shortage {
 		return newShortage
 	case !(cpu >= busy*limit):
 		return noShortage
-	case cpu < 1.3*vm.cpu.usual(h, row).usual:
+	case cpu < 1.3*vm.cpu.baselineAt(h, row).usual:
 		return usualShortage
 	}
 	return newShortage
 }
 
-// starvation returns the weight of an interval in which the VM waited for a resource.
-func (vm *watchedVM) starvation(h Host, w *watch, row int, value float64) float64 {
+// waitWeight returns the weight of an interval in which the VM waited for a resource.
+func (vm *watchedVM) waitWeight(h Host, w *watch, row int, value float64) float64 {
 	switch {
-	case !(value >= w.starves.least),
-		vm.inJob && w.metric.Resource == series.DiskResource && value < w.starves.severe, // as in a nightly backup
-		w.metric.Unit == series.Cores && value < vm.presence.cpu.At(row)/4,               // a large VM hardly feels it
-		w.metric.Name == series.DiskLatency && vm.diskRequests.At(row) < 1,               // a few slow requests
-		!w.starves.holds(value, w.usual(h, row).usual):
+	case !(value >= w.thresholds.least),
+		vm.inJob && w.metric.Resource == series.DiskResource && value < w.thresholds.severe, // as in a nightly backup
+		w.metric.Unit == series.Cores && value < vm.presence.cpu.At(row)/4,                  // a large VM hardly feels it
+		w.metric.Name == series.DiskLatency && vm.diskRequests.At(row) < 1,                  // a few slow requests
+		!w.thresholds.holds(value, w.baselineAt(h, row).usual):
 		return 0
-	case value >= 2*w.starves.least:
-		return plain
+	case value >= 2*w.thresholds.least:
+		return strongWeight
 	}
-	return moderate
+	return moderateWeight
 }

@@ -53,11 +53,11 @@ func (vm *watchedVM) silent(h Host, row int, mayBeDown bool, named []string) map
 // wasAnswering reports whether a service had values until its VM fell silent. If the history
 // has had such gaps before, it may leave out idle intervals, so only a busy service counts.
 func (vm *watchedVM) wasAnswering(h Host, service []*watch, row int) bool {
-	if slices.ContainsFunc(service, func(w *watch) bool { return w.frozen || w.weight > 0 && w.reason.gravity() >= Silent.gravity() }) {
+	if slices.ContainsFunc(service, func(w *watch) bool { return w.frozen || w.weight > 0 && w.reason.severity() >= Silent.severity() }) {
 		return true
 	}
 	arrivals, recent := service[0].arrivals, rows{max(0, row-4*leastRows), row}
 	answers := count(recent, func(row int) bool { return !math.IsNaN(arrivals.At(row)) })
 	return !math.IsNaN(arrivals.At(row-1)) && answers >= leastRows &&
-		(median(arrivals.At, recent)*h.seconds(row) >= fewRequests || count(before(row), vm.presence.silent) == 0)
+		(median(arrivals.At, recent)*h.seconds(row) >= fewRequests || count(baselineBefore(row), vm.presence.silent) == 0)
 }

@@ -9,17 +9,17 @@ import (
 // leastWait is the cores of waiting for a CPU that can starve a VM.
 const leastWait = 0.15
 
-// starvation says from what level a wait means that a VM is short of a resource.
-type starvation struct {
+// waitThresholds says from what level a wait means that a VM is short of a resource.
+type waitThresholds struct {
 	metric string
 	least  float64 // if that is also several times the usual
 	severe float64 // however usual it is
 }
 
-func starvations() [8]starvation {
+func starvationThresholds() [8]waitThresholds {
 	const mebibyte = 1 << 20
 	never := math.Inf(1)
-	return [...]starvation{
+	return [...]waitThresholds{
 		{series.Steal, leastWait, 0.75},
 		{series.Throttled, leastWait, never}, // a cap that always holds is meant to
 		{series.SwapIn, mebibyte / 2, 5 * mebibyte},
@@ -31,13 +31,13 @@ func starvations() [8]starvation {
 	}
 }
 
-func (s starvation) holds(value, usual float64) bool {
+func (s waitThresholds) holds(value, usual float64) bool {
 	return value >= s.severe || value >= s.least && value >= 3*usual
 }
 
 // starves reports whether a value of a metric means that its VM is short of a resource.
 func starves(metric string, value, usual float64) bool {
-	for _, s := range starvations() {
+	for _, s := range starvationThresholds() {
 		if s.metric == metric {
 			return s.holds(value, usual)
 		}
@@ -45,8 +45,8 @@ func starves(metric string, value, usual float64) bool {
 	return false
 }
 
-// hardship is the strength of a change in a wait. One that starves its VM counts even if it is usual.
-func (c change) hardship() float64 {
+// waitStrength is the strength of a change in a wait. One that starves its VM counts even if it is usual.
+func (c change) waitStrength() float64 {
 	if starves(c.metric.Name, c.value, c.usual) {
 		return max(c.strength(), 2*leastTrouble)
 	}
@@ -55,9 +55,9 @@ func (c change) hardship() float64 {
 
 // mostStarved returns the wait that starves a VM in question most, if any does.
 func (a *analysis) mostStarved() (most change) {
-	for _, g := range a.sufferers {
-		for _, s := range starvations() {
-			if c := g.own(s.metric); s.holds(c.value, c.usual) && c.hardship() > most.hardship() {
+	for _, g := range a.affected {
+		for _, s := range starvationThresholds() {
+			if c := g.own(s.metric); s.holds(c.value, c.usual) && c.waitStrength() > most.waitStrength() {
 				most = c
 			}
 		}

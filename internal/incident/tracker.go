@@ -13,9 +13,9 @@ const (
 	// flickers stays one. Where intervals are long, fewer do if they last for quietTime.
 	leastQuiet, usualQuiet, mostQuiet = 3, 6, 10
 	quietTime                         = 3 * time.Minute
-	// relapse is how many intervals after its end an incident goes on if the same trouble
-	// comes back. It is then flapping, and takes as many good ones to end.
-	relapse = 30
+	// If the same trouble comes back within flappingRows intervals of an incident's end, the
+	// incident is reopened as flapping. It then needs as many good intervals to end.
+	flappingRows = 30
 	// longestUnmeasured is how many intervals it stays open while none of its symptoms has a value.
 	longestUnmeasured = 20
 	// longestGap is how long sampling may stop with an incident still being the same one.
@@ -25,10 +25,10 @@ const (
 // Tracker opens, extends and ends a host's incidents. Its zero value is ready.
 // It is not safe for concurrent use.
 type Tracker struct {
-	open     []Incident // in order of start
-	lately   []Incident // those that ended too lately to rule out a relapse
-	through  time.Time  // the latest interval that is accounted for
-	detector detector
+	open      []Incident // in order of start
+	justEnded []Incident // those that may still be reopened as flapping
+	through   time.Time  // the latest interval that is accounted for
+	detector  detector
 }
 
 // State is all that a Tracker needs after a restart.
@@ -39,11 +39,11 @@ type State struct {
 
 // State returns the incidents that still last, and how far the tracker has come.
 func (t *Tracker) State() State {
-	return State{slices.Clone(t.open), slices.Clone(t.lately), t.through}
+	return State{slices.Clone(t.open), slices.Clone(t.justEnded), t.through}
 }
 
 // Restore takes up a State.
-func (t *Tracker) Restore(s State) { t.open, t.lately, t.through = s.Open, s.Lately, s.Through }
+func (t *Tracker) Restore(s State) { t.open, t.justEnded, t.through = s.Open, s.Lately, s.Through }
 
 // Resume takes up incidents from before a restart, ended ones too. Those that
 // are open go on, and intervals that any of them covers are not counted again.
@@ -57,8 +57,8 @@ func (t *Tracker) Resume(incidents []Incident) {
 		}
 	}
 	for _, in := range t.open {
-		if t.lately = slices.DeleteFunc(t.lately, in.sameAs); !in.Open() {
-			t.lately = append(t.lately, in)
+		if t.justEnded = slices.DeleteFunc(t.justEnded, in.sameAs); !in.Open() {
+			t.justEnded = append(t.justEnded, in)
 		}
 	}
 	t.open = slices.DeleteFunc(t.open, func(in Incident) bool { return !in.Open() })
@@ -66,7 +66,7 @@ func (t *Tracker) Resume(incidents []Incident) {
 
 // RenameVM carries the incidents of a VM over to its new name.
 func (t *Tracker) RenameVM(from, to string) {
-	for _, list := range [][]Incident{t.open, t.lately} {
+	for _, list := range [][]Incident{t.open, t.justEnded} {
 		for i, in := range list {
 			list[i] = in.Renamed(map[string]string{from: to})
 		}
@@ -89,7 +89,7 @@ func (t *Tracker) advance(h Host, first int, verdicts func(time.Time) Verdicts, 
 	if last := w.Len() - 1; last >= 0 && t.through.Sub(w.Time(last)) > longestGap && sources != nil {
 		t.through = time.Time{} // the clock was set back
 	}
-	t.detector.bind(h)
+	t.detector.sync(h)
 	t.freeze()
 	for row := max(0, first); row < w.Len(); row++ {
 		now := w.Time(row).UTC()
@@ -97,9 +97,9 @@ func (t *Tracker) advance(h Host, first int, verdicts func(time.Time) Verdicts, 
 			continue
 		}
 		if now.Sub(t.through).Abs().Seconds() > max(longestGap.Seconds(), 4*h.seconds(row)) {
-			ended, t.lately = t.end(ended, func(Incident) bool { return true }), nil
+			ended, t.justEnded = t.end(ended, func(Incident) bool { return true }), nil
 		}
-		t.lately = slices.DeleteFunc(t.lately, func(in Incident) bool { return row-rowAt(w, in.Last) > relapse+leastRows })
+		t.justEnded = slices.DeleteFunc(t.justEnded, func(in Incident) bool { return row-rowAt(w, in.Last) > flappingRows+leastRows })
 		t.through = now
 		t.record(h, row, t.detector.judge(h, row, verdicts(now), sources))
 		ended = t.end(ended, func(in Incident) bool { return t.over(h, row, in) })
@@ -113,7 +113,7 @@ func (t *Tracker) freeze() {
 		for _, s := range in.Symptoms {
 			if w := t.detector.watches[s.Series]; w != nil && !w.frozen {
 				w.frozen, w.baseline = true, baselineOf(w.metric, nil)
-				w.baseline.usual = valueOf(s.Usual)
+				w.baseline.usual = fromJSONNumber(s.Usual)
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func (t *Tracker) over(h Host, row int, in Incident) bool {
 	last := rowAt(h.Window, in.Last.Add(1)) - 1
 	quiet := rows{last + 1, row + 1}
 	needed := min(usualQuiet, max(leastQuiet, int(quietTime.Seconds()/max(1, h.seconds(row)))))
-	if in.Flapping && quiet.len() < relapse || quiet.len() < min(mostQuiet, max(needed, (last-rowAt(h.Window, in.Start))/10)) {
+	if in.Flapping && quiet.len() < flappingRows || quiet.len() < min(mostQuiet, max(needed, (last-rowAt(h.Window, in.Start))/10)) {
 		return false
 	}
 	return quiet.len() >= longestUnmeasured || slices.ContainsFunc(in.Symptoms, func(s Symptom) bool {
@@ -148,7 +148,7 @@ func (t *Tracker) end(ended []Incident, over func(Incident) bool) []Incident {
 		}
 		last := in.Last
 		in.End = &last
-		ended, t.lately = append(ended, in), append(t.lately, in)
+		ended, t.justEnded = append(ended, in), append(t.justEnded, in)
 		return true
 	})
 	return ended

@@ -38,8 +38,8 @@ func (c change) number(v float64) string {
 // String gives the value and what is usual: "347 ms (usually 6 ms)".
 func (c change) String() string { return c.show(c.value) + c.usually() }
 
-// of gives a demand beside its limit: "1.9 of its 2 cores (usually 0.6)".
-func (c change) of(limit change) string {
+// outOf gives a demand beside its limit: "1.9 of its 2 cores (usually 0.6)".
+func (c change) outOf(limit change) string {
 	text := fmt.Sprintf("%s of its %s", c.number(c.value), limit.show(limit.value))
 	switch c.metric.Unit {
 	case series.NoUnit:
@@ -88,8 +88,8 @@ func (c change) sentence() string {
 	return fmt.Sprintf("In %s, %s", owner, c.clause())
 }
 
-// complaint says what the VM's users met with.
-func (g *guest) complaint() string {
+// symptomText says what the VM's users saw.
+func (g *guest) symptomText() string {
 	switch {
 	case g.stopped && g.Remote:
 		return g.Name + " stopped running, or its host stopped answering"
@@ -115,17 +115,17 @@ func (c change) against(objective float64) string {
 	return ", against an objective of " + c.show(objective)
 }
 
-// shown returns the series that shows the VM's trouble, or that it has none.
-func (g *guest) shown() change {
+// mainSeries returns the series that shows the VM's trouble, or that it has none.
+func (g *guest) mainSeries() change {
 	if g.worst.name == "" {
 		return g.own(series.CPU)
 	}
 	return g.worst
 }
 
-// inside is the finding that a VM's trouble has no measured cause.
-func (g *guest) inside() finding {
-	f := finding{vm: g.Name, kind: Outage, evidence: []change{g.shown()}, says: g.complaint()}
+// unexplainedFinding is the finding that a VM's trouble has no measured cause.
+func (g *guest) unexplainedFinding() finding {
+	f := finding{vm: g.Name, kind: Outage, evidence: []change{g.mainSeries()}, says: g.symptomText()}
 	switch {
 	case g.stopped:
 		f.next = "See whether it is shut off, paused or crashed, and start it."
@@ -133,13 +133,13 @@ func (g *guest) inside() finding {
 		f.next = "Check that its server runs and can be reached; qosd check says what the endpoint does."
 	case g.down():
 		f.next = "Check that it runs, and read its log."
-	case g.worst.strength() < smallest && !math.IsNaN(g.missed):
+	case g.worst.strength() < leastChange && !math.IsNaN(g.missed):
 		f.kind, f.says = Service, f.says+". That is no recent change"
 		f.next = "See what it needs with qosd recommend, or review the objective."
 	default:
 		f.kind, f.says = Service, f.says+". Neither its load nor its resources account for that, so the change is inside the service or behind it"
 		f.next = "Check its latest release, its log and what it calls."
-		if g.arrived.clear() {
+		if g.arrived.significant() {
 			f.evidence = append(f.evidence, g.busiestService())
 			f.says += fmt.Sprintf(". Its load did rise to %s, which may be retries", g.arrived)
 		}
@@ -147,16 +147,16 @@ func (g *guest) inside() finding {
 	return f
 }
 
-// unreachable is the finding that callers of a VM are in trouble, and it shows none.
-func (g *guest) unreachable(callers []*guest) finding {
-	f := finding{vm: g.Name, kind: Network, evidence: []change{g.shown()}}
+// slowToReach is the finding that a VM's callers are in trouble while it shows none itself.
+func (g *guest) slowToReach(callers []*guest) finding {
+	f := finding{vm: g.Name, kind: Network, evidence: []change{g.mainSeries()}}
 	names := make([]string, len(callers))
 	for i, caller := range callers {
 		if names[i] = caller.Name; i < mostEvidence {
-			f.evidence = append(f.evidence, caller.shown())
+			f.evidence = append(f.evidence, caller.mainSeries())
 		}
 	}
-	f.says = fmt.Sprintf("%s, and nothing in %s accounts for that. It calls %s", callers[0].complaint(), callers[0].Name, g.Name)
+	f.says = fmt.Sprintf("%s, and nothing in %s accounts for that. It calls %s", callers[0].symptomText(), callers[0].Name, g.Name)
 	if len(callers) > 1 {
 		f.says = fmt.Sprintf("%s got worse together, and each calls %s", list(names), g.Name)
 	}
@@ -165,7 +165,7 @@ func (g *guest) unreachable(callers []*guest) finding {
 		return f
 	}
 	f.kind, f.says = Dependency, f.says+", whose response time is not measured"
-	if connections := callers[0].own(series.Connections); connections.clear() {
+	if connections := callers[0].own(series.Connections); connections.significant() {
 		f.evidence = slices.Insert(f.evidence, 0, connections)
 		f.says += fmt.Sprintf(". %s held %s connections%s", callers[0].Name, connections.show(connections.value), connections.usually())
 	}
@@ -178,7 +178,7 @@ func (c *candidate) cause(score float64) Cause {
 	text := c.says + ". "
 	if victims := slices.Compact(c.victims); len(victims) > 0 {
 		text += fmt.Sprintf("Calls passed that on to %s. ", list(victims))
-		if c.guessed {
+		if c.unexplained {
 			out.Kind = Dependency
 		}
 	}

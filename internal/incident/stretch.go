@@ -7,8 +7,8 @@ import (
 	"qosd/series"
 )
 
-// silenceSize is how bad it counts that a VM does not answer: like being twenty times slower.
-const silenceSize = 3
+// noAnswerTrouble is how bad it counts that a VM does not answer: like being twenty times slower.
+const noAnswerTrouble = 3
 
 // worstStretch returns the rows of a window that hold most of some VMs' trouble,
 // so that a short fault in a long window is not averaged away, and only what
@@ -40,19 +40,19 @@ func worstStretch(byVM map[string][]float64, vms []string, window rows) rows {
 	return best
 }
 
-// badness returns for each VM in question how bad its worst series is in each row of a window.
-func (s *subject) badness(window rows) map[string][]float64 {
+// troubleByRow returns for each VM in question how bad its worst series is in each row of a window.
+func (s *scope) troubleByRow(window rows) map[string][]float64 {
 	byVM := map[string][]float64{}
 	for _, vm := range s.inQuestion {
 		byVM[vm] = make([]float64, window.len())
-		s.addBadness(byVM[vm], vm, window)
+		s.addTroubleByRow(byVM[vm], vm, window)
 	}
 	return byVM
 }
 
-// doubled reports whether some response time or share of failures in a window looks
-// twice as bad as usual. It reads a few rows, to spare a whole analysis.
-func (s *subject) doubled(window rows) bool {
+// looksTwiceAsBad reports whether some QoS or wait in a window looks twice as bad as
+// its baseline. It samples a few rows, to spare a whole analysis.
+func (s *scope) looksTwiceAsBad(window rows) bool {
 	const looks = 9
 	few := func(r *reading, in rows) float64 {
 		n := min(looks, in.len())
@@ -61,8 +61,8 @@ func (s *subject) doubled(window rows) bool {
 	}
 	for _, vm := range s.inQuestion {
 		for _, name := range s.seriesOf(vm) {
-			if s.shows(name) {
-				if r := s.read(name); worseBy(r.metric, few(&r, window), few(&r, s.usual)) >= math.Ln2 {
+			if s.indicatesTrouble(name) {
+				if r := s.read(name); worseBy(r.metric, few(&r, window), few(&r, s.baselineRows)) >= math.Ln2 {
 					return true
 				}
 			}
@@ -71,42 +71,42 @@ func (s *subject) doubled(window rows) bool {
 	return false
 }
 
-// shows reports whether a series shows trouble by itself. Throughput does not, since it follows the load.
-func (s *subject) shows(name series.Name) bool {
+// indicatesTrouble reports whether a series shows trouble by itself. Throughput does not, since it follows the load.
+func (s *scope) indicatesTrouble(name series.Name) bool {
 	m := s.Declared.Describe(name.Metric())
 	return m.Wait || m.Role == series.QoS && m.Basis != series.RateOfRequests && !s.leavesOut(name)
 }
 
-func (s *subject) addBadness(badness []float64, vm string, window rows) {
+func (s *scope) addTroubleByRow(badness []float64, vm string, window rows) {
 	for _, name := range s.seriesOf(vm) {
-		if !s.shows(name) {
+		if !s.indicatesTrouble(name) {
 			continue
 		}
 		r, arrivals := s.read(name), s.arrivals(name)
 		m := r.metric
 		b, seconds := s.baselineOf(name, m, r.at), s.seconds(window.from)
-		weight := s.reach(vm)
+		weight := s.trafficWeight(vm)
 		if m.Wait {
 			weight *= waitWeight
 		}
 		for i := range badness {
 			if v := r.at(window.from + i); m.Matters(v, b.usual) {
 				size, requests := worseBy(m, v, b.usual), arrivals.At(window.from+i)*seconds
-				badness[i] = max(badness[i], weight*size*b.sampled(m, requests).certainty(size, 1)*enough(m, v, b.usual, requests))
+				badness[i] = max(badness[i], weight*size*b.withSamplingError(m, requests).confidence(size, 1)*failureConfidence(m, v, b.usual, requests))
 			}
 		}
 	}
-	if p := s.presenceOf(vm); p.answered(s.usual) {
+	if p := s.presenceOf(vm); p.answered(s.baselineRows) {
 		for i := range badness {
 			if p.silent(window.from + i) {
-				badness[i] = max(badness[i], silenceSize*s.reach(vm))
+				badness[i] = max(badness[i], noAnswerTrouble*s.trafficWeight(vm))
 			}
 		}
 	}
 }
 
 // countRequests finds how busy the VMs in question are in a window. Where no request is counted, as in an outage, the usual ones are.
-func (s *subject) countRequests(window rows) {
+func (s *scope) countRequests(window rows) {
 	s.rates = map[string]float64{}
 	for _, vm := range s.inQuestion {
 		for _, column := range s.loadsOf(vm) {
@@ -114,24 +114,25 @@ func (s *subject) countRequests(window rows) {
 			if !(rate > 0) {
 				rate = s.baselineOf(column.Name, series.Describe(column.Name.Metric()), column.At).usual
 			}
-			s.rates[vm] += max(0, or(rate, 0))
+			s.rates[vm] += max(0, ifNaN(rate, 0))
 		}
-		s.busiest = max(s.busiest, s.rates[vm])
+		s.highestRate = max(s.highestRate, s.rates[vm])
 	}
 }
 
-// reach returns from 0 to 1 how much a VM's trouble counts for the requests that it meets. A quiet
-// service matters too, so one with a thousandth of the busiest VM's requests still counts a tenth.
-func (s *subject) reach(vm string) float64 {
+// trafficWeight returns from 0 to 1 how much a VM's trouble counts, by its traffic. A quiet service matters
+// too, so a VM with a thousandth of the busiest one's requests still counts a tenth.
+func (s *scope) trafficWeight(vm string) float64 {
 	rate, counted := s.rates[vm]
-	if !counted || s.busiest == 0 {
+	if !counted || s.highestRate == 0 {
 		return 1
 	}
-	return max(0.05, math.Cbrt(rate/s.busiest))
+	return max(0.05, math.Cbrt(rate/s.highestRate))
 }
 
-// enough returns from 0 to 1 whether there are enough failed requests behind a share to judge by it.
-func enough(m series.Descriptor, value, usual, requests float64) float64 {
+// failureConfidence returns from 0 to 1 whether enough requests failed for a fall in
+// availability to be more than chance. It is 1 for any other metric.
+func failureConfidence(m series.Descriptor, value, usual, requests float64) float64 {
 	if m.Basis != series.ShareOfRequests || !(requests > 0) { // not counted, or none got through
 		return 1
 	}

@@ -15,8 +15,8 @@ const (
 	longDays          = 56 // the most that a trend is fitted to
 	recentDays        = 21 // and those that it rests on if it has changed lately
 
-	trendOdds  = 1e-4  // that noise alone passes for a trend
-	leastSlope = 0.001 // a day, as a share of the level
+	trendSignificance = 1e-4  // the chance that noise alone passes for a trend
+	leastSlope        = 0.001 // a day, as a share of the level
 	// trendDrift is how far growth strays from its own past, as a standard deviation and a share of it.
 	trendDrift = 0.1
 )
@@ -42,14 +42,14 @@ func straight(rate, days float64) (log, derivative float64) {
 
 // curve is daily peaks as a level for each day of the week, times a law of growth.
 type curve struct {
-	law             growth
-	rate, rateError float64
-	centre          float64           // the day that growth is counted from
-	levels          [weekDays]float64 // logarithms; -Inf for a day that was not seen
-	squares         float64           // of the weighted residuals
-	noise           float64           // of one day's logarithm
-	levelError      float64
-	freedom         float64
+	law              growth
+	rate, rateError  float64
+	centre           float64           // the day that growth is counted from
+	levels           [weekDays]float64 // logarithms; -Inf for a day that was not seen
+	squares          float64           // of the weighted residuals
+	noise            float64           // of one day's logarithm
+	levelError       float64
+	degreesOfFreedom float64
 }
 
 // fitCurve fits by Gauss-Newton steps of weighted least squares on logarithms.
@@ -74,7 +74,7 @@ func fitCurve(days []dailyPeak, law growth, centre float64) curve {
 		}
 	}
 	var weight, lagged float64
-	c.squares, c.freedom = 1e-8, float64(len(days)-1)
+	c.squares, c.degreesOfFreedom = 1e-8, float64(len(days)-1)
 	for i, d := range days {
 		weight, c.squares = weight+d.weight, c.squares+d.weight*residuals[i]*residuals[i]
 		if i > 0 {
@@ -83,13 +83,13 @@ func fitCurve(days []dailyPeak, law growth, centre float64) curve {
 	}
 	for _, level := range c.levels {
 		if !math.IsInf(level, -1) {
-			c.freedom--
+			c.degreesOfFreedom--
 		}
 	}
-	// Days that err together are less evidence than so many independent ones.
+	// Autocorrelated residuals make the standard errors larger.
 	together := min(max(lagged/c.squares+2/float64(len(days)), 0), 0.9)
 	inflation := (1 + together) / (1 - together)
-	c.noise = math.Sqrt(c.squares / max(1, c.freedom))
+	c.noise = math.Sqrt(c.squares / max(1, c.degreesOfFreedom))
 	c.rateError, c.levelError = c.noise*math.Sqrt(inflation/spread), c.noise*math.Sqrt(inflation/weight)
 	return c
 }
@@ -111,14 +111,14 @@ func removeSeason(days []dailyPeak, values []float64) (means [weekDays]float64) 
 	return means
 }
 
-// trend is growth that is beyond doubt, by a mixture of compound and straight growth.
+// trend is growth that is statistically significant, as a weighted mix of compound and linear growth.
 type trend struct {
 	curves  [2]curve
 	weight  float64           // of the first
 	latest  [weekDays]float64 // the last peak of each day of the week, whose time of day the next ones keep
 	period  int
 	today   float64
-	horizon float64 // days past today for which it speaks
+	horizon float64 // days past today for which it is trusted
 }
 
 // findTrend returns nil unless the daily peaks rise steadily. A single step, as
@@ -129,7 +129,7 @@ func findTrend(days []dailyPeak, period int, today float64) *trend {
 	if len(days) < least {
 		return nil
 	}
-	days = weigh(days)
+	days = weighDays(days)
 	t := &trend{period: period, today: today, horizon: min(26*weekDays, 3*(today-days[0].day))}
 	t.fit(days)
 	if len(days) > recentDays+weekDays {
@@ -144,7 +144,7 @@ func findTrend(days []dailyPeak, period int, today float64) *trend {
 	if at, squares := bestStep(days); squares < best.squares {
 		return findTrend(days[at:], period, today)
 	}
-	if best.freedom < 3 || best.rate < leastSlope || best.rate < best.rateError*studentQuantile(1-trendOdds, best.freedom) {
+	if best.degreesOfFreedom < 3 || best.rate < leastSlope || best.rate < best.rateError*studentQuantile(1-trendSignificance, best.degreesOfFreedom) {
 		return nil
 	}
 	return t
@@ -160,7 +160,7 @@ func (t *trend) fit(days []dailyPeak) {
 		centre, t.latest[d.phase] = centre+d.day/float64(len(days)), d.day
 	}
 	t.curves = [2]curve{fitCurve(days, compound, centre), fitCurve(days, straight, centre)}
-	t.weight = 1 / (1 + math.Pow(t.curves[0].squares/t.curves[1].squares, t.curves[0].freedom/2))
+	t.weight = 1 / (1 + math.Pow(t.curves[0].squares/t.curves[1].squares, t.curves[0].degreesOfFreedom/2))
 }
 
 // bestStep returns the day from which a step, and no growth, explains the peaks best, and its squared error.
@@ -180,9 +180,9 @@ func bestStep(days []dailyPeak) (at int, squares float64) {
 	return at, squares
 }
 
-// weigh leaves out the days that are far from the rest, such as holidays and
+// weighDays leaves out the days that are far from the rest, such as holidays and
 // incidents, and gives the busy days of the week the most weight.
-func weigh(days []dailyPeak) []dailyPeak {
+func weighDays(days []dailyPeak) []dailyPeak {
 	const far, leastNoise = 5, 0.01
 	var slopes []float64
 	for i, a := range days {

@@ -10,23 +10,23 @@ import (
 )
 
 const (
-	planAge = 20 // intervals between the renewals of a plan
+	adviceAge = 20 // intervals
 	// goneAfter is the seconds without a measurement after which a VM gets no more advice.
 	goneAfter = 3600
 )
 
-// plan is the advice for one VM that changes slowly. Each part is worked out
-// when it is first read, from the VM as it was when the plan was made.
-type plan struct {
+// advice is the size, peak headroom and shortages of one VM, which change slowly and so are kept for adviceAge
+// intervals. Each is worked out when it is first read, from the VM as it was when the advice was made.
+type advice struct {
 	basis     *guest
 	size      func() Recommendation
 	peaks     func() []peakLimit // for each service of the basis's model
 	shortages func() []Shortage
 }
 
-func newPlan(g guest) *plan {
-	p := &plan{basis: &g}
-	ahead := sync.OnceValue(func() *outlook { return newOutlook(g.record) })
+func newAdvice(g guest) *advice {
+	p := &advice{basis: &g}
+	ahead := sync.OnceValue(func() *trends { return newTrends(g.record) })
 	p.peaks = sync.OnceValue(func() []peakLimit { return g.peakLimits(ahead()) })
 	p.size = sync.OnceValue(func() Recommendation { return g.recommend(SizeQuestion{}, ahead()) })
 	p.shortages = sync.OnceValue(func() []Shortage {
@@ -35,8 +35,8 @@ func newPlan(g guest) *plan {
 	return p
 }
 
-// holdsFor reports whether nothing has changed that the plan should follow at once.
-func (p *plan) holdsFor(g *guest) bool {
+// validFor reports whether the VM's size, objectives and services are still those that the advice was made for.
+func (p *advice) validFor(g *guest) bool {
 	was := p.basis
 	return was.record.Size == g.record.Size && slices.Equal(was.Objectives, g.Objectives) && was.dependedOn == g.dependedOn &&
 		slices.Equal(was.services, g.services) && sameServices(was.model, g.model)
@@ -66,7 +66,7 @@ func (h *History) Advise(models *Host, vms []series.VM, declared series.Declared
 	}
 	slices.SortFunc(out.guests, func(a, b guest) int { return cmp.Compare(a.Name, b.Name) })
 	dependedOn := dependencies(out.guests)
-	plans := make(map[string]*plan, len(out.guests))
+	plans := make(map[string]*advice, len(out.guests))
 	h.advised++
 	for i := range out.guests {
 		g := &out.guests[i]
@@ -74,15 +74,15 @@ func (h *History) Advise(models *Host, vms []series.VM, declared series.Declared
 		if r == nil || r.Last == 0 {
 			continue
 		}
-		g.record, g.declared, g.dependedOn, g.plan = r.freeze(), declared, dependedOn[g.Name], nil
+		g.record, g.declared, g.dependedOn, g.advice = r.freeze(), declared, dependedOn[g.Name], nil
 		g.interval, g.from = h.interval, max(r.First, h.last-int64(h.keep))
-		p := h.plans[g.Name]
-		if p == nil || (h.advised+i)%planAge == 0 || !p.holdsFor(g) {
-			p = newPlan(*g)
+		p := h.advice[g.Name]
+		if p == nil || (h.advised+i)%adviceAge == 0 || !p.validFor(g) {
+			p = newAdvice(*g)
 		}
-		g.plan, plans[g.Name] = p, p
+		g.advice, plans[g.Name] = p, p
 	}
-	h.plans = plans
+	h.advice = plans
 	return out
 }
 
@@ -116,11 +116,11 @@ func dependencies(guests []guest) map[string]bool {
 	return names
 }
 
-// Sizes returns what Recommend would for every VM, at most planAge intervals old, and costs far less.
+// Sizes returns what Recommend would for every VM, at most adviceAge intervals old, and costs far less.
 func (h *Host) Sizes() []Recommendation {
 	all := []Recommendation{}
 	for g := range h.sized {
-		all = append(all, g.plan.size())
+		all = append(all, g.advice.size())
 	}
 	return all
 }
@@ -129,8 +129,8 @@ func (h *Host) Sizes() []Recommendation {
 func (h *Host) Shortages() []Shortage {
 	all := []Shortage{}
 	for i := 0; h != nil && i < len(h.guests); i++ {
-		if g := &h.guests[i]; g.plan != nil && !g.Remote {
-			all = append(all, g.plan.shortages()...)
+		if g := &h.guests[i]; g.advice != nil && !g.Remote {
+			all = append(all, g.advice.shortages()...)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Shortage) int { return a.Date.Compare(b.Date) })
@@ -140,7 +140,7 @@ func (h *Host) Shortages() []Shortage {
 // sized yields the VMs that are this host's to size.
 func (h *Host) sized(yield func(*guest) bool) {
 	for i := 0; h != nil && i < len(h.guests); i++ {
-		if g := &h.guests[i]; g.plan != nil && !g.Remote && g.Name != series.Host && !yield(g) {
+		if g := &h.guests[i]; g.advice != nil && !g.Remote && g.Name != series.Host && !yield(g) {
 			return
 		}
 	}

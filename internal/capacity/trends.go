@@ -8,16 +8,16 @@ import (
 	"qosd/series"
 )
 
-// outlook is where a VM's or the host's demands are heading. A nil trend is none.
-type outlook struct {
+// trends is the growth of a VM's or the host's demands. A nil trend means that none was found.
+type trends struct {
 	*record
 	bursty              bool // its peaks are short, so that half an hour's mean hides them
 	cores, rate, memory *trend
 }
 
-func newOutlook(r *record) *outlook {
+func newTrends(r *record) *trends {
 	const wholeDay, burstRatio = 0.75 * daySeconds, 1.3
-	o := &outlook{record: r}
+	o := &trends{record: r}
 	var ratios []float64
 	for _, d := range r.daysSince(r.Last - weekDays*daySeconds) {
 		if d.Sustained.ByCores.Cores > 0 {
@@ -40,15 +40,15 @@ func newOutlook(r *record) *outlook {
 	o.rate = of(weekDays, func(d *day) (int64, float64) { p := o.peaksOf(d).ByRate; return p.Time, p.Rate })
 	period := weekDays
 	if len(r.Days) < 3*weekDays {
-		period = 1 // memory has little season, and a leak should not wait for weeks of proof
+		period = 1 // memory varies little by weekday, and a leak should show early
 	}
 	o.memory = of(period, func(d *day) (int64, float64) { return (d.Number + 1) * daySeconds, d.Memory })
 	return o
 }
 
-func (o *outlook) today() float64 { return float64(o.Last) / daySeconds }
+func (o *trends) today() float64 { return float64(o.Last) / daySeconds }
 
-func (o *outlook) peaksOf(d *day) peaks {
+func (o *trends) peaksOf(d *day) peaks {
 	if o.bursty {
 		return d.Burst
 	}
@@ -56,7 +56,7 @@ func (o *outlook) peaksOf(d *day) peaks {
 }
 
 // weeklyPeaks returns the usual peaks of a week, by CPU and by requests, that there are.
-func (o *outlook) weeklyPeaks() []peak {
+func (o *trends) weeklyPeaks() []peak {
 	if o.measured(o.Last-weekDays*daySeconds) < leastHistory {
 		return nil
 	}
@@ -66,9 +66,9 @@ func (o *outlook) weeklyPeaks() []peak {
 	}, func(p peak) bool { return p.Rate == 0 })
 }
 
-// weeklyPeak returns the middle one of the last weeks' peaks, grown by the trend
-// to that of the latest week. One odd day does not move it, but a level that two days of the latest week reached counts.
-func (o *outlook) weeklyPeak(t *trend, pick func(peaks) (peak, float64)) peak {
+// weeklyPeak returns the median of the last three weeks' peaks, each scaled by the trend to the latest week. One
+// odd day does not move it, but it is never below the second busiest day of the latest week.
+func (o *trends) weeklyPeak(t *trend, pick func(peaks) (peak, float64)) peak {
 	const weeks, week = 3, weekDays * daySeconds
 	type sized struct {
 		peak
@@ -116,7 +116,7 @@ func (r *record) measured(from int64) (seconds float64) {
 }
 
 // shortages returns the dates on which the CPU and the memory run out.
-func (o *outlook) shortages(vm string) (all []Shortage) {
+func (o *trends) shortages(vm string) (all []Shortage) {
 	if s, ok := o.cores.reaches(o.Size.VCPUs); ok {
 		s.VM, s.What = vm, series.CPU
 		all = append(all, s)
@@ -135,7 +135,7 @@ type scaling struct {
 }
 
 // scalingFor returns the growth from the latest week to the peak of the week that ends on a day.
-func (o *outlook) scalingFor(q SizeQuestion) scaling {
+func (o *trends) scalingFor(q SizeQuestion) scaling {
 	s := scaling{cmp.Or(q.WorkloadFactor, 1), 1, 1, 1}
 	if until := float64(q.Date.Unix()) / daySeconds; !q.Date.IsZero() && until > o.today() {
 		// The latest peak lies up to a week back.
