@@ -45,7 +45,7 @@ func (r *reading) at(row int) float64 {
 		v = r.bound.At(row)
 	}
 	if wait := r.wait.At(row); wait > 0 {
-		return series.Felt(r.metric.Name, v, wait)
+		return v + wait
 	}
 	return v
 }
