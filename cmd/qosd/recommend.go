@@ -36,7 +36,7 @@ func recommendCommand(cmd *kingpin.CmdClause) action {
 			endpoint: "recommend",
 			query:    query,
 			local: func(h *fleet.Host, advice *capacity.Host) ([]capacity.Recommendation, error) {
-				all, err := advice.RecommendFor(capacity.SizeQuestion{VM: *vm, WorkloadFactor: *factor, Date: date.after(h.History.Times[h.History.Len()-1])})
+				all, err := advice.RecommendFor(capacity.SizeQuestion{VM: *vm, WorkloadFactor: *factor, Date: date.after(h.End())})
 				for i := range all {
 					all[i].Host = h.Name
 				}
@@ -50,14 +50,14 @@ func recommendCommand(cmd *kingpin.CmdClause) action {
 
 // futureDate is a time on the command line, where a duration counts forwards.
 type futureDate struct {
-	moment
+	timeFlag
 	ahead time.Duration
 }
 
 func (d *futureDate) Set(text string) error {
 	if ahead, err := model.ParseDuration(text); err == nil {
 		d.ahead = time.Duration(ahead)
-	} else if d.moment.Set(text) != nil {
+	} else if d.timeFlag.Set(text) != nil {
 		return fmt.Errorf("%q is not a date such as 2026-01-31, or a time ahead such as 8w", text)
 	}
 	return nil

@@ -4,21 +4,17 @@ package capacity
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"qosd/queueing"
 	"qosd/series"
 )
 
 const (
-	// The intervals between the calibrations of a VM with a long history: while it is in
-	// conditions that its model has not seen or does not explain, and otherwise.
-	surprisedAge, maxAge = 40, 240
+	// The intervals between the calibrations of a VM with a long history: while its model does not match it, and otherwise.
+	staleAfterChange, staleAfter = 40, 240
 
-	// One Update makes at most this many first calibrations, and refreshes at most one VM in so many.
+	// One Update calibrates at most maxFirst VMs for the first time, and recalibrates at most one VM in refreshShare.
 	maxFirst     = 32
 	refreshShare = 10
 )
@@ -32,15 +28,15 @@ type Advisor struct {
 
 // entry is a VM that has services.
 type entry struct {
-	name      string
-	services  []string
-	dependsOn []string
-	stale     bool // it has not been calibrated with these dependencies
-	surprised bool // since the last calibration
-	changed   int  // the window's total when the services last changed
-	tried     int  // and at the last calibration
-	model     *model
-	observer  *observer
+	name              string
+	services          []string
+	dependsOn         []string
+	stale             bool // it has not been calibrated with these dependencies
+	mismatched        bool // since the last calibration, the VM was outside what its model has seen or explains
+	servicesChangedAt int  // the window's total when the services last changed
+	calibratedAt      int  // the same at the last attempt to calibrate
+	model             *model
+	observer          *observer
 }
 
 // NewAdvisor returns an advisor that has seen nothing.
@@ -58,9 +54,10 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 	}
 	h := &Host{guests: make([]guest, len(a.entries))}
 	var due []*entry
+	describe := describer(vms)
 	for i, e := range a.entries {
 		g := &h.guests[i]
-		g.VM = describe(vms, e.name)
+		g.VM = describe(e.name)
 		if !slices.Equal(g.DependsOn, e.dependsOn) {
 			e.dependsOn, e.stale = g.DependsOn, true
 		}
@@ -71,10 +68,10 @@ func (a *Advisor) update(w *series.Window, vms []series.VM, first int) *Host {
 	calibrate(due, w, vms, first, 1+len(a.entries)/refreshShare)
 	for i, e := range a.entries {
 		g := &h.guests[i]
-		g.Name, g.services, g.model = e.name, e.services, e.model
+		g.services, g.model = e.services, e.model
 		if e.model != nil {
 			g.recent = e.observer.read(w)
-			e.surprised = e.surprised || (w.Total()+i)%recentRows == 0 && g.viewOf(g.recent).surprises()
+			e.mismatched = e.mismatched || (w.Total()+i)%recentRows == 0 && g.viewOf(g.recent).needsCalibration()
 		}
 	}
 	return h
@@ -96,7 +93,7 @@ func (a *Advisor) discover(w *series.Window) {
 		}
 		e := cmp.Or(known[name], &entry{name: name, services: services, stale: true})
 		if !slices.Equal(services, e.services) {
-			e.services, e.changed = services, w.Total()
+			e.services, e.servicesChangedAt = services, w.Total()
 		}
 		if e.model != nil {
 			e.observer = newObserver(e.model, w)
@@ -108,15 +105,15 @@ func (a *Advisor) discover(w *series.Window) {
 // overdue returns by how many intervals a calibration is late; negative if it is not due.
 // A young model is renewed whenever the history that matters has grown by a half.
 func (e *entry) overdue(w *series.Window) int {
-	age := w.Total() - e.tried
+	age := w.Total() - e.calibratedAt
 	if e.stale {
 		return age
 	}
 	if e.model != nil {
-		rows := min(e.model.Fit.Rows, e.tried-e.changed)
-		due := min(max(rows/2, 1), surprisedAge)
-		if !e.surprised {
-			due = min(max(due, rows/8), maxAge)
+		rows := min(e.model.Fit.Rows, e.calibratedAt-e.servicesChangedAt)
+		due := min(max(rows/2, 1), staleAfterChange)
+		if !e.mismatched {
+			due = min(max(due, rows/8), staleAfter)
 		}
 		return age - due
 	}
@@ -125,7 +122,7 @@ func (e *entry) overdue(w *series.Window) int {
 			return age - 1
 		}
 	}
-	return age - surprisedAge // an idle VM has nothing new to teach
+	return age - staleAfterChange // an idle VM gives no new data
 }
 
 func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes int) {
@@ -139,89 +136,10 @@ func calibrate(due []*entry, w *series.Window, vms []series.VM, first, refreshes
 			continue
 		}
 		*budget--
-		e.tried, e.stale, e.surprised = w.Total(), false, false
+		e.calibratedAt, e.stale, e.mismatched = w.Total(), false, false
 		if vm := queueing.Calibrate(w, e.name, vms); vm != nil {
 			e.model = newModel(vm, w)
 			e.observer = newObserver(e.model, w)
 		}
 	}
-}
-
-// Host answers questions about one moment. It is immutable and safe for
-// concurrent use, and a nil Host knows nothing.
-type Host struct {
-	guests []guest // sorted by name
-
-	once     sync.Once
-	headroom []Headroom
-}
-
-// guest is one VM at that moment.
-type guest struct {
-	series.VM
-	services []string
-	model    *model // nil while it is still learning
-	recent   situation
-
-	// The rest comes from a History, and is zero without one.
-	record     *record
-	plan       *plan
-	from       int64   // the start of the history that counts
-	interval   float64 // seconds
-	declared   series.Declared
-	dependedOn bool
-}
-
-func (h *Host) guest(name string) *guest {
-	if h == nil {
-		return nil
-	}
-	i, ok := slices.BinarySearchFunc(h.guests, name, func(g guest, name string) int { return strings.Compare(g.Name, name) })
-	if !ok {
-		return nil
-	}
-	return &h.guests[i]
-}
-
-// Queue returns the model of a VM, or nil if it has none yet.
-func (h *Host) Queue(vm string) *queueing.VM {
-	if g := h.guest(vm); g != nil && g.model != nil {
-		return g.model.VM
-	}
-	return nil
-}
-
-var errNothing = fmt.Errorf("%w: nothing has been measured yet", ErrLearning)
-
-// find returns a VM that has services, or an error that lists those that do.
-func (h *Host) find(vm string) (*guest, error) {
-	if h == nil {
-		return nil, errNothing
-	}
-	if g := h.guest(vm); g != nil && len(g.services) > 0 {
-		return g, nil
-	}
-	var names []string
-	for _, g := range h.guests {
-		if len(g.services) > 0 {
-			names = append(names, g.Name)
-		}
-	}
-	return nil, fmt.Errorf("VM %q %w; those with a workload or throughput series are: %s", vm, ErrUnknown, list(names))
-}
-
-// list quotes the first few names.
-func list(names []string) string {
-	const most = 8
-	if len(names) == 0 {
-		return "none"
-	}
-	var quoted []string
-	for _, name := range names[:min(most, len(names))] {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
-	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
 }

@@ -27,7 +27,7 @@ func (h *Host) Incidents(ctx context.Context) (all []incident.Incident, err erro
 // Latest returns what the daemon would say at the end of the history. As after
 // an import, the models learn from all of it, and answer for the last part only.
 func (h *Host) Latest(ctx context.Context) (last *snapshot.Snapshot, err error) {
-	const answered = 300 // intervals, which give each model a record
+	const answered = 300 // intervals, enough to measure each model's error
 	m, err := monitor.New(monitor.Options{Engine: h.engineOptions(), Describe: h.describe})
 	if err != nil {
 		return nil, err
@@ -81,6 +81,3 @@ func (h *Host) engineOptions() engine.Options {
 		AllInputs: h.Name == "" && !slices.ContainsFunc(h.VMs, func(vm series.VM) bool { return len(vm.DependsOn) > 0 }),
 	}
 }
-
-// End returns the time of the last interval.
-func (h *Host) End() time.Time { return h.History.Times[h.History.Len()-1] }

@@ -182,3 +182,22 @@ func TestAnyValuesGiveAnAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestFewFailuresAreNotRoundedToNone(t *testing.T) {
+	c := change{name: "shop/cart/availability", metric: series.Describe(series.Availability), value: 0.9996, usual: 1}
+	const want = "shop/cart failed 0.04% of its requests (usually 0%), where its objective allows 0.001%"
+	if got := c.sentence() + c.against(0.99999); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestEvidenceHasTheValuesOfTheSeriesThatItNames(t *testing.T) {
+	burst := faults()[0] // cart's load goes from 20/s to 62/s, and the VM's from 30/s to 93/s
+	e, err := Explain(hostOf(burst.history(1, 140, 120, 140), burst.vms), Query{From: timeOf(120)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := e.Causes[0].Evidence[0]; got.Series != "shop/cart/workload" || math.Abs(*got.Value-62) > 4 || math.Abs(*got.Usual-20) > 2 {
+		t.Errorf("%s was %v (usually %v), want cart's 62 (20)", got.Series, *got.Value, *got.Usual)
+	}
+}
