@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -16,7 +17,6 @@ import (
 	"qosd/collector/settings"
 	"qosd/collector/source/sourcetest"
 	"qosd/collector/tomcat/tomcattest"
-	"qosd/internal/config"
 	"qosd/series"
 )
 
@@ -24,14 +24,52 @@ type values = map[series.Name]float64
 
 var unknown = math.NaN()
 
-func parse(t *testing.T, format string, args ...any) *settings.Host {
-	t.Helper()
-	c, err := config.Parse(fmt.Appendf(nil, format, args...), "")
-	if err != nil {
-		t.Fatal(err)
+// guests are the settings of VMs by name.
+type guests map[string]settings.Guest
+
+// host returns the default settings, without libvirt.
+func (vms guests) host() *settings.Host {
+	h := &settings.Host{
+		Interval: 30 * time.Second, Timeout: 5 * time.Second, GaugeReadings: 5, Libvirt: settings.Libvirt{Disabled: true}, VMs: map[string]bool{},
+		Guest: func(name, uuid, _ string) (settings.Guest, error) {
+			g := vms[name]
+			g.VM.Name, g.VM.UUID, g.Services.Max = name, uuid, cmp.Or(g.Services.Max, 100)
+			return g, nil
+		},
 	}
-	return c.Collector()
+	for name := range vms {
+		h.VMs[name] = false
+	}
+	return h
 }
+
+// quickHost has an interval of a second, for tests on the real clock. An empty URI disables libvirt.
+func (vms guests) quickHost(libvirtURI string, peers ...settings.URL) *settings.Host {
+	h := vms.host()
+	h.Interval, h.Timeout, h.Libvirt = time.Second, 700*time.Millisecond, settings.Libvirt{URI: libvirtURI, Disabled: libvirtURI == ""}
+	for _, url := range peers {
+		h.Peers = append(h.Peers, settings.Peer{URL: url})
+	}
+	return h
+}
+
+func tomcatAt(url settings.URL, name string) settings.Tomcat {
+	return settings.Tomcat{Endpoint: settings.Endpoint{URL: url, Name: name}}
+}
+
+func jolokiaAt(server settings.URL) []settings.Tomcat {
+	return []settings.Tomcat{tomcatAt(server+tomcattest.JolokiaPath, "")}
+}
+
+func jmxProxyAt(server settings.URL) []settings.Tomcat {
+	return []settings.Tomcat{tomcatAt(server+tomcattest.JMXProxyPath, "")}
+}
+
+func metricsAt(url settings.URL, name string) []settings.Prometheus {
+	return []settings.Prometheus{{Endpoint: settings.Endpoint{URL: url, Name: name}}}
+}
+
+func calling(vms ...string) settings.Guest { return settings.Guest{VM: series.VM{DependsOn: vms}} }
 
 // start runs a sampler until the test ends, and returns what gives its next sample.
 func start(t *testing.T, h *Host) (next func() series.Sample) {
@@ -70,14 +108,12 @@ func busy(names func(request int64) []string) http.Handler {
 
 func busyCart() http.Handler { return busy(func(int64) []string { return []string{"idle", "cart"} }) }
 
-const oneTomcat = "libvirt: {disabled: true}\nvms: {web: {jolokia: '%s/jolokia'}}\n"
-
 // With five readings an interval of 30 s, the cart has five requests a second.
 var steadyCart = values{"web/shop/cart/workload": 5, "web/shop/cart/response_time": 0.1, "web/shop/idle/workload": unknown}
 
 func TestClockStepIsAGap(t *testing.T) {
 	for _, step := range []time.Duration{-time.Hour - 7*time.Second, 70 * 365 * 24 * time.Hour, 12 * time.Second} {
-		c := parse(t, oneTomcat, sourcetest.Serve(t, busyCart()))
+		c := guests{"web": {Jolokia: jolokiaAt(sourcetest.Serve(t, busyCart()))}}.host()
 		synctest.Test(t, func(t *testing.T) {
 			var offset atomic.Int64
 			next := start(t, New(c, Options{Now: func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }}))
@@ -109,7 +145,7 @@ func TestBeingHeldUpIsAGap(t *testing.T) {
 
 func TestOnlyServicesWithTrafficUpToTheCap(t *testing.T) {
 	url := sourcetest.Serve(t, busy(func(int64) []string { return []string{"idle", "quiet", "cart", "caf\xc3", "default"} }))
-	c := parse(t, oneTomcat+"services: {max: 2, exclude: '*/default'}", url)
+	c := guests{"web": {Jolokia: jolokiaAt(url), Services: settings.Services{Max: 2, Exclude: []settings.Glob{"*/default"}}}}.host()
 	synctest.Test(t, func(t *testing.T) {
 		s := start(t, New(c, Options{}))()
 		sourcetest.Want(t, s.Values, values{
@@ -124,7 +160,8 @@ func TestOnlyServicesWithTrafficUpToTheCap(t *testing.T) {
 
 func TestEverChangingNamesAreRationed(t *testing.T) {
 	url := sourcetest.Serve(t, busy(func(n int64) []string { return []string{"idle", "cart", fmt.Sprint("a", n/2), fmt.Sprint("b", n/2)} }))
-	c := parse(t, oneTomcat+"services: {max: 3}\ninterval: 20m\ngauge_readings: 1", url)
+	c := guests{"web": {Jolokia: jolokiaAt(url), Services: settings.Services{Max: 3}}}.host()
+	c.Interval, c.GaugeReadings = 20*time.Minute, 1
 	synctest.Test(t, func(t *testing.T) {
 		next, seen := start(t, New(c, Options{})), map[string]bool{}
 		for range 70 {
@@ -143,10 +180,10 @@ func TestEverChangingNamesAreRationed(t *testing.T) {
 func TestReloadKeepsWhatDidNotChange(t *testing.T) {
 	web, other := sourcetest.Serve(t, busyCart()), sourcetest.Serve(t, busyCart())
 	synctest.Test(t, func(t *testing.T) {
-		h := New(parse(t, oneTomcat, web), Options{})
+		h := New(guests{"web": {Jolokia: jolokiaAt(web)}}.host(), Options{})
 		next := start(t, h)
 		next()
-		h.Reload(parse(t, "libvirt: {disabled: true}\nvms: {web: {jolokia: '%s/jolokia', depends_on: new}, new: {jolokia: '%s/jolokia'}}", web, other))
+		h.Reload(guests{"web": {Jolokia: jolokiaAt(web), VM: series.VM{DependsOn: []string{"new"}}}, "new": {Jolokia: jolokiaAt(other)}}.host())
 		s := next()
 		if sourcetest.Want(t, s.Values, steadyCart); len(s.VMs) != 2 || len(s.VMs[1].DependsOn) != 1 {
 			t.Errorf("%+v", s.VMs)
@@ -158,14 +195,14 @@ func TestReloadKeepsWhatDidNotChange(t *testing.T) {
 func TestSeveralServersInOneVM(t *testing.T) {
 	serve := func() settings.URL { return sourcetest.Serve(t, busyCart()) }
 	noJVM := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "lag 3") })
-	c := parse(t, `
-libvirt: {disabled: true}
-vms:
-  two: {jolokia: [{url: '%s/jolokia', name: a}, {url: '%s/jolokia', name: b}]}
-  half: {jolokia: [{url: '%s/jolokia', name: a}, {url: '%[3]s/missing', name: b}]}
-  twice: {jolokia: '%[4]s/jolokia', jmxproxy: '%[5]s/manager/jmxproxy'}
-  mixed: {jolokia: '%[6]s/jolokia', prometheus: {url: '%[7]s', name: jobs, metrics: {metric: lag, from: lag, service: mail}}}`,
-		serve(), serve(), serve(), serve(), serve(), serve(), sourcetest.Serve(t, noJVM))
+	jobs := metricsAt(sourcetest.Serve(t, noJVM), "jobs")
+	jobs[0].Metrics = []settings.Metric{{Extra: settings.Extra{Metric: "lag", Service: "mail"}, From: settings.Selector{Metric: "lag"}}}
+	c := guests{
+		"two":   {Jolokia: []settings.Tomcat{tomcatAt(serve()+"/jolokia", "a"), tomcatAt(serve()+"/jolokia", "b")}},
+		"half":  {Jolokia: []settings.Tomcat{tomcatAt(serve()+"/jolokia", "a"), tomcatAt(serve()+"/missing", "b")}},
+		"twice": {Jolokia: jolokiaAt(serve()), JMXProxy: jmxProxyAt(serve())},
+		"mixed": {Jolokia: jolokiaAt(serve()), Prometheus: jobs},
+	}.host()
 	synctest.Test(t, func(t *testing.T) {
 		sourcetest.Want(t, start(t, New(c, Options{}))().Values, values{
 			"two/threads_limit": 400, "two/a/shop/cart/workload": 5, "two/b/shop/cart/workload": 5,
@@ -180,7 +217,8 @@ func TestStoppedApplicationIsAnOutageAndAnErrorIsUnknown(t *testing.T) {
 	var current atomic.Pointer[http.Handler]
 	serve := func(h http.Handler) { current.Store(&h) }
 	serve(busyCart())
-	c := parse(t, oneTomcat, sourcetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*current.Load()).ServeHTTP(w, r) })))
+	url := sourcetest.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*current.Load()).ServeHTTP(w, r) }))
+	c := guests{"web": {Jolokia: jolokiaAt(url)}}.host()
 	synctest.Test(t, func(t *testing.T) {
 		next := start(t, New(c, Options{}))
 		next()
@@ -197,12 +235,10 @@ func TestStoppedApplicationIsAnOutageAndAnErrorIsUnknown(t *testing.T) {
 func TestRefusedConnectionIsAnOutage(t *testing.T) {
 	t.Parallel()
 	alone, doubled := httptest.NewServer(busyCart()), httptest.NewServer(busyCart())
-	next := start(t, New(parse(t, `
-interval: 1s
-libvirt: {disabled: true}
-vms:
-  web: {jolokia: '%s/jolokia'}
-  twice: {jolokia: '%s/jolokia', jmxproxy: '%s/manager/jmxproxy'}`, alone.URL, doubled.URL, sourcetest.Serve(t, busyCart())), Options{}))
+	next := start(t, New(guests{
+		"web":   {Jolokia: jolokiaAt(settings.URL(alone.URL))},
+		"twice": {Jolokia: jolokiaAt(settings.URL(doubled.URL)), JMXProxy: jmxProxyAt(sourcetest.Serve(t, busyCart()))},
+	}.quickHost(""), Options{}))
 	until(t, next, "the service", has("web/shop/cart/availability", 1))
 	doubled.Close()
 	alone.Close()
@@ -226,11 +262,12 @@ request_seconds_sum{route=%[1]q} %[4]d
 `, route, n/2, n, n/10)
 		}))
 	}
-	c := parse(t, `
-libvirt: {disabled: true}
-vms:
-  web: {prometheus: ['%s', '%s'], percentiles: p50}
-  named: {prometheus: {url: '%s', name: app}, objectives: {app/c/response_time_p90: 100ms, other/c/response_time_p95: 1s}}`, serve("a"), serve("b"), serve("c"))
+	c := guests{
+		"web": {Prometheus: slices.Concat(metricsAt(serve("a"), ""), metricsAt(serve("b"), "")), Percentiles: []string{series.ResponseTimeP50}},
+		"named": {Prometheus: metricsAt(serve("c"), "app"), VM: series.VM{Objectives: []series.Objective{
+			{Service: "app/c", Metric: series.ResponseTimeP90, Threshold: 0.1}, {Service: "other/c", Metric: series.ResponseTimeP95, Threshold: 1},
+		}}},
+	}.host()
 	synctest.Test(t, func(t *testing.T) {
 		s := start(t, New(c, Options{}))()
 		sourcetest.Want(t, s.Values, values{

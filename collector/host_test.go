@@ -2,6 +2,7 @@ package collector
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"qosd/collector/libvirt/libvirttest"
 	"qosd/collector/peer"
+	"qosd/collector/settings"
 	"qosd/collector/source/sourcetest"
 	"qosd/series"
 )
@@ -48,25 +50,27 @@ func has(name series.Name, v float64) func(series.Sample) bool {
 	return func(s series.Sample) bool { return s.Value(name) == v }
 }
 
-func metadata(children string) string {
-	return `<metadata><qosd xmlns="urn:qosd:1">` + children + `</qosd></metadata>`
-}
-
 func TestVMsComeAndGoWithTheirMetadata(t *testing.T) {
 	t.Parallel()
-	allowed := sourcetest.Serve(t, busyCart())
-	forbidden := sourcetest.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("an address that is not allowed was contacted") }))
-	web := libvirttest.Domain{Name: "web\xff/1", XML: metadata(fmt.Sprintf(
-		`<jolokia url="%s/jolokia"/><prometheus url="%s/metrics"/><objective metric="response_time" value="1s"/>`, allowed, forbidden))}
+	const children = `<depends_on vm="db"/>`
+	tomcat := sourcetest.Serve(t, busyCart())
+	web := libvirttest.Domain{Name: "web\xff/1", XML: `<metadata><qosd xmlns="urn:qosd:1">` + children + `</qosd></metadata>`}
 	uri, set := hypervisor(t)
-	next := start(t, New(parse(t, "interval: 1s\nlibvirt: {uri: '%s'}\ndiscovery: {allow: '%s'}\nvms: {absent: {jolokia: '%s'}}",
-		uri, allowed.Parsed().Host, allowed), Options{}))
+	c := guests{"absent": {}}.quickHost(uri)
+	c.Guest = func(name, uuid, metadata string) (settings.Guest, error) {
+		if metadata != children {
+			t.Errorf("the metadata of %s is %q", name, metadata)
+		}
+		g := settings.Guest{VM: series.VM{Name: name, UUID: uuid, DependsOn: []string{"db"}}, Jolokia: jolokiaAt(tomcat), Services: settings.Services{Max: 10}}
+		return g, errors.New("another endpoint is outside discovery.allow")
+	}
+	next := start(t, New(c, Options{}))
 	const availability = "web%FF%2F1/shop/cart/availability"
 
 	set(web)
 	s := until(t, next, "the new VM's service", has(availability, 1))
 	refused := slices.ContainsFunc(s.Sources, func(s series.Source) bool { return !s.Up && strings.Contains(s.Problem, "discovery.allow") })
-	if !refused || len(s.VMs) != 1 || len(s.VMs[0].Objectives) != 1 || s.VMs[0].UUID == "" || s.Value("@host/cpu_limit") != 8 {
+	if !refused || len(s.VMs) != 1 || len(s.VMs[0].DependsOn) != 1 || s.VMs[0].UUID == "" || s.Value("@host/cpu_limit") != 8 {
 		t.Errorf("%+v", s)
 	}
 	web.State = libvirttest.ShutOff
@@ -95,11 +99,11 @@ func TestHostileGuestsHarmNoOther(t *testing.T) {
 			}
 		},
 	}
-	text := fmt.Sprintf("interval: 1s\nlibvirt: {disabled: true}\nvms:\n  web: {jolokia: '%s/jolokia'}\n", sourcetest.Serve(t, busyCart()))
+	vms := guests{"web": {Jolokia: jolokiaAt(sourcetest.Serve(t, busyCart()))}}
 	for name, h := range hostile {
-		text += fmt.Sprintf("  %s: {jolokia: '%s'}\n", name, sourcetest.Serve(t, h))
+		vms[name] = settings.Guest{Jolokia: jolokiaAt(sourcetest.Serve(t, h))}
 	}
-	next := start(t, New(parse(t, "%s", text), Options{}))
+	next := start(t, New(vms.quickHost(""), Options{}))
 	for range 3 {
 		s := until(t, next, "the sound VM", has("web/shop/cart/availability", 1))
 		for name := range hostile {
@@ -128,16 +132,16 @@ func (a *agent) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 
 func TestDependencyKeepsItsSeriesWhenItMoves(t *testing.T) {
 	t.Parallel()
-	web := libvirttest.Domain{Name: "web", XML: metadata(`<depends_on vm="db"/>`)}
-	batch := libvirttest.Domain{Name: "batch", XML: metadata(`<depends_on vm="web"/>`)}
+	web := libvirttest.Domain{Name: "web"}
+	batch := libvirttest.Domain{Name: "batch"}
 	db := libvirttest.Domain{Name: "db", VCPUs: 3}
 	hereURI, setHere := hypervisor(t, web, db)
 	thereURI, setThere := hypervisor(t, batch)
 	var here, there agent
-	const format = "interval: 1s\nlibvirt: {uri: '%s'}\npeers: ['%s', '%s']\nvms: {db: {jolokia: '%s/jolokia'}}"
-	broken, tomcat := sourcetest.Serve(t, http.NotFoundHandler()), sourcetest.Serve(t, busyCart())
-	next := start(t, New(parse(t, format, hereURI, broken, sourcetest.Serve(t, &there), tomcat), Options{Local: here.observe}))
-	nextThere := start(t, New(parse(t, format, thereURI, broken, sourcetest.Serve(t, &here), tomcat), Options{Local: there.observe}))
+	broken := sourcetest.Serve(t, http.NotFoundHandler())
+	vms := guests{"web": calling("db"), "batch": calling("web"), "db": {Jolokia: jolokiaAt(sourcetest.Serve(t, busyCart()))}}
+	next := start(t, New(vms.quickHost(hereURI, broken, sourcetest.Serve(t, &there)), Options{Local: here.observe}))
+	nextThere := start(t, New(vms.quickHost(thereURI, broken, sourcetest.Serve(t, &here)), Options{Local: there.observe}))
 	until(t, next, "db here", has("db/shop/cart/availability", 1))
 
 	setThere(batch, db)
