@@ -65,8 +65,13 @@ func (s *sources) describe(from series.Source, sample series.Sample) Finding {
 			sample.Value(series.Join(from.VM, "", series.MemoryLimit))/(1<<20))
 	}
 	for _, g := range s.guests {
-		if r := g.latest[sourceID{from.Kind, from.Name}]; r != nil && g.domain.Name == from.VM {
-			f.Found, f.Notes = count(len(r.Services), "service"), notes(r)
+		for _, w := range g.workers {
+			if r := g.latest[w.id()]; r != nil && g.domain.Name == from.VM && w.id() == (sourceID{from.Kind, from.Name}) {
+				f.Found, f.Notes = count(len(r.Services), "service"), notes(r)
+				if o, found := g.overlapOf(w); found {
+					f.Notes = append(f.Notes, fmt.Sprintf("left out: %s, whose requests are read by route", count(len(o.duplicates(w)), "servlet")))
+				}
+			}
 		}
 	}
 	return f

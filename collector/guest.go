@@ -29,8 +29,6 @@ type guest struct {
 	resolved *settings.Host // what settings came from
 }
 
-type sourceID struct{ kind, label string }
-
 // configure takes in the latest word on the VM. It reports whether its workers
 // may have to change.
 func (g *guest) configure(c *settings.Host, d libvirt.Domain) bool {
@@ -49,15 +47,15 @@ func (g *guest) configure(c *settings.Host, d libvirt.Domain) bool {
 	return true
 }
 
-// staff starts and stops workers to match the settings, and returns the new ones.
-func (g *guest) staff(ctx context.Context, interval time.Duration) (started []*worker) {
+// updateWorkers starts and stops workers to match the settings, and returns the new ones.
+func (g *guest) updateWorkers(ctx context.Context, interval time.Duration) (started []*worker) {
 	var wanted []spec
 	if g.domain.State == libvirt.Running {
 		wanted = specs(g.resolved, g.settings)
 	}
 	if wanted != nil {
 		maps.DeleteFunc(g.latest, func(id sourceID, _ *source.Reading) bool {
-			return !slices.ContainsFunc(wanted, func(s spec) bool { return id == sourceID{s.kind, s.label} })
+			return !slices.ContainsFunc(wanted, func(s spec) bool { return id == s.id() })
 		})
 	}
 	old := g.workers
@@ -94,7 +92,11 @@ func (g *guest) record(ctx context.Context, s *series.Sample, now time.Time) {
 	outcomes := make([]outcome, len(g.workers))
 	for i, w := range g.workers {
 		outcomes[i] = w.end(ctx)
+		if r := outcomes[i].reading; r != nil && (len(r.Services) > 0 || g.latest[w.id()] == nil) {
+			g.latest[w.id()] = r
+		}
 	}
+	g.dropDuplicates(outcomes)
 	all := combine(g.workers, outcomes)
 	if g.domain.State == libvirt.Stopped {
 		all.Stopped = []string{""}
@@ -119,7 +121,7 @@ func outage() source.Values { return source.Values{series.Availability: 0, serie
 // report returns a source's health. If nothing listens at its address, its
 // server is not running, and that is added to all as an outage of its services.
 func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source {
-	s, id := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.label, Duration: o.took}, sourceID{w.kind, w.label}
+	s := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.label, Duration: o.took}
 	if o.err != nil {
 		s.Services = g.undescribed(w, all)
 		if fault, ok := errors.AsType[*source.Fault](o.err); ok && fault.Refused {
@@ -128,9 +130,6 @@ func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source 
 			}
 		}
 		return health(s, o.err, nil)
-	}
-	if len(o.reading.Services) > 0 || g.latest[id] == nil {
-		g.latest[id] = o.reading
 	}
 	for service, values := range o.reading.Services {
 		if hasTraffic(values) && !g.roster.has(w.prefix()+service) {
@@ -142,7 +141,7 @@ func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source 
 
 // undescribed lists the modelled services that a worker last described, and that are not in all.
 func (g *guest) undescribed(w *worker, all *source.Reading) (services []string) {
-	if last := g.latest[sourceID{w.kind, w.label}]; last != nil {
+	if last := g.latest[w.id()]; last != nil {
 		for service := range last.Services {
 			if service = w.prefix() + service; g.roster.has(service) && all.Services[service] == nil {
 				services = append(services, service)

@@ -138,7 +138,7 @@ func (s *sources) reconcile(ctx context.Context, domains []libvirt.Domain) (star
 	for key, d := range wanted {
 		g := cmp.Or(s.guests[key], &guest{latest: map[sourceID]*source.Reading{}})
 		if g.configure(s.config, d) {
-			started = append(started, g.staff(ctx, s.interval)...)
+			started = append(started, g.updateWorkers(ctx, s.interval)...)
 		}
 		guests[key] = g
 		delete(s.guests, key)

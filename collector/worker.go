@@ -39,6 +39,11 @@ type spec struct {
 	readings    int
 }
 
+// sourceID tells the sources of one VM apart.
+type sourceID struct{ kind, label string }
+
+func (s spec) id() sourceID { return sourceID{s.kind, s.label} }
+
 func specs(c *settings.Host, g settings.Guest) []spec {
 	var all []spec
 	for _, t := range g.Jolokia {

@@ -112,7 +112,7 @@ func (m *Meter) serviceFor(f *family, label labels) *service {
 		m.jvm.scrapesCounted = true
 		return nil
 	}
-	if !f.only.Match(label) || strings.HasPrefix(route, "/actuator") {
+	if !f.only.Match(label) || isMonitoring(route) {
 		return nil
 	}
 	name := f.serviceOf(route)
@@ -126,6 +126,11 @@ func (m *Meter) serviceFor(f *family, label labels) *service {
 		return s
 	}
 	return nil // another family has the name
+}
+
+// isMonitoring reports whether a route is one through which a Java server is watched, by qosd too.
+func isMonitoring(route string) bool {
+	return strings.HasPrefix(route, "/actuator") || strings.HasPrefix(route+"/", "/jolokia/") || strings.HasPrefix(route, "/manager/jmxproxy")
 }
 
 // openSlot returns the slot for a line of the gauge of requests in progress.

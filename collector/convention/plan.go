@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"qosd/collector/settings"
+	"qosd/series"
 )
 
 // Options say what is known of an endpoint besides its metrics.
@@ -163,6 +164,11 @@ func (p *Plan) ownPort() string {
 
 // HasRequests reports whether the plan reads any requests.
 func (p *Plan) HasRequests() bool { return len(p.families) > 0 || p.servlets != nil }
+
+// HasJavaRoutes reports whether it reads the HTTP requests of a JVM, other than by servlet.
+func (p *Plan) HasJavaRoutes() bool {
+	return slices.Contains(p.gauges, series.Heap) && slices.ContainsFunc(p.families, func(f *family) bool { return f.protocol == httpRequests })
+}
 
 // HasPercentiles reports whether it reads buckets or quantiles of their times.
 func (p *Plan) HasPercentiles() bool {

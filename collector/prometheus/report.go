@@ -19,7 +19,7 @@ func (s *Source) report(span, bridged float64) *source.Reading {
 		reading.KeepAvailability()
 		delete(reading.VM, series.GCTime)
 	}
-	reading.Percentiles = s.plan.HasPercentiles()
+	reading.Percentiles, reading.ByJavaRoute = s.plan.HasPercentiles(), s.plan.HasJavaRoutes()
 	reading.Describe = s.describe()
 	if missing := s.plan.Missing(); len(missing) > 0 {
 		reading.Warning = &source.Fault{Problem: "there is no metric " + missing[0], Advice: "Check from under requests."}

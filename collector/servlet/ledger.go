@@ -97,6 +97,7 @@ type Polls struct {
 // Close ends an interval of span seconds and writes each servlet's values to r.
 // If span is NaN, the counters serve only as the start of the next interval.
 func (l *Ledger) Close(r *source.Reading, span float64, servlets []Counters, now Activity, own Polls) {
+	r.ByServlet = true
 	l.update(servlets, span)
 	if own.Count > 0 {
 		if a, _ := l.trace(own.Path); a != nil {

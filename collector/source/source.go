@@ -46,6 +46,8 @@ type Reading struct {
 	Stopped  []string          // how the services of each stopped application begin
 	Warning  error             // what is missing although the endpoint answered
 
+	ByServlet   bool            // the services are Tomcat's servlets
+	ByJavaRoute bool            // the services are the HTTP routes of a JVM
 	Percentiles bool            // the endpoint can tell them
 	Describe    func() []string // says what was chosen to be read, in words that have not been through Excerpt; may be nil
 }
