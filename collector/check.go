@@ -67,7 +67,7 @@ func (s *sources) describe(from series.Source, sample series.Sample) Finding {
 	for _, g := range s.guests {
 		for _, w := range g.workers {
 			if r := g.latest[w.id()]; r != nil && g.domain.Name == from.VM && w.id() == (sourceID{from.Kind, from.Name}) {
-				f.Found, f.Notes = count(len(r.Services), "service"), notes(r)
+				f.Found, f.Notes = count(len(r.services), "service"), notes(r)
 				if o, found := g.overlapOf(w); found {
 					f.Notes = append(f.Notes, fmt.Sprintf("left out: %s, whose requests are read by route", count(len(o.duplicates(w)), "servlet")))
 				}
@@ -78,16 +78,16 @@ func (s *sources) describe(from series.Source, sample series.Sample) Finding {
 }
 
 // notes says how an endpoint is read, and names some of its services.
-func notes(r *source.Reading) (lines []string) {
+func notes(r *description) (lines []string) {
 	const shown = 6
 	if r.Describe != nil {
 		for _, line := range r.Describe() {
 			lines = append(lines, source.Excerpt(line))
 		}
 	}
-	names := slices.Sorted(maps.Keys(r.Services))
+	names := r.services
 	if len(names) > shown {
-		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+		names = append(names[:shown:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
 	if len(names) > 0 {
 		lines = append(lines, "services: "+strings.Join(names, ", "))
@@ -97,7 +97,7 @@ func notes(r *source.Reading) (lines []string) {
 
 // unmeasured returns a percentile with an objective that none of the VM's endpoints can tell, or "".
 func (g *guest) unmeasured() string {
-	if len(g.latest) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(g.latest)), func(r *source.Reading) bool { return r.Percentiles }) {
+	if len(g.latest) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(g.latest)), func(r *description) bool { return r.Percentiles }) {
 		return ""
 	}
 	for _, o := range g.settings.VM.Objectives {

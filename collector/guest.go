@@ -23,13 +23,24 @@ type guest struct {
 	refused  error // what was wrong with its metadata
 	workers  []*worker
 	roster   roster
-	// latest holds each source's last reading that had services, also from before the VM was restarted.
-	latest map[sourceID]*source.Reading
+	// latest describes each source's last reading that had services, also from before the VM was restarted.
+	latest map[sourceID]*description
 
 	resolved *settings.Host // what settings came from
 }
 
-// configure takes in the latest word on the VM. It reports whether its workers
+// description is what is remembered of a reading: all but its values.
+type description struct {
+	source.Offer
+	services []string // sorted
+}
+
+func (d *description) has(service string) bool {
+	_, found := slices.BinarySearch(d.services, service)
+	return found
+}
+
+// configure applies the configuration and libvirt's latest description of the VM. It reports whether its workers
 // may have to change.
 func (g *guest) configure(c *settings.Host, d libvirt.Domain) bool {
 	old := g.domain
@@ -54,7 +65,7 @@ func (g *guest) updateWorkers(ctx context.Context, interval time.Duration) (star
 		wanted = specs(g.resolved, g.settings)
 	}
 	if wanted != nil {
-		maps.DeleteFunc(g.latest, func(id sourceID, _ *source.Reading) bool {
+		maps.DeleteFunc(g.latest, func(id sourceID, _ *description) bool {
 			return !slices.ContainsFunc(wanted, func(s spec) bool { return id == s.id() })
 		})
 	}
@@ -93,7 +104,7 @@ func (g *guest) record(ctx context.Context, s *series.Sample, now time.Time) {
 	for i, w := range g.workers {
 		outcomes[i] = w.end(ctx)
 		if r := outcomes[i].reading; r != nil && (len(r.Services) > 0 || g.latest[w.id()] == nil) {
-			g.latest[w.id()] = r
+			g.latest[w.id()] = &description{r.Offer, slices.Sorted(maps.Keys(r.Services))}
 		}
 	}
 	g.dropDuplicates(outcomes)
@@ -142,13 +153,12 @@ func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source 
 // undescribed lists the modelled services that a worker last described, and that are not in all.
 func (g *guest) undescribed(w *worker, all *source.Reading) (services []string) {
 	if last := g.latest[w.id()]; last != nil {
-		for service := range last.Services {
+		for _, service := range last.services {
 			if service = w.prefix() + service; g.roster.has(service) && all.Services[service] == nil {
 				services = append(services, service)
 			}
 		}
 	}
-	slices.Sort(services)
 	return services
 }
 

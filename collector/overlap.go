@@ -2,7 +2,6 @@ package collector
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ import (
 type overlap struct {
 	guest    *guest
 	byRoute  *worker
-	routes   *source.Reading // the latest that had services, so a failed scrape changes nothing
-	servlets *source.Reading
+	routes   *description // from the latest reading that had services, so a failed scrape changes nothing
+	servlets *description
 }
 
 // overlapOf returns the overlap of a worker's servlets with the routes of another, if there is one.
@@ -30,7 +29,7 @@ func (g *guest) overlapOf(w *worker) (overlap, bool) {
 		if servlets == nil || routes == nil || !servlets.ByServlet || !routes.ByJavaRoute || other.prefix() != w.prefix() {
 			continue
 		}
-		for route := range routes.Services {
+		for _, route := range routes.services {
 			if g.settings.Services.Wants(w.prefix() + route) {
 				return overlap{g, other, routes, servlets}, true
 			}
@@ -50,7 +49,7 @@ func (o overlap) application() string {
 		}
 	}
 	prefix := servlet.NewApp("Catalina", "//localhost"+context).Prefix
-	for name := range o.servlets.Services {
+	for _, name := range o.servlets.services {
 		if strings.HasPrefix(name, prefix) {
 			return prefix
 		}
@@ -62,12 +61,12 @@ func (o overlap) application() string {
 // a route is already the same service, and one that the operator names stays.
 func (o overlap) duplicates(w *worker) (names []string) {
 	application, rules := o.application(), o.guest.settings
-	for name := range o.servlets.Services {
+	for _, name := range o.servlets.services {
 		service := w.prefix() + name
 		named := slices.Contains(rules.Services.Include, settings.Glob(service)) ||
 			slices.ContainsFunc(rules.VM.Objectives, func(o series.Objective) bool { return o.Service == service }) ||
 			slices.ContainsFunc(w.tomcat.MBeans, func(m settings.MBean) bool { return m.Service == name })
-		if strings.HasPrefix(name, application) && o.routes.Services[name] == nil && !named {
+		if strings.HasPrefix(name, application) && !o.routes.has(name) && !named {
 			names = append(names, name)
 		}
 	}
@@ -78,32 +77,31 @@ func (o overlap) duplicates(w *worker) (names []string) {
 func (g *guest) dropDuplicates(outcomes []outcome) {
 	for i, w := range g.workers {
 		o, found := g.overlapOf(w)
-		if !found || outcomes[i].reading != o.servlets {
+		if !found || outcomes[i].reading == nil {
 			continue
 		}
-		kept := *o.servlets
-		kept.Services, outcomes[i].reading = maps.Clone(kept.Services), &kept
+		servlets, routes := outcomes[i].reading, outcomes[slices.Index(g.workers, o.byRoute)].reading
 		var completed float64
 		var stalled bool
 		for _, name := range o.duplicates(w) {
-			values := kept.Services[name]
+			values := servlets.Services[name]
 			completed += values[series.Throughput]
 			stalled = stalled || values[series.Throughput] == 0 && values[series.ResponseTime] > 0 // which is then the age of its requests
-			delete(kept.Services, name)
+			delete(servlets.Services, name)
 			delete(g.roster.active, w.prefix()+name)
 		}
-		if outcomes[slices.Index(g.workers, o.byRoute)].reading != o.routes {
+		if routes == nil {
 			continue
 		}
-		routed := totalThroughput(o.routes)
+		routed := totalThroughput(routes)
 		if stalled && completed+routed == 0 {
 			// Only Tomcat knows the ages of open requests. To the routes, a hang looks like no traffic.
-			for _, values := range o.routes.Services {
+			for _, values := range routes.Services {
 				values[series.Availability] = 0
 			}
 		}
-		if kept.Warning == nil && completed > 2*routed+1 {
-			kept.Warning = &source.Fault{
+		if servlets.Warning == nil && completed > 2*routed+1 {
+			servlets.Warning = &source.Fault{
 				Problem: fmt.Sprintf("the servlets are left out for the routes of %s, which count under half of their requests", o.byRoute.endpoint.URL.Parsed().Host),
 				Advice:  "Give each servlet that the routes miss an objective. If that endpoint is another server, give it a name.",
 			}

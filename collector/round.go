@@ -10,7 +10,6 @@ import (
 
 	"qosd/collector/libvirt"
 	"qosd/collector/settings"
-	"qosd/collector/source"
 	"qosd/series"
 )
 
@@ -25,6 +24,8 @@ type sources struct {
 	domains  []libvirt.Domain  // as last listed, without values; nil until libvirt has answered
 	guests   map[string]*guest // by UUID, or by name if libvirt does not have them
 	peers    peers
+
+	lastValues int // in the previous sample, to size the next
 }
 
 // configure keeps every source that the new configuration leaves as it was.
@@ -67,7 +68,7 @@ func (s *sources) local(ctx context.Context, t tick, next time.Time) series.Samp
 			w.begin(t.at, next)
 		}
 	}
-	sample := series.Sample{Time: t.time, Values: map[series.Name]float64{}}
+	sample := series.Sample{Time: t.time, Values: make(map[series.Name]float64, s.lastValues)}
 	deadline := t.at.Add(min(s.config.Timeout, s.interval*8/10))
 	for _, w := range s.reconcile(ctx, s.readLibvirt(ctx, deadline, &sample)) {
 		w.begin(time.Now(), next)
@@ -78,6 +79,7 @@ func (s *sources) local(ctx context.Context, t tick, next time.Time) series.Samp
 	for _, g := range s.sorted() {
 		g.record(wait, &sample, t.at)
 	}
+	s.lastValues = len(sample.Values)
 	return sample
 }
 
@@ -136,7 +138,7 @@ func (s *sources) reconcile(ctx context.Context, domains []libvirt.Domain) (star
 	}
 	guests := make(map[string]*guest, len(wanted))
 	for key, d := range wanted {
-		g := cmp.Or(s.guests[key], &guest{latest: map[sourceID]*source.Reading{}})
+		g := cmp.Or(s.guests[key], &guest{latest: map[sourceID]*description{}})
 		if g.configure(s.config, d) {
 			started = append(started, g.updateWorkers(ctx, s.interval)...)
 		}

@@ -60,7 +60,7 @@ func (x index) resolve(r row) *family {
 			f.averages = append(f.averages, x[name])
 		}
 	}
-	f.only = matchers(notStreams + "," + r.only)
+	f.only = slices.Concat(notStreams, matchers(r.only))
 	return f
 }
 

@@ -52,7 +52,7 @@ func (h *histogram) clear() {
 	for _, b := range h.classic {
 		b.take()
 	}
-	h.native, h.byValue = h.native[:0], nil
+	h.native, h.byValue = nil, nil
 }
 
 // distribution is the response times of an interval, in seconds. The zero value has no requests.
@@ -72,6 +72,7 @@ func (h *histogram) distribution(unit, seconds float64) distribution {
 	}
 	if n := len(h.classic); n > 0 && math.IsInf(h.classic[n-1].value, 1) {
 		top, low, below := h.classic[n-1], 0.0, 0.0
+		h.native = slices.Grow(h.native, min(n, 16))
 		for _, b := range h.classic {
 			if b.lines != top.lines { // a bound that some of the lines lack counts only part of the requests
 				continue

@@ -152,7 +152,7 @@ var (
 )
 
 // notStreams leaves out connections that stay open, whose duration is no response time.
-const notStreams = `grpc_type!~"(?i)bidi.*",methodtype!~"(?i)bidi.*",protocol!~"websocket|sse",code!="101",status!="101"`
+var notStreams = matchers(`grpc_type!~"(?i)bidi.*",methodtype!~"(?i)bidi.*",protocol!~"websocket|sse",code!="101",status!="101"`)
 
 // matchers reads label matchers that are part of this package.
 func matchers(text string) (ms settings.Matchers) {

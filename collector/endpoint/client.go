@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"weak"
 
 	promconfig "github.com/prometheus/common/config"
 
@@ -37,13 +38,17 @@ type Options struct {
 }
 
 // Client talks to one server. It follows no redirect and uses no proxy, so
-// credentials reach that address alone. It is not safe for concurrent use.
+// credentials reach that address alone. A reply is valid until the next request.
+// It is not safe for concurrent use.
 type Client struct {
 	options   Options
 	url       *url.URL
 	transport *http.Transport
 	lastSize  int64    // of a reply, as a guess at the next
 	secrets   []string // as last sent, to keep out of messages
+	// buffer held the last reply. It is used again until the next garbage collection,
+	// so frequent polls allocate little and a host's many clients keep no memory.
+	buffer weak.Pointer[bytes.Buffer]
 
 	pause   time.Duration
 	until   time.Time
@@ -137,7 +142,13 @@ func (c *Client) read(response *http.Response) ([]byte, error) {
 	if size < 0 {
 		size = c.lastSize + c.lastSize/16
 	}
-	reply := bytes.NewBuffer(make([]byte, 0, max(size, 8<<10)+bytes.MinRead))
+	reply := c.buffer.Value()
+	if reply == nil {
+		reply = new(bytes.Buffer)
+		c.buffer = weak.Make(reply)
+	}
+	reply.Reset()
+	reply.Grow(int(max(size, 8<<10)) + bytes.MinRead)
 	if _, err := reply.ReadFrom(io.LimitReader(response.Body, limit+1)); err != nil {
 		return nil, c.networkFault(err)
 	}

@@ -72,10 +72,12 @@ func newLines(follow func(string) bool) *lines {
 	return &lines{follow: follow, seed: maphash.MakeSeed(), metrics: map[string]*metric{}, byText: map[uint64]*line{}}
 }
 
-// parse returns the followed lines of a reply. A poll learns nothing new.
+// parse returns the followed lines of a reply. A poll returns only the gauges that are polled, and learns nothing new.
 func (ls *lines) parse(r reply, poll bool) (all []found, err error) {
 	ls.pass++
-	all = make([]found, 0, len(ls.byText))
+	if !poll {
+		all = make([]found, 0, len(ls.byText))
+	}
 	m, size := &metric{}, 0
 	ls.skipped, err = r.each(func(s *sample) error {
 		if len(s.text) > maxLineLength && len(s.name) > maxLineLength/4 {
@@ -104,7 +106,9 @@ func (ls *lines) parse(r reply, poll bool) (all []found, err error) {
 			f.labels, f.identity = &l, l.Hash()^maphash.String(ls.seed, m.name)
 			ls.noteLabels(m, l, s.native != nil)
 		}
-		all = append(all, f)
+		if !poll || f.polled() {
+			all = append(all, f)
+		}
 		return nil
 	})
 	if err != nil {

@@ -165,7 +165,7 @@ func (s *Source) interpret(r reply, at time.Time) (*source.Reading, error) {
 		if f.metric.name == startTime && f.now != f.value && f.seen > 0 {
 			restarted, span, bridged = true, math.NaN(), math.NaN()
 		}
-		s.poll = s.poll || slices.ContainsFunc(f.sinks, func(k sink) bool { return k.polled })
+		s.poll = s.poll || f.polled()
 	}
 	s.lines.advance(all, restarted)
 	reading := s.report(span, bridged)

@@ -20,6 +20,10 @@ func (l *line) counts() bool {
 	return slices.ContainsFunc(l.sinks, func(s sink) bool { return s.counter })
 }
 
+func (l *line) polled() bool {
+	return slices.ContainsFunc(l.sinks, func(s sink) bool { return s.polled })
+}
+
 func (f found) feed(rise float64) {
 	for _, s := range f.sinks {
 		switch {

@@ -45,7 +45,11 @@ type Reading struct {
 	Services map[string]Values // every service found, also one with nothing to tell yet
 	Stopped  []string          // how the services of each stopped application begin
 	Warning  error             // what is missing although the endpoint answered
+	Offer
+}
 
+// Offer says what kind of measurements an endpoint has.
+type Offer struct {
 	ByServlet   bool            // the services are Tomcat's servlets
 	ByJavaRoute bool            // the services are the HTTP routes of a JVM
 	Percentiles bool            // the endpoint can tell them
