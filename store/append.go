@@ -72,6 +72,7 @@ func (r *records) extend(blocks []entry, k key, b block, maxBytes int64) ([]entr
 	}
 	added, err := r.put(k, b.data)
 	added.head = b.head
+	added.shareVMs(last(kept).head)
 	return append(slices.Clip(kept), added), err
 }
 

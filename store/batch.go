@@ -11,37 +11,34 @@ import (
 type batch struct {
 	times  []int64
 	series []batchSeries
-	places map[series.Name]int // of each series in a row; a batch of one row does without
-	rows   [][]cell            // each ends with the last series known by then
-	vms    []series.VM         // of the latest sample
+	rows   [][]cell    // each ends with the last series known by then
+	vms    []series.VM // of the latest sample
 }
 
 type batchSeries struct {
 	name   series.Name
-	place  int
+	place  int    // in a row
 	column column // once the batch's VMs are identified
 }
 
 func (b *batch) add(s series.Sample) {
-	switch len(b.rows) {
-	case 0:
-		b.series = make([]batchSeries, 0, len(s.Values))
-	case 1:
-		b.places = make(map[series.Name]int, len(b.series))
-		for _, known := range b.series {
-			b.places[known.name] = known.place
+	row, found := make([]cell, len(b.series), max(len(b.series), len(s.Values))), 0
+	for place, known := range b.series {
+		if v, ok := s.Values[known.name]; ok {
+			row[place], found = quantize(v), found+1
 		}
 	}
-	row := make([]cell, len(b.series), max(len(b.series), len(s.Values)))
-	for name, v := range s.Values {
-		place, known := b.places[name]
-		if !known {
-			place, row = len(row), append(row, missing)
-			if b.series = append(b.series, batchSeries{name: name, place: place}); b.places != nil {
-				b.places[name] = place
+	if found < len(s.Values) {
+		known := make(map[series.Name]bool, len(b.series))
+		for _, one := range b.series {
+			known[one.name] = true
+		}
+		b.series = slices.Grow(b.series, len(s.Values)-found)
+		for name, v := range s.Values {
+			if !known[name] {
+				b.series, row = append(b.series, batchSeries{name: name, place: len(row)}), append(row, quantize(v))
 			}
 		}
-		row[place] = quantize(v)
 	}
 	b.times, b.rows, b.vms = append(b.times, s.Time.UnixMilli()), append(b.rows, row), s.VMs
 }

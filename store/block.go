@@ -30,6 +30,15 @@ type head struct {
 	vms    []identity // of two with one name, the later has it
 }
 
+// shareVMs makes a head use another's list of VMs if the two are the same, as
+// they mostly are. Every stored block's head stays in memory.
+func (h *head) shareVMs(other head) {
+	same := func(a, b identity) bool { return a.id == b.id && a.uuid == b.uuid && a.name == b.name }
+	if h.origin == other.origin && slices.EqualFunc(h.vms, other.vms, same) {
+		h.origin, h.vms = other.origin, other.vms
+	}
+}
+
 func (h head) encode() []byte {
 	out := binary.AppendUvarint(appendString(nil, h.origin), uint64(len(h.times)))
 	var previous int64
@@ -96,6 +105,9 @@ func (w *blockWriter) add(c column, suffix string, cells ...cell) {
 	if w.columns >= groupColumns || len(w.tags) >= groupCells {
 		w.flush()
 	}
+	if room := 2*binary.MaxVarintLen64 + len(c.rest) + len(suffix); cap(w.names)-len(w.names) < room {
+		w.names = slices.Grow(w.names, max(room, 3*len(w.names))) // append would copy them many more times
+	}
 	w.names = binary.AppendUvarint(binary.AppendUvarint(w.names, c.vm), uint64(len(c.rest)+len(suffix)))
 	w.names = append(append(w.names, c.rest...), suffix...)
 	if w.columns++; w.columns == 1 {
@@ -135,6 +147,7 @@ func (c codec) join(parts ...*blockReader) (block, error) {
 	h := joinHeads(parts)
 	w, cells := blockWriter{codec: c}, make([]cell, len(h.times))
 	for _, p := range parts {
+		p.texts = parts[0].texts
 		p.next()
 	}
 	for {

@@ -25,7 +25,7 @@ type blockReader struct {
 	tags     []byte
 	planes   [planeCount][]byte
 	taken    [planeCount]int
-	scratch  []byte
+	texts    *textBuffer
 	width    int // of the last block whose values were read
 }
 
@@ -34,6 +34,9 @@ const onlyGroup = "\x00\x00\x00"
 
 // open begins a block, and keeps the memory that the last one needed.
 func (r *blockReader) open(c codec, record source) {
+	if r.texts == nil {
+		r.texts = &textBuffer{}
+	}
 	r.sections = sections{codec: c, source: record, frame: r.frame}
 	r.valid, r.names, r.index = false, scanner{}, scanner{data: onlyGroup}
 	indexed := r.skip() == 0
@@ -46,9 +49,19 @@ func (r *blockReader) open(c codec, record source) {
 	r.body = r.offset
 }
 
+// textBuffer turns sections into strings. Blocks that are joined mostly have the
+// same names, so their readers share one buffer, and with it one copy of the names.
+type textBuffer struct {
+	bytes []byte
+	last  string
+}
+
 func (r *blockReader) text() string {
-	r.scratch = r.sections.next(r.scratch)
-	return string(r.scratch)
+	t := r.texts
+	if t.bytes = r.sections.next(t.bytes); string(t.bytes) != t.last {
+		t.last = string(t.bytes)
+	}
+	return t.last
 }
 
 func (r *blockReader) enter(offset uint64) {

@@ -44,8 +44,15 @@ func quantize(v float64) cell {
 		return newCell(nines, int64(min(math.Round(v*ninesScale), ninesScale-1)))
 	}
 	size = min(max(size, 1e-300), 1e300)
-	exponent := int(math.Floor(math.Log10(size / minMantissa)))
-	code := int64(exponent-minExponent)*perDecade + int64(math.Round(scale(size, -exponent))) - minMantissa
+	// The binary exponent gives the decimal one, or one less, far quicker than a logarithm.
+	_, bits := math.Frexp(size / minMantissa)
+	exponent := int(math.Floor(float64(bits-1) * (math.Ln2 / math.Ln10)))
+	mantissa := scale(size, -exponent)
+	if mantissa >= minMantissa+perDecade {
+		exponent++
+		mantissa = scale(size, -exponent)
+	}
+	code := int64(exponent-minExponent)*perDecade + int64(math.Round(mantissa)) - minMantissa
 	if v < 0 {
 		code = -code
 	}

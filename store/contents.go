@@ -35,6 +35,7 @@ func (r *records) contents() (*contents, error) {
 			if entries[i].head = r.open(&reader, e).head; reader.err != nil {
 				return nil, reader.err
 			}
+			entries[i].shareVMs(last(entries[:i]).head)
 		}
 	}
 	for i, e := range c.incidents {

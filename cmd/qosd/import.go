@@ -89,6 +89,7 @@ func (im *importer) fromTrace(ctx context.Context, c *config.Config, stderr io.W
 	if len(unwanted) > 0 {
 		fmt.Fprintf(stderr, "Services left out by services.include, exclude or max in the configuration: %d.\n", len(unwanted))
 	}
+	leftOut := slices.DeleteFunc(slices.Clone(trace.Names), func(name series.Name) bool { return !unwanted[name.Owner()] })
 	// The recorder's clock may be a little ahead of this one.
 	latest := time.Now().Add(time.Minute)
 	return func(yield func(series.Sample, error) bool) {
@@ -96,7 +97,9 @@ func (im *importer) fromTrace(ctx context.Context, c *config.Config, stderr io.W
 			if s.Time.Before(from.Time) || !to.IsZero() && s.Time.After(to.Time) {
 				continue
 			}
-			maps.DeleteFunc(s.Values, func(name series.Name, _ float64) bool { return unwanted[name.Owner()] })
+			for _, name := range leftOut {
+				delete(s.Values, name)
+			}
 			err := ctx.Err()
 			if s.Time.After(latest) {
 				err = fmt.Errorf("%s has a row from the future, %s; check its unit of time and its time zone, or give --to 0s", im.trace, s.Time.Format(time.RFC3339))
