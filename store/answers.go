@@ -59,7 +59,7 @@ func (s *Store) PrepareFindings(in Interval, t time.Time, answers []Answer, inci
 		}
 	}
 	slices.SortFunc(sorted, func(a, b placed) int { return a.compare(b.column) })
-	w := blockWriter{codec: s.codec}
+	w := s.codec.newWriter(len(sorted)*len(estimateParts)/2, 1)
 	for _, p := range sorted {
 		w.addAnswer(p.column, p.Answer, vms)
 	}

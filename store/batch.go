@@ -47,7 +47,7 @@ func (b *batch) add(s series.Sample) {
 func (s *Store) seal(b *batch) Interval {
 	number, h, renames := s.vms.identify(b)
 	slices.SortFunc(b.series, func(a, b batchSeries) int { return a.column.compare(b.column) })
-	w, cells := blockWriter{codec: s.codec}, make([]cell, len(b.rows))
+	w, cells := s.codec.newWriter(len(b.series), len(b.rows)), make([]cell, len(b.rows))
 	for _, one := range b.series {
 		for i, row := range b.rows {
 			if cells[i] = missing; one.place < len(row) {

@@ -100,13 +100,18 @@ type blockWriter struct {
 	planes      [planeCount][]byte
 }
 
+// newWriter returns a writer with room for the first group of about so many columns and rows.
+func (c codec) newWriter(columns, rows int) *blockWriter {
+	const usualName = 40 // bytes
+	columns = min(columns, groupColumns, groupCells/rows+1)
+	cells := func() []byte { return make([]byte, 0, columns*rows) }
+	return &blockWriter{codec: c, names: make([]byte, 0, columns*usualName), tags: cells(), planes: [planeCount][]byte{cells(), cells()}}
+}
+
 // add writes the column whose name is that of c and a suffix.
 func (w *blockWriter) add(c column, suffix string, cells ...cell) {
 	if w.columns >= groupColumns || len(w.tags) >= groupCells {
 		w.flush()
-	}
-	if room := 2*binary.MaxVarintLen64 + len(c.rest) + len(suffix); cap(w.names)-len(w.names) < room {
-		w.names = slices.Grow(w.names, max(room, 3*len(w.names))) // append would copy them many more times
 	}
 	w.names = binary.AppendUvarint(binary.AppendUvarint(w.names, c.vm), uint64(len(c.rest)+len(suffix)))
 	w.names = append(append(w.names, c.rest...), suffix...)
@@ -145,7 +150,7 @@ func (w *blockWriter) finish(h head) block {
 // join returns the intervals of several blocks as one. It holds one group of each at a time.
 func (c codec) join(parts ...*blockReader) (block, error) {
 	h := joinHeads(parts)
-	w, cells := blockWriter{codec: c}, make([]cell, len(h.times))
+	w, cells := c.newWriter(groupColumns, max(1, len(h.times))), make([]cell, len(h.times))
 	for _, p := range parts {
 		p.texts = parts[0].texts
 		p.next()
