@@ -72,3 +72,16 @@ func TestWaitsInEachLayout(t *testing.T) {
 		}
 	}
 }
+
+func FuzzKernel(f *testing.F) {
+	f.Add("/machine", pressure(3), v2(2))
+	f.Add("/a.b/c[*", "total=", v1(2))
+	f.Fuzz(func(t *testing.T, partition, pressureFile, statFile string) {
+		const dir = `sys/fs/cgroup/machine.slice/machine-qemu\x2d1\x2dweb.scope`
+		k := kernel(map[string]string{dir + "/io.pressure": pressureFile, dir + "/cpu.stat": statFile, dir + "/vcpu0/cpu.stat": statFile})
+		c := k.Find(partition, 1)
+		if w := k.Waits(c); c.Found() && c.cpu != dir || w.IO < 0 || w.Throttled < 0 || math.IsInf(w.IO+w.Throttled, 0) {
+			t.Errorf("%+v has %+v", c, w)
+		}
+	})
+}

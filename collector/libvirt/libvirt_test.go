@@ -265,3 +265,17 @@ func FuzzDefinition(f *testing.F) {
 		}
 	})
 }
+
+func FuzzCPUSet(f *testing.F) {
+	f.Add("0-3,^2,8", uint8(1))
+	f.Fuzz(func(t *testing.T, text string, cpu uint8) {
+		set := parseCPUSet(text)
+		if set == nil {
+			return
+		}
+		with, without := parseCPUSet(fmt.Sprintf("%s,%d", text, cpu)), parseCPUSet(fmt.Sprintf("%s,^%d", text, cpu))
+		if set.Sign() < 0 || set.BitLen() > maxCPUs || with.Bit(int(cpu)) != 1 || without.Bit(int(cpu)) != 0 {
+			t.Errorf("it reads as %b, with CPU %d as %b, and without as %b", set, cpu, with, without)
+		}
+	})
+}

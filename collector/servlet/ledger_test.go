@@ -3,8 +3,10 @@ package servlet
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"qosd/collector/source"
 	"qosd/collector/source/sourcetest"
@@ -176,4 +178,16 @@ func TestServicePrefixes(t *testing.T) {
 			t.Errorf("%v: got %s", tc, got)
 		}
 	}
+}
+
+func FuzzTrace(f *testing.F) {
+	f.Add("//localhost/shop##2", "org.shop.CartServlet", "/shop/cart;id=1")
+	f.Add("//example.org/", "jsp", "/a/index.jsp")
+	f.Fuzz(func(t *testing.T, module, name, path string) {
+		l, app := NewLedger(Options{}), NewApp("Catalina", module)
+		l.update([]Counters{{App: app, Name: name, Class: name, Requests: 1}}, 30)
+		if _, p := l.trace(path); p != nil && !strings.HasPrefix(path, app.Path) || !utf8.ValidString(app.Prefix) {
+			t.Errorf("the path is taken for one of %+v", app)
+		}
+	})
 }

@@ -1,6 +1,11 @@
 package settings
 
-import "testing"
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
 
 func TestGlob(t *testing.T) {
 	for _, tc := range []struct {
@@ -42,6 +47,30 @@ func FuzzSelector(f *testing.F) {
 		}
 		if err := again.UnmarshalText([]byte(s.String())); err != nil || again.String() != s.String() {
 			t.Errorf("%s reads back as %s, %v", s, again, err)
+		}
+	})
+}
+
+func FuzzGlob(f *testing.F) {
+	f.Add("shop/*a*t", "shop/cart")
+	f.Fuzz(func(t *testing.T, pattern, name string) {
+		same, err := regexp.Compile("^(?s:" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + ")$")
+		if err != nil || !utf8.ValidString(name) {
+			t.Skip()
+		}
+		if got := Glob(pattern).Match(name); got != same.MatchString(name) {
+			t.Errorf("Match is %v, unlike that of %v", got, same)
+		}
+	})
+}
+
+func FuzzDuration(f *testing.F) {
+	f.Add("1d 2h")
+	f.Add("1.5s")
+	f.Fuzz(func(t *testing.T, text string) {
+		var d Duration
+		if d.UnmarshalText([]byte(text)) == nil && d < 0 {
+			t.Errorf("it reads as %d", d)
 		}
 	})
 }

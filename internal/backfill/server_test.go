@@ -136,7 +136,12 @@ func TestRangesAreCutToTheServersLimitAndFewAreInFlight(t *testing.T) {
 func FuzzReply(f *testing.F) {
 	f.Add([]byte(result(onePoint)))
 	f.Add([]byte(`{"status":"success","data":["a",{"a":"b"}],"warnings":["x"],"isPartial":true}`))
+	f.Add([]byte(`{"status":"success","data":{"result":[{"metric":{},"histograms":[[60,{"buckets":[[0,"0.1","0.2","3"]]}]]}]}}`))
+	f.Add([]byte(`{"status":"error","error":"` + strings.Repeat("query ", 40) + `exceeds the limit"}`))
 	f.Fuzz(func(t *testing.T, reply []byte) {
+		if message := readMessage(bytes.NewReader(reply)); strings.ContainsAny(message, "\n\x1b") {
+			t.Errorf("the message %q is not safe to print", message)
+		}
 		m := newMatrix(minutes(3))
 		for _, data := range []dataReader{m.read, readNames(map[string]bool{}), readSeries(func(labels) {}), readLongest(new([]float64))} {
 			_ = readReply(bytes.NewReader(reply), data)

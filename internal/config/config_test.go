@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"qosd/collector/settings"
 	"qosd/series"
 )
 
@@ -262,4 +264,21 @@ func TestADeclaredQoSMayHaveAFamiliarName(t *testing.T) {
 	if _, err := Parse([]byte("qos: {response_time_p95: lower_is_worse}"), ""); err == nil {
 		t.Error("a percentile was turned round")
 	}
+}
+
+func FuzzAddress(f *testing.F) {
+	f.Add("0.0.0.0/0", "http://127.0.0.1/metrics")
+	f.Add("[2001:db8::/64]:8778", "http://[2001:db8::1]:8778/jolokia")
+	f.Add("web.example.org:443", "https://WEB.example.org/metrics")
+	f.Fuzz(func(t *testing.T, address, text string) {
+		var a Address
+		var u settings.URL
+		if a.UnmarshalText([]byte(address)) != nil || u.UnmarshalText([]byte(text)) != nil || !(Addresses{a}).Allow(u) {
+			return
+		}
+		host := u.Parsed().Hostname()
+		if ip, err := netip.ParseAddr(host); err == nil && !a.network.Contains(ip.Unmap()) || err != nil && strings.ToLower(host) != a.host {
+			t.Errorf("%+v allows %s", a, host)
+		}
+	})
 }
