@@ -15,7 +15,7 @@ import (
 	"qosd/series"
 )
 
-// Finding is the outcome of trying one source, or a doubt about the configuration.
+// Finding is the outcome of trying one source, or a warning about the configuration.
 type Finding struct {
 	series.Source
 	Found string   // what it has to offer, if it is up
@@ -34,7 +34,7 @@ func Check(ctx context.Context, c *settings.Host) []Finding {
 	for _, source := range sample.Sources {
 		findings = append(findings, s.describe(source, sample))
 	}
-	dependencies, _ := elsewhere(s.sorted(), s.dependsOn)
+	dependencies, _ := vmsElsewhere(s.sorted(), s.dependsOn)
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	// A peer's latest sample may be up to an interval old, as this is no tick.
@@ -46,7 +46,7 @@ func Check(ctx context.Context, c *settings.Host) []Finding {
 		findings = append(findings, Finding{Source: r.health, Found: "has " + cmp.Or(strings.Join(names, ", "), "no dependency of a VM here")})
 		dependencies = slices.DeleteFunc(dependencies, func(name string) bool { return slices.Contains(names, name) })
 	}
-	return append(findings, s.doubts(dependencies)...)
+	return append(findings, s.configWarnings(dependencies)...)
 }
 
 func (s *sources) describe(from series.Source, sample series.Sample) Finding {
@@ -95,8 +95,8 @@ func notes(r *description) (lines []string) {
 	return lines
 }
 
-// unmeasured returns a percentile with an objective that none of the VM's endpoints can tell, or "".
-func (g *guest) unmeasured() string {
+// unmeasuredPercentile returns a percentile with an objective that none of the VM's endpoints can tell, or "".
+func (g *guest) unmeasuredPercentile() string {
 	if len(g.latest) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(g.latest)), func(r *description) bool { return r.Percentiles }) {
 		return ""
 	}
@@ -115,9 +115,9 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// doubts points out what is valid but will not do what was probably meant.
-func (s *sources) doubts(missing []string) (findings []Finding) {
-	doubt := func(vm, problem, advice string) {
+// configWarnings points out what is valid but will not do what was probably meant.
+func (s *sources) configWarnings(missing []string) (findings []Finding) {
+	warn := func(vm, problem, advice string) {
 		findings = append(findings, Finding{Source: series.Source{Kind: "configuration", VM: vm, Up: true, Problem: problem, Advice: advice}})
 	}
 	known, workers := map[string]*guest{}, 0
@@ -126,24 +126,24 @@ func (s *sources) doubts(missing []string) (findings []Finding) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.config.VMs)) {
 		if g := known[name]; g == nil {
-			doubt(name, "not on this host, so not read",
+			warn(name, "not on this host, so not read",
 				"Compare the name with `virsh list --all`. For a server that libvirt does not run, set external: true.")
 		} else if g.domain.State != libvirt.Running {
-			doubt(name, "not running, so its endpoints were not tried", "")
+			warn(name, "not running, so its endpoints were not tried", "")
 		}
 	}
 	for _, g := range s.sorted() {
-		if metric := g.unmeasured(); metric != "" {
-			doubt(g.domain.Name, metric+" has an objective, but no endpoint has a histogram to tell it",
+		if metric := g.unmeasuredPercentile(); metric != "" {
+			warn(g.domain.Name, metric+" has an objective, but no endpoint has a histogram to tell it",
 				"For Tomcat, add OpenTelemetry's Java agent and read its Prometheus endpoint. "+
 					"In Spring Boot, set management.metrics.distribution.percentiles-histogram.http.server.requests=true.")
 		}
 	}
 	for _, name := range missing {
-		doubt(name, "a VM depends on it, but it runs neither here nor on a peer", "Check the name, or add its host's agent under peers.")
+		warn(name, "a VM depends on it, but it runs neither here nor on a peer", "Check the name, or add its host's agent under peers.")
 	}
 	if workers == 0 {
-		doubt("", "no running VM has an endpoint, so there is no service to predict",
+		warn("", "no running VM has an endpoint, so there is no service to predict",
 			"Give a VM a jolokia, jmxproxy or prometheus URL under vms, or in its metadata.")
 	}
 	return findings

@@ -58,7 +58,7 @@ func (h *Host) Reload(c *settings.Host) { h.config.Store(c) }
 func (h *Host) Run(ctx context.Context, emit func(series.Sample)) error {
 	s := &sources{interval: h.interval}
 	defer s.close()
-	log := journal{logger: h.options.Logger}
+	log := healthLog{logger: h.options.Logger}
 	clock := newClock(h.interval, h.options.Now)
 
 	s.configure(h.config.Load())

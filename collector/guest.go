@@ -22,7 +22,7 @@ type guest struct {
 	settings settings.Guest
 	refused  error // what was wrong with its metadata
 	workers  []*worker
-	roster   roster
+	modelled modelledServices
 	// latest describes each source's last reading that had services, also from before the VM was restarted.
 	latest map[sourceID]*description
 
@@ -31,7 +31,7 @@ type guest struct {
 
 // description is what is remembered of a reading: all but its values.
 type description struct {
-	source.Offer
+	source.Capabilities
 	services []string // sorted
 }
 
@@ -104,7 +104,7 @@ func (g *guest) record(ctx context.Context, s *series.Sample, now time.Time) {
 	for i, w := range g.workers {
 		outcomes[i] = w.end(ctx)
 		if r := outcomes[i].reading; r != nil && (len(r.Services) > 0 || g.latest[w.id()] == nil) {
-			g.latest[w.id()] = &description{r.Offer, slices.Sorted(maps.Keys(r.Services))}
+			g.latest[w.id()] = &description{r.Capabilities, slices.Sorted(maps.Keys(r.Services))}
 		}
 	}
 	g.dropDuplicates(outcomes)
@@ -112,13 +112,13 @@ func (g *guest) record(ctx context.Context, s *series.Sample, now time.Time) {
 	if g.domain.State == libvirt.Stopped {
 		all.Stopped = []string{""}
 	}
-	maps.Copy(all.VM, g.domain.Values) // the hypervisor's word counts for more than the guest's
+	maps.Copy(all.VM, g.domain.Values) // the hypervisor's values replace the guest's
 	put(s, name, "", all.VM)
-	g.roster.update(all.Services, g.settings.Services, now)
+	g.modelled.update(all.Services, g.settings.Services, now)
 	for i, w := range g.workers {
 		s.Sources = append(s.Sources, g.report(w, outcomes[i], all))
 	}
-	for service := range g.roster.active {
+	for service := range g.modelled.active {
 		values, found := all.Services[service]
 		if !found && slices.ContainsFunc(all.Stopped, func(prefix string) bool { return strings.HasPrefix(service, prefix) }) {
 			values = outage()
@@ -134,7 +134,7 @@ func outage() source.Values { return source.Values{series.Availability: 0, serie
 func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source {
 	s := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.label, Duration: o.took}
 	if o.err != nil {
-		s.Services = g.undescribed(w, all)
+		s.Services = g.missingServices(w, all)
 		if fault, ok := errors.AsType[*source.Fault](o.err); ok && fault.Refused {
 			for _, service := range s.Services {
 				all.Services[service] = outage()
@@ -143,18 +143,18 @@ func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source 
 		return health(s, o.err, nil)
 	}
 	for service, values := range o.reading.Services {
-		if hasTraffic(values) && !g.roster.has(w.prefix()+service) {
+		if hasTraffic(values) && !g.modelled.has(w.prefix()+service) {
 			s.LeftOut++
 		}
 	}
 	return health(s, nil, o.reading.Warning)
 }
 
-// undescribed lists the modelled services that a worker last described, and that are not in all.
-func (g *guest) undescribed(w *worker, all *source.Reading) (services []string) {
+// missingServices lists the modelled services that a worker last described, and that are not in all.
+func (g *guest) missingServices(w *worker, all *source.Reading) (services []string) {
 	if last := g.latest[w.id()]; last != nil {
 		for _, service := range last.services {
-			if service = w.prefix() + service; g.roster.has(service) && all.Services[service] == nil {
+			if service = w.prefix() + service; g.modelled.has(service) && all.Services[service] == nil {
 				services = append(services, service)
 			}
 		}

@@ -88,7 +88,7 @@ func (g *guest) dropDuplicates(outcomes []outcome) {
 			completed += values[series.Throughput]
 			stalled = stalled || values[series.Throughput] == 0 && values[series.ResponseTime] > 0 // which is then the age of its requests
 			delete(servlets.Services, name)
-			delete(g.roster.active, w.prefix()+name)
+			delete(g.modelled.active, w.prefix()+name)
 		}
 		if routes == nil {
 			continue

@@ -57,13 +57,13 @@ func (p peers) read(ctx context.Context, end time.Time, wanted []string) []peerR
 	return readings
 }
 
-// elsewhere lists the VMs to look for on other hosts: dependencies that do not run here,
+// vmsElsewhere lists the VMs to look for on other hosts: dependencies that do not run here,
 // to the end of each chain, and stopped VMs, which are no outage if they were started there.
-func elsewhere(guests []*guest, dependsOn func(vm string) []string) (dependencies, stopped []string) {
+func vmsElsewhere(guests []*guest, dependsOn func(vm string) []string) (dependencies, stopped []string) {
 	running := map[string]bool{}
 	for _, g := range guests {
 		running[g.domain.Name] = g.domain.State == libvirt.Running
-		if g.domain.State == libvirt.Stopped && len(g.roster.active) > 0 {
+		if g.domain.State == libvirt.Stopped && len(g.modelled.active) > 0 {
 			stopped = append(stopped, g.domain.Name)
 		}
 	}

@@ -164,12 +164,12 @@ func (s *sources) remote(ctx context.Context, t tick, local series.Sample) serie
 	// A peer may itself wait for the whole of its timeout.
 	ctx, cancel := context.WithDeadline(ctx, t.at.Add(min(2*s.config.Timeout, s.interval*95/100)))
 	defer cancel()
-	dependencies, stopped := elsewhere(s.sorted(), s.dependsOn)
+	dependencies, stopped := vmsElsewhere(s.sorted(), s.dependsOn)
 	readings := s.peers.read(ctx, t.at, slices.Concat(dependencies, stopped))
 	for _, r := range readings {
 		for _, vm := range r.vms {
 			if moved := s.guests[vm.UUID]; moved != nil {
-				clear(moved.roster.active) // or it would be an outage whenever that peer is late
+				clear(moved.modelled.active) // or it would be an outage whenever that peer is late
 			}
 		}
 	}

@@ -101,14 +101,14 @@ func (s spec) open(interval time.Duration) probe {
 // two of our requests at once, and a slow one holds up no other's polls.
 type worker struct {
 	spec
-	orders chan order
-	stop   context.CancelFunc
-	done   chan struct{}
-	result chan outcome // of the order in progress, if any
+	requests chan request
+	stop     context.CancelFunc
+	done     chan struct{}
+	result   chan outcome // of the request in progress, if any
 }
 
-// order asks for a reading now, and then for polls until the next is due.
-type order struct {
+// request asks for a reading now, and then for polls until the next is due.
+type request struct {
 	deadline, next time.Time
 	result         chan<- outcome
 }
@@ -121,7 +121,7 @@ type outcome struct {
 
 func startWorker(ctx context.Context, s spec, interval time.Duration) *worker {
 	ctx, stop := context.WithCancel(ctx)
-	w := &worker{spec: s, orders: make(chan order, 1), stop: stop, done: make(chan struct{})}
+	w := &worker{spec: s, requests: make(chan request, 1), stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
 		p := s.open(interval)
@@ -130,7 +130,7 @@ func startWorker(ctx context.Context, s spec, interval time.Duration) *worker {
 			select {
 			case <-ctx.Done():
 				return
-			case o := <-w.orders:
+			case o := <-w.requests:
 				w.serve(ctx, p, o, interval)
 			}
 		}
@@ -143,7 +143,7 @@ func (w *worker) close() {
 	<-w.done
 }
 
-func (w *worker) serve(ctx context.Context, p probe, o order, interval time.Duration) {
+func (w *worker) serve(ctx context.Context, p probe, o request, interval time.Duration) {
 	start := time.Now()
 	readCtx, cancel := context.WithDeadline(ctx, o.deadline)
 	reading, err := p.Read(readCtx)
@@ -167,16 +167,16 @@ func (w *worker) serve(ctx context.Context, p probe, o order, interval time.Dura
 	}
 }
 
-// begin orders a reading without waiting for it.
+// begin asks for a reading without waiting for it.
 func (w *worker) begin(now, next time.Time) {
 	w.result = make(chan outcome, 1)
 	select {
-	case w.orders <- order{deadline: now.Add(w.timeout), next: next, result: w.result}:
-	default: // still busy with earlier orders, so this reading is late
+	case w.requests <- request{deadline: now.Add(w.timeout), next: next, result: w.result}:
+	default: // still busy with earlier requests, so this reading is late
 	}
 }
 
-// end waits for the reading that begin ordered, until ctx ends.
+// end waits for the reading that begin asked for, until ctx ends.
 func (w *worker) end(ctx context.Context) outcome {
 	select {
 	case o := <-w.result:

@@ -26,7 +26,7 @@ func traceLimits() sheet.Limits {
 // value and the fix, but not the file.
 func ReadTrace(r io.Reader) (*Trace, error) { return readTrace(r, maxTraceValues) }
 
-// traceReader is a Trace in the making.
+// traceReader builds a Trace.
 type traceReader struct {
 	Trace
 	file    *sheet.Reader

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// The conventions of Numbers.
+// The notations of Numbers.
 const (
 	decimalPoint = iota
 	decimalComma
@@ -18,9 +18,9 @@ const (
 // Numbers parses the numbers of one file. Whether 1,234 is about one or about
 // a thousand is settled by the file's other numbers, which may come later.
 type Numbers struct {
-	mark       convention
-	separator  rune
-	commaDoubt Cell // the first cell like 1,234
+	mark                notation
+	separator           rune
+	firstAmbiguousComma Cell // the first cell like 1,234
 }
 
 // Parse stores a cell's finite value in *dst, or NaN if it is missing. A later
@@ -49,8 +49,8 @@ func (n *Numbers) Parse(dst *float64, cell Cell) error {
 	if earlier, ok := n.mark.store(dst, cell, readings); !ok {
 		return cell.Errorf("and %s on line %d disagree on the decimal mark; use one throughout", Quote(earlier.Text), earlier.Line)
 	}
-	if n.mark.unsettled() && n.commaDoubt.Text == "" && strings.Contains(cell.Text, ",") {
-		n.commaDoubt = cell
+	if n.mark.unsettled() && n.firstAmbiguousComma.Text == "" && strings.Contains(cell.Text, ",") {
+		n.firstAmbiguousComma = cell
 	}
 	return nil
 }
@@ -58,15 +58,15 @@ func (n *Numbers) Parse(dst *float64, cell Cell) error {
 // Finish returns an error if the file left the meaning of a number open.
 // 1.234 is taken at face value unless the separator is a semicolon.
 func (n *Numbers) Finish() error {
-	doubt := n.commaDoubt
+	cell := n.firstAmbiguousComma
 	if n.separator == ';' {
-		doubt = n.mark.doubt
+		cell = n.mark.firstAmbiguous
 	}
-	if !n.mark.unsettled() || doubt.Text == "" {
+	if !n.mark.unsettled() || cell.Text == "" {
 		return nil
 	}
-	whole := strings.NewReplacer(",", "", ".", "").Replace(doubt.Text)
-	return doubt.Errorf("may be a fraction or thousands, and no other number settles it; write %s0 or %s", doubt.Text, whole)
+	whole := strings.NewReplacer(",", "", ".", "").Replace(cell.Text)
+	return cell.Errorf("may be a fraction or thousands, and no other number settles it; write %s0 or %s", cell.Text, whole)
 }
 
 func isNumber(text string) bool {

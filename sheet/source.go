@@ -77,7 +77,7 @@ func newSource(r io.Reader, limits Limits) (*source, error) {
 	return &source{text: text, limits: limits}, nil
 }
 
-// startRow renews the allowances of a row.
+// startRow resets the counts that limit a row.
 func (s *source) startRow() { s.inRow, s.breaks = 0, 0 }
 
 func (s *source) Read(p []byte) (int, error) {

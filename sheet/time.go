@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The conventions of Times.
+// The notations of Times.
 const (
 	dayFirst = iota
 	monthFirst
@@ -18,7 +18,7 @@ const lastSecond = 7258118400
 
 // Times parses the time column of one file into Unix seconds. Whether
 // 01/02/2024 is in January is settled by the other dates, which may come later.
-type Times struct{ order convention }
+type Times struct{ order notation }
 
 // Parse stores a cell's time in *dst. A later call may correct *dst, so it
 // must stay in place until Finish. A time without a zone is UTC.
@@ -39,7 +39,7 @@ func (t *Times) Parse(dst *float64, cell Cell) error {
 // Finish returns an error if the file left the meaning of a date open.
 func (t *Times) Finish() error {
 	if t.order.unsettled() {
-		return t.order.doubt.Errorf("may have the day or the month first, and no other date settles it; write dates like 2024-01-31")
+		return t.order.firstAmbiguous.Errorf("may have the day or the month first, and no other date settles it; write dates like 2024-01-31")
 	}
 	return nil
 }

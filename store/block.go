@@ -192,7 +192,7 @@ func joinHeads(parts []*blockReader) (h head) {
 			vms[vm.id] = vm
 		}
 	}
-	h.vms = slices.SortedFunc(maps.Values(vms), bySeen)
+	h.vms = slices.SortedFunc(maps.Values(vms), byLastSeen)
 	return h
 }
 

@@ -18,9 +18,9 @@ type blockReader struct {
 	body  int64   // where the groups begin
 	index scanner // the offset and first column of each group that is still to come
 
-	names    scanner // what is left of the present group's
+	names    scanner // the present group's names that are still to come
 	number   int     // of the present column within the group
-	unpacked bool    // whether the group's cells are
+	unpacked bool    // whether the group's cells have been decompressed
 	decoded  int     // how many of its tags have had their bytes taken off the planes
 	tags     []byte
 	planes   [planeCount][]byte

@@ -51,7 +51,7 @@ func checkPages(tx *bolt.Tx, file pageFile) error {
 	if pages > file.pages {
 		return damagedAt(pages-1, "lies past the end of the file")
 	}
-	// For each page, a digest of its first key by its own account and by its parent's.
+	// For each page, a digest of its first key as the page has it and as its parent has it.
 	firstKey, parentsKey, free, listed := make([]uint32, pages), make([]uint32, pages), 0, false
 	digest := func(key []byte) uint32 { return crc32.ChecksumIEEE(key) | 1 }
 	for id := 0; id < pages; id++ {
@@ -95,7 +95,7 @@ func checkPages(tx *bolt.Tx, file pageFile) error {
 	return nil
 }
 
-// check wants a sound chunk, or the bucket of a format that this version reads.
+// check accepts only a sound chunk, or the bucket of a format that this version reads.
 func (e element) check() error {
 	if _, sound := openChunk(e.key, e.value); sound && !e.isBucket {
 		return nil

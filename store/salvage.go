@@ -28,14 +28,14 @@ func (s *Store) salvageFile(cause error) error {
 		return err
 	}
 	defer file.Close()
-	remains, err := findRemains(file)
+	chunks, err := findChunks(file)
 	if err != nil {
 		return err
 	}
 	s.salvage = &Salvage{Cause: cause, MovedTo: s.Path() + ".damaged-" + time.Now().UTC().Format("20060102T150405.000000Z")}
 	// The old file keeps its name until the new one is on disk, so that a start
 	// that is killed meanwhile is followed by another salvage.
-	errBuild := s.build(func(put putFunc) error { return remains.copyTo(put, s.codec) })
+	errBuild := s.build(func(put putFunc) error { return chunks.copyTo(put, s.codec) })
 	if errBuild != nil && !isFull(errBuild) {
 		return errBuild
 	}
@@ -52,14 +52,14 @@ func (s *Store) salvageFile(cause error) error {
 	return err
 }
 
-// remains knows on which page each sound chunk of a damaged file lies.
-type remains struct {
+// survivingChunks knows on which page each sound chunk of a damaged file lies.
+type survivingChunks struct {
 	file   pageFile
 	chunks map[key]map[int]int
 }
 
-func findRemains(file pageFile) (remains, error) {
-	r := remains{file, map[key]map[int]int{}}
+func findChunks(file pageFile) (survivingChunks, error) {
+	r := survivingChunks{file, map[key]map[int]int{}}
 	for id := range file.pages {
 		elements, _ := file.elements(id)
 		for _, e := range elements {
@@ -79,7 +79,7 @@ func findRemains(file pageFile) (remains, error) {
 }
 
 // record joins the chunks of a record up to the first that is lost.
-func (r remains) record(k key) []byte {
+func (r survivingChunks) record(k key) []byte {
 	var record []byte
 	for n := 0; ; n++ {
 		id, found := r.chunks[k][n]
@@ -99,7 +99,7 @@ func (r remains) record(k key) []byte {
 // copyTo passes on every whole block, and the latest whole version of the state
 // and of each incident. Free pages still hold small blocks that were joined
 // since; one of these counts only if the block that replaced it is lost.
-func (r remains) copyTo(put putFunc, c codec) error {
+func (r survivingChunks) copyTo(put putFunc, c codec) error {
 	keys := slices.SortedFunc(maps.Keys(r.chunks), func(a, b key) int { return cmp.Or(byKey(a, b), cmp.Compare(b.last, a.last)) })
 	covered, latest := map[byte]uint32{}, map[string]key{}
 	for _, k := range keys {

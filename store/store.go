@@ -68,14 +68,14 @@ type Store struct {
 	db       atomic.Pointer[bolt.DB] // nil while a full disk prevents its creation
 	limits   atomic.Pointer[Limits]
 	contents atomic.Pointer[contents]
-	wrecked  atomic.Bool // bbolt panicked, and may still hold its locks
+	panicked atomic.Bool // bbolt panicked, and may still hold its locks
 	writing  sync.Mutex
 }
 
 // Close waits for reads in progress and releases the store.
 func (s *Store) Close() error {
 	var err error
-	if db := s.db.Load(); db != nil && !s.wrecked.Load() {
+	if db := s.db.Load(); db != nil && !s.panicked.Load() {
 		err = db.Close()
 	}
 	return errors.Join(err, s.dir.Close())
@@ -123,7 +123,7 @@ func (s *Store) view(read func(*records, *contents) error) error {
 }
 
 // update runs a write transaction, which also drops what has expired. It gives
-// write a copy of the contents to keep true. The caller holds s.writing.
+// write a copy of the contents, which it must bring up to date. The caller holds s.writing.
 func (s *Store) update(write func(*records, *contents) error) error {
 	if s.db.Load() == nil {
 		if err := s.rewrite(nil); err != nil {
@@ -174,7 +174,7 @@ func (s *Store) commit(db *bolt.DB, write func(*records) error) error {
 
 // guard fails a transaction that meets damage, and after a panic every later one too.
 func (s *Store) guard(transaction func() error) error {
-	if s.wrecked.Load() {
+	if s.panicked.Load() {
 		return fmt.Errorf("%s is %w; a restart salvages it", s.Path(), ErrDamaged)
 	}
 	returned := false
@@ -184,7 +184,7 @@ func (s *Store) guard(transaction func() error) error {
 		return err
 	})
 	if !returned {
-		s.wrecked.Store(true)
+		s.panicked.Store(true)
 		return fmt.Errorf("%s is %w; a restart salvages it", s.Path(), err)
 	}
 	return err

@@ -21,7 +21,9 @@ type identity struct {
 	seen uint32 // the number of the latest interval that mentions it; not stored
 }
 
-func bySeen(a, b identity) int { return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.id, b.id)) }
+func byLastSeen(a, b identity) int {
+	return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.id, b.id))
+}
 
 // vmNames gives the present name of each VM.
 type vmNames map[uint64]string
@@ -94,7 +96,7 @@ func (d *directory) identify(in *batch) (number uint32, h head, renames []Rename
 	for _, vm := range mentioned {
 		h.vms = append(h.vms, *vm)
 	}
-	slices.SortFunc(h.vms, bySeen)
+	slices.SortFunc(h.vms, byLastSeen)
 	return d.interval, h, renames
 }
 
@@ -129,7 +131,7 @@ func (d *directory) add(id uint64) *identity {
 	return d.byID[id]
 }
 
-// assign gives a VM a name. Another VM that has it steps aside to "name~id".
+// assign gives a VM a name. Another VM that has it is renamed "name~id".
 func (d *directory) assign(vm *identity, uuid, name string) (renames []Rename) {
 	if uuid != "" {
 		vm.uuid, d.byUUID[uuid] = uuid, vm
@@ -139,11 +141,11 @@ func (d *directory) assign(vm *identity, uuid, name string) (renames []Rename) {
 		return nil
 	}
 	if holder != nil {
-		aside := fmt.Sprintf("%s~%d", name, holder.id)
-		for d.byName[aside] != nil {
-			aside += "~"
+		freeName := fmt.Sprintf("%s~%d", name, holder.id)
+		for d.byName[freeName] != nil {
+			freeName += "~"
 		}
-		renames = d.assign(holder, "", aside)
+		renames = d.assign(holder, "", freeName)
 	}
 	if d.byName[vm.name] == vm {
 		delete(d.byName, vm.name)

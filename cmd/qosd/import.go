@@ -23,8 +23,8 @@ import (
 	"qosd/store"
 )
 
-// past is history to import, in order of time.
-type past = iter.Seq2[series.Sample, error]
+// sampleSeq is history to import, in order of time.
+type sampleSeq = iter.Seq2[series.Sample, error]
 
 type importer struct {
 	trace, configFile, httpConfigFile string
@@ -60,7 +60,7 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err := cmp.Or(err, im.span.validate()); err != nil {
 		return err
 	}
-	var samples past
+	var samples sampleSeq
 	interval := c.Interval
 	if im.trace != "" {
 		samples, interval, err = im.fromTrace(ctx, c, stderr)
@@ -79,7 +79,7 @@ func (im *importer) run(ctx context.Context, stdout, stderr io.Writer) error {
 	return im.save(ctx, c, samples, min(interval, c.Interval)/2, stdout, stderr)
 }
 
-func (im *importer) fromTrace(ctx context.Context, c *config.Config, stderr io.Writer) (past, time.Duration, error) {
+func (im *importer) fromTrace(ctx context.Context, c *config.Config, stderr io.Writer) (sampleSeq, time.Duration, error) {
 	trace, err := readTrace(im.trace, stderr)
 	if err != nil {
 		return nil, 0, err
@@ -111,7 +111,7 @@ func (im *importer) fromTrace(ctx context.Context, c *config.Config, stderr io.W
 	}, trace.Interval(), nil
 }
 
-// unwantedServices returns those, as "vm/service", that the daemon would not model. The first in the trace get the places.
+// unwantedServices returns those, as "vm/service", that the daemon would not model. Up to services.max, the first in the trace are kept.
 func unwantedServices(names []series.Name, c *config.Config) map[string]bool {
 	unwanted, kept, places := map[string]bool{}, map[string]bool{}, map[string]int{}
 	for _, name := range names {
@@ -127,7 +127,7 @@ func unwantedServices(names []series.Name, c *config.Config) map[string]bool {
 	return unwanted
 }
 
-func (im *importer) fromPrometheus(ctx context.Context, c *config.Config, stderr io.Writer) (past, error) {
+func (im *importer) fromPrometheus(ctx context.Context, c *config.Config, stderr io.Writer) (sampleSeq, error) {
 	p := im.prometheus
 	p.Step, p.KeepUnjoined = c.Interval, len(p.Presets) > 0
 	found, err := p.discover(ctx, c, im.span, c.Training.History, im.httpConfigFile, stderr)
@@ -139,7 +139,7 @@ func (im *importer) fromPrometheus(ctx context.Context, c *config.Config, stderr
 
 var errNothingToImport = errors.New("there are no values in that span; check --from, --to and, for Prometheus, the presets and --match")
 
-func (im *importer) save(ctx context.Context, c *config.Config, samples past, within time.Duration, stdout, stderr io.Writer) error {
+func (im *importer) save(ctx context.Context, c *config.Config, samples sampleSeq, within time.Duration, stdout, stderr io.Writer) error {
 	log := slog.New(slog.NewTextHandler(stderr, nil))
 	// Only the daemon drops history: this may not be the configuration that it has.
 	st, err := openHostStore(*im.dir, store.Unlimited(), log)
@@ -164,7 +164,7 @@ func (im *importer) save(ctx context.Context, c *config.Config, samples past, wi
 	return nil
 }
 
-func listVMs(w io.Writer, samples past) error {
+func listVMs(w io.Writer, samples sampleSeq) error {
 	values := map[string]map[series.Name]int{}
 	for s, err := range samples {
 		if err != nil {

@@ -72,12 +72,12 @@ func (x index) complete(f *family) {
 		return x[name].has(f.service...) &&
 			!slices.ContainsFunc(f.only, func(m settings.Matcher) bool { return main.has(m.Label) && !x[name].has(m.Label) })
 	}
-	if f.counter == nil && !f.judges(f.count) {
+	if f.counter == nil && !f.hasStatus(f.count) {
 		f.counter = x.sibling(name, func(name string, w words) bool {
-			return x.countsRequests(name) && !w.any(failureWords) && f.judges(x[name]) && usable(name)
+			return x.countsRequests(name) && !w.any(failureWords) && f.hasStatus(x[name]) && usable(name)
 		})
 	}
-	if f.errors == nil && !f.judges(f.count) && !f.judges(f.counter) {
+	if f.errors == nil && !f.hasStatus(f.count) && !f.hasStatus(f.counter) {
 		f.errors = x.sibling(name, func(name string, w words) bool { return x.countsRequests(name) && w.any(failureWords) && usable(name) })
 	}
 	if f.open == nil && f.started == nil {
@@ -126,8 +126,8 @@ func (x index) fromRule(rule settings.Requests) *family {
 	return f
 }
 
-// judges reports whether the lines of a metric tell failures from successes.
-func (f *family) judges(m *metric) bool {
+// hasStatus reports whether the lines of a metric tell failures from successes.
+func (f *family) hasStatus(m *metric) bool {
 	if f.failed != nil {
 		return slices.ContainsFunc(f.failed, func(c settings.Matcher) bool { return m.has(c.Label) })
 	}
@@ -137,7 +137,7 @@ func (f *family) judges(m *metric) bool {
 // isFailure reports whether a line of a metric counts failures.
 func (f *family) isFailure(m *metric, label labels) bool {
 	if f.failed != nil {
-		return f.judges(m) && f.failed.Match(label)
+		return f.hasStatus(m) && f.failed.Match(label)
 	}
 	name := m.status()
 	status := label(name)
@@ -189,15 +189,15 @@ func (f *family) describe() string {
 	if text += ", as one service"; f.service != nil {
 		text = strings.TrimSuffix(text, "as one service") + "by " + strings.Join(f.service, " and ")
 	}
-	judge := f.count
-	if !f.judges(judge) {
-		judge = f.counter
+	withStatus := f.count
+	if !f.hasStatus(withStatus) {
+		withStatus = f.counter
 	}
 	switch {
-	case f.judges(judge) && judge != cmp.Or(f.count, f.counter):
-		text += fmt.Sprintf("; failures by %s of %s", cmp.Or(f.failed.String(), judge.status()), judge.name)
-	case f.judges(judge):
-		text += "; failures by " + cmp.Or(f.failed.String(), judge.status())
+	case f.hasStatus(withStatus) && withStatus != cmp.Or(f.count, f.counter):
+		text += fmt.Sprintf("; failures by %s of %s", cmp.Or(f.failed.String(), withStatus.status()), withStatus.name)
+	case f.hasStatus(withStatus):
+		text += "; failures by " + cmp.Or(f.failed.String(), withStatus.status())
 	case f.errors != nil:
 		text += "; failures from " + f.errors.name
 	default:

@@ -87,8 +87,8 @@ func (p *Plan) NewMeter(w Wanted) *Meter {
 		plan: p, wanted: w, services: map[string]*service{},
 		jvm: jvm{pools: map[string]*pool{}, ownPort: p.ownPort()},
 		servlets: servlets{
-			all:    map[servletKey]*servletCounters{},
-			ledger: servlet.NewLedger(servlet.Options{Interval: w.Interval, StallAfter: w.StallAfter}),
+			all:     map[servletKey]*servletCounters{},
+			tracker: servlet.NewTracker(servlet.Options{Interval: w.Interval, StallAfter: w.StallAfter}),
 		},
 	}
 }
@@ -157,7 +157,7 @@ func (m *Meter) Report(r *source.Reading, span float64) {
 		all.add(s.report(r, name, span, m.wanted))
 	}
 	all.open = max(zeroIfNaN(m.open.take().value()), zeroIfNaN(threads.Busy))
-	if m.stall.judge(all, threads.full, span, m.wanted) && len(m.services) > 0 {
+	if m.stall.update(all, threads.full, span, m.wanted) && len(m.services) > 0 {
 		for name := range m.services {
 			if values := r.Services[name]; values != nil {
 				values.Set(series.Availability, 0)

@@ -59,7 +59,7 @@ func Find(c Catalog, o Options) *Plan {
 	}
 	if o.Preset != NoPreset {
 		p.choose(x, table())
-		if len(o.Requests) == 0 && (o.Preset == "" || o.Preset == JMXExporter) && p.free(httpRequests) {
+		if len(o.Requests) == 0 && (o.Preset == "" || o.Preset == JMXExporter) && p.isUnread(httpRequests) {
 			p.addServlets(x)
 		}
 		p.choose(x, x.byShape())
@@ -78,7 +78,7 @@ func (p *Plan) choose(x index, rows []row) {
 		f := x.resolve(r)
 		switch {
 		case f == nil || p.reads(f):
-		case len(p.options.Requests) == 0 && (p.options.Preset == "" || p.options.Preset == r.preset) && p.free(f.protocol):
+		case len(p.options.Requests) == 0 && (p.options.Preset == "" || p.options.Preset == r.preset) && p.isUnread(f.protocol):
 			p.families = append(p.families, f)
 		case f.count != nil && !slices.Contains(p.others, f.timer):
 			p.others = append(p.others, f.timer)
@@ -90,8 +90,8 @@ func (p *Plan) reads(f *family) bool {
 	return slices.ContainsFunc(p.families, func(chosen *family) bool { return chosen.name() == f.name() })
 }
 
-// free reports whether nothing that is read so far may count requests of a protocol.
-func (p *Plan) free(kind protocol) bool {
+// isUnread reports whether nothing that is read so far may count requests of a protocol.
+func (p *Plan) isUnread(kind protocol) bool {
 	return (p.servlets == nil || kind == grpcRequests) && !slices.ContainsFunc(p.families, func(f *family) bool {
 		return f.protocol == kind || f.protocol == allRequests || kind == allRequests
 	})

@@ -1,7 +1,6 @@
 package convention
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -28,7 +27,6 @@ const noise = `go_gc_duration_seconds{quantile} go_gc_duration_seconds_count go_
 	http_response_size_bytes_*{handler,code} wal_fsync_duration_seconds_* store_watch_requests_total `
 
 func TestWhatIsChosen(t *testing.T) {
-	candidates := regexp.MustCompile("^(?:" + Candidates + ")$")
 	for name, tc := range map[string]struct {
 		metrics string
 		want    []string // how each line about requests begins
@@ -106,7 +104,6 @@ func TestWhatIsChosen(t *testing.T) {
 }
 
 func TestEveryRowIsAmongTheCandidates(t *testing.T) {
-	candidates := regexp.MustCompile("^(?:" + Candidates + ")$")
 	for _, r := range table() {
 		matchers(r.only)
 		for _, name := range append(r.averages, r.timer, r.counter, r.errors, r.started, r.open) {

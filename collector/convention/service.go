@@ -27,11 +27,11 @@ func (o *outcomes) take() (all, failed float64, found bool) {
 
 // percentile is one that is measured for a service.
 type percentile struct {
-	metric    string
-	quantile  float64
-	threshold float64 // of its objective, or 0
-	slower    string  // the metric for the share of requests past the threshold
-	told      Slot    // by a summary
+	metric      string
+	quantile    float64
+	threshold   float64 // of its objective, or 0
+	slower      string  // the metric for the share of requests past the threshold
+	fromSummary Slot    // the summary's quantile
 }
 
 // service gathers one service's lines of a family.
@@ -63,7 +63,7 @@ func (s *service) quantile(text string) *Slot {
 	q, _ := strconv.ParseFloat(text, 64)
 	for _, p := range s.percentiles {
 		if p.quantile == q {
-			return &p.told
+			return &p.fromSummary
 		}
 	}
 	return nil
@@ -86,9 +86,9 @@ func (s *service) report(r *source.Reading, name string, span float64, w Wanted)
 		ended = counted
 	}
 	switch {
-	case hasCounter && f.judges(f.counter):
+	case hasCounter && f.hasStatus(f.counter):
 		failed = countedFailures
-	case f.judges(f.count):
+	case f.hasStatus(f.count):
 		// Before version 2.7, Caddy does not time a request whose handler returns an error.
 		failed = timedFailures + max(0, min(errors, ended-timed))
 	case f.errors != nil:
@@ -118,7 +118,7 @@ func (s *service) report(r *source.Reading, name string, span float64, w Wanted)
 		values.Set(series.Availability, max(0, 1-failed/ended))
 	}
 	now := activity{ended: ended, seconds: zeroIfNaN(mean * ended), open: zeroIfNaN(open)}
-	if s.stall.judge(now, false, span, w) {
+	if s.stall.update(now, false, span, w) {
 		values.Set(series.Availability, 0)
 	}
 	if timed > 0 && f.unit > 0 {
@@ -146,8 +146,8 @@ func (s *service) reportPercentiles(r *source.Reading, name string, timed, secon
 	values, d := r.Of(name), s.histogram.distribution(s.family.unit, seconds)
 	for _, p := range s.percentiles {
 		// The percentile of several lines of a summary lies between theirs, so it is known if they agree.
-		if p.told.most > 0 && p.told.most <= 1.25*p.told.least && enough(timed, p.quantile) {
-			values.Set(p.metric, source.Within(p.told.most*s.family.unit, 0, source.MaxResponseTime))
+		if p.fromSummary.most > 0 && p.fromSummary.most <= 1.25*p.fromSummary.least && enough(timed, p.quantile) {
+			values.Set(p.metric, source.Within(p.fromSummary.most*s.family.unit, 0, source.MaxResponseTime))
 		}
 		if d.total == 0 {
 			continue
@@ -175,6 +175,6 @@ func (s *service) reportPercentiles(r *source.Reading, name string, timed, secon
 func (s *service) clearPercentiles() {
 	s.histogram.clear()
 	for _, p := range s.percentiles {
-		p.told.take()
+		p.fromSummary.take()
 	}
 }

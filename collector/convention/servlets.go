@@ -30,16 +30,16 @@ func (p *Plan) addServlets(x index) {
 
 type servletKey struct{ module, name string }
 
-// servletCounters turns the rises of a servlet's counters back into the totals that a ledger takes.
+// servletCounters turns the rises of a servlet's counters back into the totals that a servlet.Tracker takes.
 type servletCounters struct {
 	rises  [3]Slot // requests, errors and milliseconds
 	totals servlet.Counters
 }
 
-// servlets gives jmx_exporter's counters the same care as when they are read over JMX.
+// servlets passes jmx_exporter's counters to a servlet.Tracker, as when they are read over JMX.
 type servlets struct {
 	all        map[servletKey]*servletCounters
-	ledger     *servlet.Ledger
+	tracker    *servlet.Tracker
 	connectors Slot // requests that the listed connectors served
 }
 
@@ -89,5 +89,5 @@ func (s *servlets) report(r *source.Reading, span float64, now servlet.Activity)
 			Advice:  "Give jmx_exporter the rules in /usr/share/qosd/tomcat/jmx_exporter.yml.",
 		}
 	}
-	s.ledger.Close(r, span, counters, now, servlet.Polls{})
+	s.tracker.EndInterval(r, span, counters, now, servlet.Polls{})
 }

@@ -42,9 +42,9 @@ func (w words) unit() float64 {
 	return 0
 }
 
-// foreign reports whether the name is about anything but whole requests that
+// isNotAboutServing reports whether the name is about anything but whole requests that
 // this server answers: calls that it makes, its scrapes, a phase or a size.
-func (w words) foreign() bool {
+func (w words) isNotAboutServing() bool {
 	return w.any("client outgoing outbound upstream egress external sd remote promhttp scrape size bytes queue wait connect ttfb header") ||
 		w.any("db database sql jdbc redis mongo mongodb cache kafka s3 repository") && !w.any("http grpc")
 }
@@ -88,7 +88,7 @@ func (x index) byShape() []row {
 		m := x[name]
 		base, counts := strings.CutSuffix(name, "_count")
 		switch w := split(base); {
-		case w.foreign() || w.any(openWords) || w.any(failureWords) || w.evidence(m) < 2:
+		case w.isNotAboutServing() || w.any(openWords) || w.any(failureWords) || w.evidence(m) < 2:
 		case counts && x[base+"_sum"] != nil:
 			if w.unit() > 0 || w.any(durationWords) {
 				rows = append(rows, row{protocol: w.protocol(m), timer: base})

@@ -14,18 +14,18 @@ type activity struct {
 
 func (a *activity) add(b activity) { a.ended, a.seconds = a.ended+b.ended, a.seconds+b.seconds }
 
-// stall tells a hang from a lull. Timers count a request when it ends, so both
+// stall tells a hang from an idle service. Timers count a request when it ends, so both
 // show as no requests; only in a hang do the requests in progress pile up.
 type stall struct {
-	seen, served bool    // a reading; a request that ended
+	seen, served bool    // whether there has been a reading, and a request that ended
 	usualTime    float64 // seconds a request
 	usualOpen    float64 // requests in progress, such as long polls, which are no sign of trouble
 	silent       float64 // seconds since a request ended
 }
 
-// judge takes in an interval, and reports whether requests hang. Full says that
+// update takes in an interval, and reports whether requests hang. Full says that
 // they hold every thread.
-func (s *stall) judge(now activity, full bool, span float64, w Wanted) (hung bool) {
+func (s *stall) update(now activity, full bool, span float64, w Wanted) (hung bool) {
 	if !s.seen {
 		s.seen, s.usualOpen = true, now.open
 	}
@@ -39,7 +39,7 @@ func (s *stall) judge(now activity, full bool, span float64, w Wanted) (hung boo
 	default:
 		s.silent += span
 		if full || s.served && now.open > 3+2*s.usualOpen {
-			return s.silent >= servlet.Options{Interval: w.Interval, StallAfter: w.StallAfter}.Patience(s.usualTime)
+			return s.silent >= servlet.Options{Interval: w.Interval, StallAfter: w.StallAfter}.StallAge(s.usualTime)
 		}
 	}
 	// Slowly, so that the interval in which a hang begins does not make it usual.

@@ -119,9 +119,10 @@ func Presets() []string {
 	return slices.Compact(names)
 }
 
-// Candidates is a regular expression, anchored as in PromQL, that matches the
-// name of every metric that Find can choose unasked.
-const Candidates = `(?i).*(req|rq_|respon|http|rpc|api|handl|latency|duration|flight|second|milli|[_.](ms|us|ns|secs?|s)([_.]|$)|jvm|servlet|thread|connections|haproxy_backend).*`
+// IsCandidate reports whether Find might choose a metric without being told to.
+func IsCandidate(name string) bool { return candidates.MatchString(name) }
+
+var candidates = regexp.MustCompile(`(?i)(req|rq_|respon|http|rpc|api|handl|latency|duration|flight|second|milli|[_.](ms|us|ns|secs?|s)([_.]|$)|jvm|servlet|thread|connections|haproxy_backend)`)
 
 // Labels, and sets of labels, that may name a service, the best first.
 var (

@@ -5,7 +5,7 @@ import (
 	"qosd/collector/source"
 )
 
-// cgroup follows the kernel's account of one running domain.
+// cgroup follows the kernel's figures for one running domain.
 type cgroup struct {
 	host.Cgroup
 	throttled, memory, io source.Counter

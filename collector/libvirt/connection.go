@@ -115,7 +115,7 @@ func connect(ctx context.Context, routes []route, limit time.Duration) (*connect
 		case err == nil:
 			return c, nil
 		case errors.Is(err, errTimeout):
-			return nil, hung()
+			return nil, timeoutFault()
 		case errors.Is(err, fs.ErrNotExist):
 			if !slices.Contains(missing, r.socket) {
 				missing = append(missing, r.socket)
@@ -164,6 +164,6 @@ func (r route) explain(err error) error {
 	return &source.Fault{Problem: fmt.Sprintf("cannot open %s through %s: %s", r.uri, r.socket, source.Excerpt(err.Error())), Advice: advice}
 }
 
-func hung() error {
+func timeoutFault() error {
 	return &source.Fault{Problem: errTimeout.Error(), Advice: "See whether `virsh -r list` answers, and look in the libvirt daemon's log."}
 }

@@ -115,7 +115,7 @@ func (g *guest) advance(s stats, w waits) Domain {
 	set(series.NetRx, s.netRx.since(last.netRx)/span)
 	set(series.NetTx, s.netTx.since(last.netTx)/span)
 
-	if !s.xen { // which has no guest's account of its memory, whatever the operator does
+	if !s.xen { // whose guests never report their memory, whatever the operator does
 		d.Warning = g.setMemory(d.Values, s, last, span)
 	}
 	if s.delay.parts > 0 && limit < s.vcpus.sum && !g.cgroup.Found() {
@@ -139,7 +139,7 @@ func splitDelay(delay, throttled float64, capped bool) (steal, _ float64) {
 	return delay - throttled, throttled
 }
 
-// setMemory sets the guest's own account of its memory, or says why there is none.
+// setMemory sets the memory figures that the guest reports, or says why there is none.
 func (g *guest) setMemory(values source.Values, s, last stats, span float64) error {
 	free := s.usable.value()
 	if math.IsNaN(free) { // older drivers, and some for Windows

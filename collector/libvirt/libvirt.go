@@ -28,7 +28,7 @@ const (
 	// as when shared storage hangs, nothing more is asked that could block.
 	maxWaiting = 5
 	// A running domain's definition, which holds its cap and metadata, seldom changes
-	// and is dear for the daemon to write out. It is read once in so many readings,
+	// and is costly for the daemon to write out. It is read once in so many readings,
 	// and at every one while the domain is at its quota.
 	definitionEvery = 5
 )
@@ -150,7 +150,7 @@ func (s *Source) list(ctx context.Context) error {
 		domains, err = ask(ctx, s, nil, s.timeout, list)
 	}
 	if errors.Is(err, errTimeout) {
-		return hung()
+		return timeoutFault()
 	} else if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 
 // Numbers of readings.
 const (
-	patience = 5    // for which what has vanished is expected back
-	memory   = 2880 // for which a line that has vanished is remembered
+	expectedBackFor = 5    // for which what has vanished is expected back
+	rememberedFor   = 2880 // for which a line that has vanished is remembered
 )
 
 // metric is what is known of one name.
@@ -64,7 +64,7 @@ type lines struct {
 	byText   map[uint64]*line
 	pass     int32
 	readings int
-	changed  bool        // the catalog has
+	changed  bool        // the catalog has changed since the last plan
 	skipped  []malformed // in the latest parse
 }
 
@@ -126,11 +126,11 @@ func (ls *lines) metric(s *sample, poll bool) *metric {
 	case poll:
 		return m
 	case m == nil:
-		m = &metric{name: string(s.name), seen: -patience}
+		m = &metric{name: string(s.name), seen: -expectedBackFor}
 		m.followed, m.counter = ls.follow(m.name), isCounter(m.name, string(s.family), s.kind)
 		ls.metrics[m.name] = m
 	}
-	ls.changed = ls.changed || ls.readings-m.seen >= patience
+	ls.changed = ls.changed || ls.readings-m.seen >= expectedBackFor
 	m.seen = ls.readings + 1
 	return m
 }
@@ -171,7 +171,7 @@ func (ls *lines) noteLabels(m *metric, l labelSet, native bool) {
 func (ls *lines) catalog() convention.Catalog {
 	c := convention.Catalog{}
 	for name, m := range ls.metrics {
-		if ls.readings-m.seen < patience && (m.followed || isPart(name)) {
+		if ls.readings-m.seen < expectedBackFor && (m.followed || isPart(name)) {
 			c[name] = m.labels
 		}
 	}
@@ -191,9 +191,9 @@ func (ls *lines) forget(gone func(*line) bool) {
 // absent reports whether the latest reply lacked a line.
 func (ls *lines) absent(l *line) bool { return l.pass != ls.pass }
 
-// recognise gives each new line the past of an absent one with the same labels,
+// matchReordered gives each new line the last value of an absent one with the same labels,
 // which some exporters write in a different order each time.
-func (ls *lines) recognise(all []found) {
+func (ls *lines) matchReordered(all []found) {
 	if !slices.ContainsFunc(all, func(f found) bool { return f.seen == 0 }) {
 		return
 	}
@@ -232,7 +232,7 @@ func (ls *lines) rise(f found) float64 {
 	case f.seen > 0: // it was absent, so its rise belongs to several intervals
 	case m.counted != ls.readings || ls.readings == 0:
 	case isPart(m.name) || change <= 100+10*max(m.rise, m.riseBefore):
-		// Clients create a line at its first event. But one that starts far above all traffic has a past.
+		// Clients create a line at its first event. But one that starts far above all traffic was counting before.
 		return change
 	}
 	return math.NaN()
@@ -240,7 +240,7 @@ func (ls *lines) rise(f found) float64 {
 
 // advance ends a reading: it gives every line's value or rise to its sinks.
 func (ls *lines) advance(all []found, restarted bool) {
-	ls.recognise(all)
+	ls.matchReordered(all)
 	for _, m := range ls.metrics {
 		m.rise, m.riseBefore = 0, m.rise
 	}
@@ -259,17 +259,17 @@ func (ls *lines) advance(all []found, restarted bool) {
 	for _, f := range all {
 		f.metric.counted = ls.readings
 	}
-	crowded := len(ls.byText) > 2*len(all)+maxLines/10
+	mostlyStale := len(ls.byText) > 2*len(all)+maxLines/10
 	ls.forget(func(l *line) bool {
 		gone := ls.readings - int(l.seen)
-		if gone > 0 && gone <= patience && l.rose && !restarted {
+		if gone > 0 && gone <= expectedBackFor && l.rose && !restarted {
 			l.miss() // without it, the others would pass for the whole
 		}
-		return gone > 0 && (restarted || crowded || gone > memory)
+		return gone > 0 && (restarted || mostlyStale || gone > rememberedFor)
 	})
 	maps.DeleteFunc(ls.metrics, func(_ string, m *metric) bool {
 		gone := ls.readings - m.seen
-		ls.changed = ls.changed || gone == patience
-		return gone > memory || gone > patience && len(ls.metrics) > maxMetrics/2
+		ls.changed = ls.changed || gone == expectedBackFor
+		return gone > rememberedFor || gone > expectedBackFor && len(ls.metrics) > maxMetrics/2
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,8 +20,8 @@ import (
 // A scrape is repeated for the gauges only if it is quick and small. Metrics
 // cannot be had in part, and jmx_exporter can take seconds over them.
 const (
-	quick = 250 * time.Millisecond
-	small = 128 << 10
+	maxPolledTime = 250 * time.Millisecond
+	maxPolledSize = 128 << 10
 )
 
 const (
@@ -31,8 +30,6 @@ const (
 	startTime      = "process_start_time_seconds"
 	springAdvice   = "Spring Boot needs micrometer-registry-prometheus, and prometheus in management.endpoints.web.exposure.include."
 )
-
-var candidates = regexp.MustCompile("^(?:" + convention.Candidates + ")$")
 
 // Source reads one endpoint. It is not safe for concurrent use.
 type Source struct {
@@ -74,7 +71,7 @@ func (s *Source) follows(name string) bool {
 	named := func(r settings.Requests) bool {
 		return strings.HasPrefix(convention.Normal(name), strings.TrimSuffix(strings.TrimSuffix(convention.Normal(r.From.Metric), "_bucket"), "_sum"))
 	}
-	return name == startTime || !isPart(name) && candidates.MatchString(name) ||
+	return name == startTime || !isPart(name) && convention.IsCandidate(name) ||
 		slices.ContainsFunc(s.options.Requests, named) || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.reads(name) })
 }
 
@@ -129,7 +126,7 @@ func (s *Source) Read(ctx context.Context) (*source.Reading, error) {
 		}
 		return nil, err
 	}
-	s.poll = s.poll && at.Sub(start) < quick && len(r.body) <= small
+	s.poll = s.poll && at.Sub(start) < maxPolledTime && len(r.body) <= maxPolledSize
 	// In text, a native histogram shows as one with no bucket but +Inf.
 	if s.accept == acceptText && slices.ContainsFunc(s.plan.Inputs, func(in convention.Input) bool {
 		m := s.lines.metrics[in.Metric]
@@ -155,7 +152,7 @@ func (s *Source) interpret(r reply, at time.Time) (*source.Reading, error) {
 			Advice:  "Check the URL's path, try the reply with `promtool check metrics`, and look for a label that takes ever new values.",
 		}
 	}
-	span, bridged := s.watch.Laps(at)
+	span, longSpan := s.watch.Laps(at)
 	restarted := false
 	s.poll = false
 	for _, f := range all {
@@ -163,12 +160,12 @@ func (s *Source) interpret(r reply, at time.Time) (*source.Reading, error) {
 			s.bind(f)
 		}
 		if f.metric.name == startTime && f.now != f.value && f.seen > 0 {
-			restarted, span, bridged = true, math.NaN(), math.NaN()
+			restarted, span, longSpan = true, math.NaN(), math.NaN()
 		}
 		s.poll = s.poll || f.polled()
 	}
 	s.lines.advance(all, restarted)
-	reading := s.report(span, bridged)
+	reading := s.report(span, longSpan)
 	if len(reading.Services) > source.MaxServices {
 		return nil, &source.Fault{
 			Problem: fmt.Sprintf("the metrics describe more than %d services", source.MaxServices),
@@ -194,8 +191,8 @@ func (s *Source) checkSkipped(all []found) error {
 // the meter is mostly slots of lines that are gone. It reports whether the lines
 // must be parsed and bound again.
 func (s *Source) replan(lines int) bool {
-	crowded := s.slots > 2*lines+maxLines/10
-	if s.plan != nil && !s.lines.changed && !crowded {
+	mostlyStale := s.slots > 2*lines+maxLines/10
+	if s.plan != nil && !s.lines.changed && !mostlyStale {
 		return false
 	}
 	old := s.plan
@@ -205,7 +202,7 @@ func (s *Source) replan(lines int) bool {
 		m := s.lines.metrics[in.Metric]
 		same, m.followed = same && m.followed, true
 	}
-	if same && !crowded {
+	if same && !mostlyStale {
 		return false
 	}
 	s.meter, s.slots = s.plan.NewMeter(s.wanted), 0

@@ -12,9 +12,9 @@ import (
 )
 
 // report empties the meter and the rules into a reading.
-func (s *Source) report(span, bridged float64) *source.Reading {
+func (s *Source) report(span, longSpan float64) *source.Reading {
 	reading, own := source.NewReading(), source.NewReading()
-	s.meter.Report(reading, bridged)
+	s.meter.Report(reading, longSpan)
 	if math.IsNaN(span) {
 		reading.KeepAvailability()
 		delete(reading.VM, series.GCTime)

@@ -8,7 +8,7 @@ import (
 
 // assign decides how many requests each servlet has open at the interval's end,
 // and how many of those have stalled.
-func (l *Ledger) assign(now Activity, span float64) {
+func (l *Tracker) assign(now Activity, span float64) {
 	unlisted := now.Busy
 	if now.Listed {
 		l.assignListed(slices.Concat(now.Requests, now.Later), span)
@@ -18,13 +18,13 @@ func (l *Ledger) assign(now Activity, span float64) {
 	switch {
 	case complete:
 	case unlisted > 0:
-		share(slices.Collect(maps.Values(l.accounts)), tally{open: unlisted}, span)
+		share(slices.Collect(maps.Values(l.servlets)), openRequests{open: unlisted}, span)
 	case now.HTTP2 && math.IsNaN(now.Busy):
 		l.assignUnfinished(now.Ended)
 	}
-	for _, a := range l.accounts {
+	for _, a := range l.servlets {
 		if !math.IsNaN(a.Open) {
-			a.open = min(a.Open, a.due())
+			a.open = min(a.Open, a.couldHaveEnded())
 		}
 		if !complete && a.looksStalled(span) {
 			a.stalled = a.open
@@ -35,79 +35,79 @@ func (l *Ledger) assign(now Activity, span float64) {
 // assignUnfinished is for HTTP/2 on virtual threads, where nothing counts open
 // requests. Those of a servlet whose timer stood still are open, as far as the
 // connectors have finished fewer than the servlets began.
-func (l *Ledger) assignUnfinished(ended float64) {
+func (l *Tracker) assignUnfinished(ended float64) {
 	unfinished := -ended
-	var still []*account
-	for _, a := range l.accounts {
+	var still []*state
+	for _, a := range l.servlets {
 		if !a.known {
 			continue
 		}
-		if unfinished += a.room(); a.seconds == 0 && a.usual >= 0.001 {
+		if unfinished += a.possiblyOpen(); a.seconds == 0 && a.usual >= 0.001 {
 			still = append(still, a)
 		}
 	}
 	if unfinished > 0 {
 		// The two counts are not read at one moment, so they may be a few apart.
-		spread(still, 2*unfinished, (*account).room, func(*account, float64) {})
+		spread(still, 2*unfinished, (*state).possiblyOpen, func(*state, float64) {})
 	}
 }
 
-func (l *Ledger) assignListed(requests []Request, span float64) {
+func (l *Tracker) assignListed(requests []Request, span float64) {
 	untraced := map[*app][]Request{}
-	var unsure []*account
+	var unsure []*state
 	for _, request := range requests {
 		switch a, p := l.trace(request.Path); {
 		case a != nil && request.Unsure:
 			unsure = append(unsure, a)
-		case a != nil && a.room() >= 0.5:
-			a.count(request, l.options.Patience(a.usual))
+		case a != nil && a.possiblyOpen() >= 0.5:
+			a.count(request, l.options.StallAge(a.usual))
 		case a == nil && p != nil:
 			untraced[p] = append(untraced[p], request)
 		}
 	}
 	for _, a := range unsure {
 		// It was open unless the timer has risen enough to include it.
-		if ended := a.seconds/a.usual >= a.due()-a.open-0.5; !ended && a.room() >= 0.5 {
+		if ended := a.seconds/a.usual >= a.couldHaveEnded()-a.open-0.5; !ended && a.possiblyOpen() >= 0.5 {
 			a.open++
 		}
 	}
 	for p, requests := range untraced {
-		// A servlet whose path is known is the last to be suspected.
-		suspects := slices.DeleteFunc(slices.Clone(p.accounts), func(a *account) bool { return a.identified })
+		// A servlet whose path is known is the least likely to hold them.
+		candidates := slices.DeleteFunc(slices.Clone(p.servlets), func(a *state) bool { return a.identified })
 		room, slowest := 0.0, 0.0
-		for _, a := range suspects {
-			room += a.room()
+		for _, a := range candidates {
+			room += a.possiblyOpen()
 		}
 		if room < float64(len(requests))-0.5 {
-			suspects = p.accounts
+			candidates = p.servlets
 		}
-		for _, a := range suspects {
-			if a.usual > slowest && a.room() > 0 {
+		for _, a := range candidates {
+			if a.usual > slowest && a.possiblyOpen() > 0 {
 				slowest = a.usual
 			}
 		}
-		var t tally
+		var t openRequests
 		for _, request := range requests {
-			t.count(request, l.options.Patience(slowest))
+			t.count(request, l.options.StallAge(slowest))
 		}
-		share(suspects, t, span)
+		share(candidates, t, span)
 	}
 }
 
-func (t *tally) count(r Request, patience float64) {
+func (t *openRequests) count(r Request, stallAge float64) {
 	if r.Unsure {
 		t.open += 0.5
 		return
 	}
 	t.open++
-	if r.Age >= patience {
+	if r.Age >= stallAge {
 		t.stalled, t.age = t.stalled+1, t.age+r.Age
 	}
 }
 
-// Patience returns the age in seconds at which a request has stalled, given the
+// StallAge returns the age in seconds at which a request has stalled, given the
 // seconds that one usually takes, which may be NaN.
-func (o Options) Patience(usual float64) float64 {
+func (o Options) StallAge(usual float64) float64 {
 	if o.StallAfter > 0 {
 		return o.StallAfter.Seconds()
 	}
@@ -118,9 +118,9 @@ func (o Options) Patience(usual float64) float64 {
 	return max(least, 10*usual)
 }
 
-// room returns how many more open requests the servlet could have.
-func (a *account) room() float64 {
-	room := a.due()
+// possiblyOpen returns how many more open requests the servlet could have.
+func (a *state) possiblyOpen() float64 {
+	room := a.couldHaveEnded()
 	if a.Open < room {
 		room = a.Open
 	}
@@ -133,26 +133,26 @@ func (a *account) room() float64 {
 // share divides open requests that could not be traced among the servlets that
 // may hold them: the stalled ones by the signs of a stall that each shows, and
 // the others by the time missing from its timer and by how busy it was.
-func share(accounts []*account, t tally, span float64) {
+func share(servlets []*state, t openRequests, span float64) {
 	age := t.age / max(t.stalled, 1)
-	spread(accounts, t.stalled, func(a *account) float64 { return a.missing(t.open) + a.before.stalled + a.surplus(span) },
-		func(a *account, n float64) { a.stalled, a.age = a.stalled+n, a.age+n*age })
-	spread(accounts, t.open-t.stalled, func(a *account) float64 {
+	spread(servlets, t.stalled, func(a *state) float64 { return a.untimed(t.open) + a.before.stalled + a.excessOpen(span) },
+		func(a *state, n float64) { a.stalled, a.age = a.stalled+n, a.age+n*age })
+	spread(servlets, t.open-t.stalled, func(a *state) float64 {
 		if !a.known {
 			return 0
 		}
-		return a.missing(t.open) + a.seconds/span
-	}, func(*account, float64) {})
+		return a.untimed(t.open) + a.seconds/span
+	}, func(*state, float64) {})
 }
 
 // spread opens n requests in proportion to weight. What a servlet has no room
 // for goes to the others.
-func spread(accounts []*account, n float64, weight func(*account) float64, opened func(*account, float64)) {
-	weights := make([]float64, len(accounts))
+func spread(servlets []*state, n float64, weight func(*state) float64, opened func(*state, float64)) {
+	weights := make([]float64, len(servlets))
 	for range 3 {
 		total := 0.0
-		for i, a := range accounts {
-			if weights[i] = 0; a.room() > 0 {
+		for i, a := range servlets {
+			if weights[i] = 0; a.possiblyOpen() > 0 {
 				weights[i] = weight(a) + 1e-9
 			}
 			total += weights[i]
@@ -161,9 +161,9 @@ func spread(accounts []*account, n float64, weight func(*account) float64, opene
 			return
 		}
 		each := n / total
-		for i, a := range accounts {
-			// A sliver would only take the edge off an availability of 1.
-			if part := min(each*weights[i], a.room()); part >= 0.01 {
+		for i, a := range servlets {
+			// A tiny share would only turn an availability of 1 into 0.999.
+			if part := min(each*weights[i], a.possiblyOpen()); part >= 0.01 {
 				a.open, n = a.open+part, n-part
 				opened(a, part)
 			}
@@ -171,25 +171,25 @@ func spread(accounts []*account, n float64, weight func(*account) float64, opene
 	}
 }
 
-// missing estimates how many of the servlet's requests its timer has not seen
+// untimed estimates how many of the servlet's requests its timer has not seen
 // end, given that the server has only so many open.
-func (a *account) missing(open float64) float64 {
-	due := a.due()
+func (a *state) untimed(open float64) float64 {
+	most := a.couldHaveEnded()
 	switch {
-	case !a.known || due < 0.5 || a.usual < 0.001:
+	case !a.known || most < 0.5 || a.usual < 0.001:
 		return 0
-	case a.seconds == 0 && due <= open+0.5:
-		return 100 * due // nothing ended, and all of them can be open: as good as certain
+	case a.seconds == 0 && most <= open+0.5:
+		return 100 * most // nothing ended, and all of them can be open: as good as certain
 	case math.IsNaN(a.usual):
 		return 0
 	}
 	// A small shortfall is more likely a faster interval, hence the power.
-	return due * math.Pow(max(0, 1-a.seconds/(due*a.usual)), 4)
+	return most * math.Pow(max(0, 1-a.seconds/(most*a.usual)), 4)
 }
 
-// surplus returns how many more requests the servlet has open than Little's law
+// excessOpen returns how many more requests the servlet has open than Little's law
 // and chance explain. Being busy counts only where no servlet shows a better sign.
-func (a *account) surplus(span float64) float64 {
+func (a *state) excessOpen(span float64) float64 {
 	open, explained := a.Open, 0.0
 	if math.IsNaN(open) {
 		open = a.before.open
@@ -202,7 +202,7 @@ func (a *account) surplus(span float64) float64 {
 
 // looksStalled judges open requests whose ages are unknown: either none has
 // ended for a whole interval, or there are far more than Little's law allows.
-func (a *account) looksStalled(span float64) bool {
+func (a *state) looksStalled(span float64) bool {
 	return a.known && (a.seconds == 0 && a.before.open >= 1 && a.usual < span && a.usual >= 0.001 ||
 		a.open > 3+10*a.arrived/span*a.usual)
 }

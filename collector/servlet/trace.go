@@ -48,22 +48,22 @@ func (c Counters) Monitoring() bool {
 // app finds the servlets of the applications at one URL path. JMX does not
 // expose servlet mappings as attributes, so it goes by names.
 type app struct {
-	accounts  []*account
-	byWord    map[string]*account // nil for a word that several share
-	used      []*account          // those that have had requests, except the one for static files
-	ambiguous bool                // some request could not be traced
+	servlets  []*state
+	byWord    map[string]*state // nil for a word that several share
+	used      []*state          // those that have had requests, except the one for static files
+	ambiguous bool              // some request could not be traced
 }
 
-func (l *Ledger) index() {
+func (l *Tracker) index() {
 	apps := map[string]*app{}
-	for _, a := range l.accounts {
+	for _, a := range l.servlets {
 		p := apps[a.App.Path]
 		if p == nil {
 			old := l.apps[a.App.Path]
 			p = &app{ambiguous: old != nil && old.ambiguous}
 			apps[a.App.Path] = p
 		}
-		p.accounts = append(p.accounts, a)
+		p.servlets = append(p.servlets, a)
 		if a.Requests != 0 && a.Name != "default" {
 			p.used = append(p.used, a)
 		}
@@ -72,10 +72,10 @@ func (l *Ledger) index() {
 }
 
 // named returns the servlet whose name, or else whose class, is like the word.
-func (p *app) named(text string) *account {
+func (p *app) named(text string) *state {
 	if p.byWord == nil {
-		p.byWord = words(p.accounts, func(a *account) string { return a.Class })
-		for w, a := range words(p.accounts, func(a *account) string { return a.Name }) {
+		p.byWord = words(p.servlets, func(a *state) string { return a.Class })
+		for w, a := range words(p.servlets, func(a *state) string { return a.Name }) {
 			p.byWord[w] = a
 		}
 		delete(p.byWord, "")
@@ -83,9 +83,9 @@ func (p *app) named(text string) *account {
 	return p.byWord[word(text)]
 }
 
-func words(accounts []*account, text func(*account) string) map[string]*account {
-	m := make(map[string]*account, len(accounts))
-	for _, a := range accounts {
+func words(servlets []*state, text func(*state) string) map[string]*state {
+	m := make(map[string]*state, len(servlets))
+	for _, a := range servlets {
 		w := word(text(a))
 		if _, taken := m[w]; taken {
 			a = nil
@@ -107,7 +107,7 @@ func word(s string) string {
 
 // trace returns the servlet that serves a path, if that can be told, and its
 // application, if there is one.
-func (l *Ledger) trace(path string) (*account, *app) {
+func (l *Tracker) trace(path string) (*state, *app) {
 	path = path[:min(len(path), maxPath)]
 	longest := ""
 	for prefix := range l.options.Paths {
@@ -115,7 +115,7 @@ func (l *Ledger) trace(path string) (*account, *app) {
 			longest = prefix
 		}
 	}
-	if a := l.accounts[l.options.Paths[longest]]; a != nil {
+	if a := l.servlets[l.options.Paths[longest]]; a != nil {
 		return a, l.apps[a.App.Path]
 	}
 	path, _, _ = strings.Cut(path, ";")
@@ -130,7 +130,7 @@ func (l *Ledger) trace(path string) (*account, *app) {
 	return p.trace(path[len(context):]), p
 }
 
-func (p *app) trace(path string) *account {
+func (p *app) trace(path string) *state {
 	segments := strings.SplitN(strings.TrimPrefix(path, "/"), "/", maxSegments+1)
 	for _, segment := range segments[:min(len(segments), maxSegments)] {
 		// The whole segment first, whose word is its extension, as in index.jsp.
@@ -150,8 +150,8 @@ func (p *app) trace(path string) *account {
 // Observe counts one reading of the threads that each servlet holds. It uses
 // Counters.Open where servlets has it, and otherwise the paths of the requests.
 // It never looks at the timers, which would give the models their answer.
-func (l *Ledger) Observe(servlets []Counters, now Activity) {
-	held := map[*account]float64{}
+func (l *Tracker) Observe(servlets []Counters, now Activity) {
+	held := map[*state]float64{}
 	for _, request := range now.Requests {
 		if a, p := l.trace(request.Path); a != nil {
 			held[a]++
@@ -161,7 +161,7 @@ func (l *Ledger) Observe(servlets []Counters, now Activity) {
 		}
 	}
 	told := merge(servlets)
-	for service, a := range l.accounts {
+	for service, a := range l.servlets {
 		if c, ok := told[service]; ok && !math.IsNaN(c.Open) {
 			a.threads.Add(c.Open)
 		} else if now.Listed && !now.HTTP2 && (a.identified || !l.apps[a.App.Path].ambiguous) {

@@ -21,9 +21,9 @@ func (s *Stopwatch) Lap(now time.Time) float64 {
 	return span
 }
 
-// Laps returns what Lap does, and the same seconds again as bridged, which
-// stays known across a few missed readings.
-func (s *Stopwatch) Laps(now time.Time) (span, bridged float64) {
+// Laps returns what Lap does, and the same seconds again as longSpan, which
+// stays known across up to maxMissed missed readings.
+func (s *Stopwatch) Laps(now time.Time) (span, longSpan float64) {
 	interval, seconds := s.Interval.Seconds(), now.Sub(s.last).Seconds()
 	s.last = now
 	return Within(seconds, interval/20, 1.75*interval), Within(seconds, interval/20, (1.75+maxMissed)*interval)

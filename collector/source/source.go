@@ -45,11 +45,11 @@ type Reading struct {
 	Services map[string]Values // every service found, also one with nothing to tell yet
 	Stopped  []string          // how the services of each stopped application begin
 	Warning  error             // what is missing although the endpoint answered
-	Offer
+	Capabilities
 }
 
-// Offer says what kind of measurements an endpoint has.
-type Offer struct {
+// Capabilities say what kind of measurements an endpoint has.
+type Capabilities struct {
 	ByServlet   bool            // the services are Tomcat's servlets
 	ByJavaRoute bool            // the services are the HTTP routes of a JVM
 	Percentiles bool            // the endpoint can tell them
@@ -72,9 +72,9 @@ func (r *Reading) Of(service string) Values {
 	return r.Services[service]
 }
 
-// KeepAvailability is for services measured across missed readings. Their rates
-// and times belong to no one interval. But a guest that is too busy to answer
-// would hide its errors for good, so availability reports those late.
+// KeepAvailability drops all else of a reading that spans several intervals, since
+// its rates and times belong to none of them. Availability stays, or the errors
+// of a guest that was too busy to answer would never be reported.
 func (r *Reading) KeepAvailability() {
 	for _, values := range r.Services {
 		served := values[series.Throughput] > 0

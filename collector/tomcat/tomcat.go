@@ -28,7 +28,7 @@ type Source struct {
 	readOpen bool     // the protocol can read countAllocated cheaply
 
 	watch                    source.Stopwatch
-	ledger                   *servlet.Ledger
+	tracker                  *servlet.Tracker
 	threads                  threads
 	started                  string // the JVM's start time
 	polls                    int    // our requests since the servlets were last read
@@ -75,7 +75,7 @@ func newSource(t settings.Tomcat, o endpoint.Options) *Source {
 	q := newQueries()
 	s := &Source{
 		client: endpoint.New(o), queries: q, watch: source.Stopwatch{Interval: o.Interval},
-		ledger:  servlet.NewLedger(servlet.Options{Interval: o.Interval, StallAfter: time.Duration(t.StallAfter), Paths: t.Paths}),
+		tracker: servlet.NewTracker(servlet.Options{Interval: o.Interval, StallAfter: time.Duration(t.StallAfter), Paths: t.Paths}),
 		threads: threads{ownPath: strings.TrimRight(t.URL.Parsed().EscapedPath(), "/")},
 		// Requests begin and end between queries, even those of one bulk request,
 		// so they are listed on both sides of the counters.
@@ -101,7 +101,7 @@ func (s *Source) Poll(ctx context.Context) {
 	}
 	a, requests, err := s.protocol.read(ctx, s.gauges)
 	if s.polls += requests; err == nil {
-		s.ledger.Observe(servlets(a.beans[&s.queries.open], nil), s.observe(a).Activity)
+		s.tracker.Observe(servlets(a.beans[&s.queries.open], nil), s.observe(a).Activity)
 	}
 }
 
@@ -142,9 +142,9 @@ func (s *Source) Read(ctx context.Context) (*source.Reading, error) {
 
 func (s *Source) interpret(a answers) *source.Reading {
 	q, r := s.queries, source.NewReading()
-	span, bridged := s.watch.Laps(a.at[&q.servlets])
+	span, longSpan := s.watch.Laps(a.at[&q.servlets])
 	if started := fmt.Sprint(sum(a.beans[&q.runtime], func(b bean) float64 { return b.number("StartTime") })); started != s.started {
-		s.started, span, bridged = started, math.NaN(), math.NaN()
+		s.started, span, longSpan = started, math.NaN(), math.NaN()
 	}
 	ended := s.threads.noteConnectors(a.beans[&q.connectors])
 	l := s.observe(a)
@@ -156,7 +156,7 @@ func (s *Source) interpret(a answers) *source.Reading {
 		own = servlet.Polls{Path: s.threads.ownPath, Count: float64(s.polls)}
 	}
 	s.polls = 0
-	s.ledger.Close(r, bridged, counters, l.Activity, own)
+	s.tracker.EndInterval(r, longSpan, counters, l.Activity, own)
 	if math.IsNaN(span) {
 		r.KeepAvailability()
 	}

@@ -149,7 +149,7 @@ func (f *Fleet) discover(ctx context.Context) (err error) {
 		return err
 	}
 	f.joinGuests(found)
-	f.sumUp()
+	f.summarise()
 	return nil
 }
 

@@ -157,7 +157,7 @@ func (r *reading) readPage(ctx context.Context, programs []*program, page grid) 
 		} else if in.Counter {
 			expression, scale = b.rate(in.Metric), page.step.Seconds()
 		}
-		streams, err := r.evaluate(ctx, gives(in.Metric, expression), page)
+		streams, err := r.evaluate(ctx, queryFor(in.Metric, expression), page)
 		if err != nil {
 			return 0, err
 		}
@@ -226,9 +226,9 @@ func (p *program) keep(reading *source.Reading, g grid, row int, withServices bo
 	}
 	var waiting []string
 	for service, values := range reading.Services {
-		if p.guest.roster.admitted[p.prefix+service] {
+		if p.guest.serviceFilter.admitted[p.prefix+service] {
 			put(p.guest.of(p.prefix+service), values)
-		} else if values[series.Workload] > 0 && !p.guest.roster.refused[p.prefix+service] {
+		} else if values[series.Workload] > 0 && !p.guest.serviceFilter.refused[p.prefix+service] {
 			waiting = append(waiting, service)
 		}
 	}
@@ -271,7 +271,7 @@ func (r *reading) readAnswered(ctx context.Context) error {
 	for _, group := range byScrape(targets, nil) {
 		b := r.builderFor(group).keeping(r.guestLabels()...)
 		up := b.aggregate("max", over("max_over_time", b.selector("up"), max(b.step, b.scrape*3/2)))
-		err := r.run(ctx, []query{gives(answered, up)}, func(_ string, s stream) {
+		err := r.run(ctx, []query{queryFor(answered, up)}, func(_ string, s stream) {
 			if g := byKey[r.keyOf(s.labels)]; g != nil {
 				g.own.fill(answered, s.values)
 				for row, v := range s.values {

@@ -11,16 +11,16 @@ import (
 // are not here: package convention knows those, for live reading too.
 type exporter struct {
 	name, title string
-	// anchors are metrics of which each of its targets has one. That shows when and how often it was scraped.
-	anchors []string
+	// keyMetrics are metrics of which each of its targets has one. That shows when and how often it was scraped.
+	keyMetrics []string
 	// identities are metrics whose labels say who a VM or a machine is.
 	identities []string
 	// seesVMs says that it runs on a hypervisor and names VMs in the label "domain". Otherwise it describes the machine that it runs on.
 	seesVMs bool
 
 	ofVM, ofHost func(builder) []query
-	// mend, if there is one, makes what it says of the VMs agree with what the daemon would have read.
-	mend func(*reading, map[*guest]columns)
+	// correct, if there is one, makes what it says of the VMs agree with what the daemon would have read.
+	correct func(*reading, map[*guest]columns)
 }
 
 // vmName returns the name of the VM that a hypervisor's series is about.
@@ -40,7 +40,7 @@ type query struct {
 	metricLabel        string // holds the rest of the metric's name
 }
 
-func gives(metric, expression string) query { return query{metric: metric, expression: expression} }
+func queryFor(metric, expression string) query { return query{metric: metric, expression: expression} }
 
 // The names for --preset.
 const (
@@ -55,16 +55,16 @@ func exporters() []*exporter {
 	return []*exporter{
 		{
 			name: ownMetrics, title: "qosd", seesVMs: true, ofVM: ownVM, ofHost: ownHost,
-			anchors: []string{"qosd_domain_info", "qosd_domain_cpu_cores", "qosd_workload_requests_per_second", "qosd_host_cpu_limit_cores"},
+			keyMetrics: []string{"qosd_domain_info", "qosd_domain_cpu_cores", "qosd_workload_requests_per_second", "qosd_host_cpu_limit_cores"},
 		},
 		{
-			name: libvirtMetrics, title: "a libvirt exporter", seesVMs: true, ofVM: libvirtVM, mend: mendLibvirt,
-			anchors:    []string{libvirtCPU, "libvirt_up"},
+			name: libvirtMetrics, title: "a libvirt exporter", seesVMs: true, ofVM: libvirtVM, correct: correctLibvirt,
+			keyMetrics: []string{libvirtCPU, "libvirt_up"},
 			identities: []string{"libvirt_domain_info_meta", "libvirt_domain_openstack_info", "libvirt_domain_interface_stats_info"},
 		},
 		{
 			name: nodeMetrics, title: "node_exporter", ofVM: nodeGuest, ofHost: nodeHost,
-			anchors:    []string{"node_memory_MemTotal_bytes", "node_cpu_seconds_total"},
+			keyMetrics: []string{"node_memory_MemTotal_bytes", "node_cpu_seconds_total"},
 			identities: []string{"node_uname_info", "node_dmi_info", "node_network_info"},
 		},
 	}
@@ -79,22 +79,22 @@ func libvirtVM(b builder) []query {
 	waited := b.total(b.rate(block+"read_time_seconds_total"), b.rate(block+"write_time_seconds_total"), b.rate(block+"flush_time_seconds_total"))
 	free := either(positive(b.mean(memory+"usable_bytes")), b.total(positive(b.mean(memory+"unused_bytes")), b.mean(memory+"disk_cache_bytes", memory+"disk_caches_bytes")))
 	return []query{
-		gives(series.CPU, b.rate(libvirtCPU)),
-		gives(series.CPULimit, positive(b.last(domain+"info_virtual_cpus"))),
-		gives(series.Steal, b.rate(domain+"vcpu_delay_seconds_total")),
-		gives(series.MemoryLimit, positive(b.last(domain+"info_memory_usage_bytes"))), // the balloon's size
-		gives(series.RSS, positive(b.mean(memory+"rss_bytes"))),
-		gives(series.Memory, binary(positive(b.mean(memory+"available_bytes")), "-", free)),
-		gives(balloonUpdated, b.last(memory+"last_update_timestamp_seconds")),
-		gives(series.SwapIn, b.rate(memory+"swap_in_bytes")),
-		gives(series.SwapOut, b.rate(memory+"swap_out_bytes")),
-		gives(series.MajorFaults, b.rate(memory+"major_fault_total")),
-		gives(series.DiskRead, b.rate(block+"read_bytes_total")),
-		gives(series.DiskWrite, b.rate(block+"write_bytes_total")),
-		gives(series.DiskRequests, requests),
-		gives(series.DiskLatency, binary(waited, "/", positive(requests))),
-		gives(series.NetRx, b.rate(domain+"interface_stats_receive_bytes_total")),
-		gives(series.NetTx, b.rate(domain+"interface_stats_transmit_bytes_total")),
+		queryFor(series.CPU, b.rate(libvirtCPU)),
+		queryFor(series.CPULimit, positive(b.last(domain+"info_virtual_cpus"))),
+		queryFor(series.Steal, b.rate(domain+"vcpu_delay_seconds_total")),
+		queryFor(series.MemoryLimit, positive(b.last(domain+"info_memory_usage_bytes"))), // the balloon's size
+		queryFor(series.RSS, positive(b.mean(memory+"rss_bytes"))),
+		queryFor(series.Memory, binary(positive(b.mean(memory+"available_bytes")), "-", free)),
+		queryFor(balloonUpdated, b.last(memory+"last_update_timestamp_seconds")),
+		queryFor(series.SwapIn, b.rate(memory+"swap_in_bytes")),
+		queryFor(series.SwapOut, b.rate(memory+"swap_out_bytes")),
+		queryFor(series.MajorFaults, b.rate(memory+"major_fault_total")),
+		queryFor(series.DiskRead, b.rate(block+"read_bytes_total")),
+		queryFor(series.DiskWrite, b.rate(block+"write_bytes_total")),
+		queryFor(series.DiskRequests, requests),
+		queryFor(series.DiskLatency, binary(waited, "/", positive(requests))),
+		queryFor(series.NetRx, b.rate(domain+"interface_stats_receive_bytes_total")),
+		queryFor(series.NetTx, b.rate(domain+"interface_stats_transmit_bytes_total")),
 	}
 }
 
@@ -102,18 +102,18 @@ func libvirtVM(b builder) []query {
 func nodeMachine(b builder) []query {
 	const cpu = "node_cpu_seconds_total"
 	return []query{
-		gives(series.CPU, b.with(`mode!~"idle|iowait|steal"`).rate(cpu)),
-		gives(series.CPULimit, b.aggregate("count", b.latest(b.with(`mode="idle"`).selector(cpu)))),
-		gives(series.MemoryLimit, b.last("node_memory_MemTotal_bytes")),
-		gives(series.Memory, binary(b.mean("node_memory_MemTotal_bytes"), "-", b.mean("node_memory_MemAvailable_bytes"))),
+		queryFor(series.CPU, b.with(`mode!~"idle|iowait|steal"`).rate(cpu)),
+		queryFor(series.CPULimit, b.aggregate("count", b.latest(b.with(`mode="idle"`).selector(cpu)))),
+		queryFor(series.MemoryLimit, b.last("node_memory_MemTotal_bytes")),
+		queryFor(series.Memory, binary(b.mean("node_memory_MemTotal_bytes"), "-", b.mean("node_memory_MemAvailable_bytes"))),
 	}
 }
 
 func nodeHost(b builder) []query {
 	return append(nodeMachine(b),
-		gives(series.CPUPressure, b.rate("node_pressure_cpu_waiting_seconds_total")),
-		gives(series.MemoryPressure, b.rate("node_pressure_memory_waiting_seconds_total")),
-		gives(series.IOPressure, b.rate("node_pressure_io_waiting_seconds_total")))
+		queryFor(series.CPUPressure, b.rate("node_pressure_cpu_waiting_seconds_total")),
+		queryFor(series.MemoryPressure, b.rate("node_pressure_memory_waiting_seconds_total")),
+		queryFor(series.IOPressure, b.rate("node_pressure_io_waiting_seconds_total")))
 }
 
 // nodeGuest counts whole disks and real interfaces only, since the others repeat their traffic.
@@ -123,14 +123,14 @@ func nodeGuest(b builder) []query {
 	requests := b.total(disks.rate("node_disk_reads_completed_total"), disks.rate("node_disk_writes_completed_total"))
 	waited := b.total(disks.rate("node_disk_read_time_seconds_total"), disks.rate("node_disk_write_time_seconds_total"))
 	return append(nodeMachine(b),
-		gives(series.Steal, b.with(`mode="steal"`).rate("node_cpu_seconds_total")),
-		gives(series.SwapIn, binary(b.rate("node_vmstat_pswpin"), "*", pageSize)),
-		gives(series.SwapOut, binary(b.rate("node_vmstat_pswpout"), "*", pageSize)),
-		gives(series.MajorFaults, b.rate("node_vmstat_pgmajfault")),
-		gives(series.DiskRead, disks.rate("node_disk_read_bytes_total")),
-		gives(series.DiskWrite, disks.rate("node_disk_written_bytes_total")),
-		gives(series.DiskRequests, requests),
-		gives(series.DiskLatency, binary(waited, "/", positive(requests))),
-		gives(series.NetRx, interfaces.rate("node_network_receive_bytes_total")),
-		gives(series.NetTx, interfaces.rate("node_network_transmit_bytes_total")))
+		queryFor(series.Steal, b.with(`mode="steal"`).rate("node_cpu_seconds_total")),
+		queryFor(series.SwapIn, binary(b.rate("node_vmstat_pswpin"), "*", pageSize)),
+		queryFor(series.SwapOut, binary(b.rate("node_vmstat_pswpout"), "*", pageSize)),
+		queryFor(series.MajorFaults, b.rate("node_vmstat_pgmajfault")),
+		queryFor(series.DiskRead, disks.rate("node_disk_read_bytes_total")),
+		queryFor(series.DiskWrite, disks.rate("node_disk_written_bytes_total")),
+		queryFor(series.DiskRequests, requests),
+		queryFor(series.DiskLatency, binary(waited, "/", positive(requests))),
+		queryFor(series.NetRx, interfaces.rate("node_network_receive_bytes_total")),
+		queryFor(series.NetTx, interfaces.rate("node_network_transmit_bytes_total")))
 }

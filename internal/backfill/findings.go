@@ -29,7 +29,7 @@ type Join struct {
 	Problem, Flag string // if it was not
 }
 
-func (f *Fleet) sumUp() {
+func (f *Fleet) summarise() {
 	s := &f.Findings
 	s.Hosts, s.VMs, s.From, s.To, s.Step = len(f.hosts), len(f.vms), f.grid.start, f.grid.end(), f.grid.step
 	onHosts, inVMs, unsized := map[*exporter]int{}, map[*exporter]int{}, 0

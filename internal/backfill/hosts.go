@@ -66,7 +66,7 @@ func (f *Fleet) dependencies(h *host) (remote []*vm) {
 }
 
 func (f *Fleet) readHost(ctx context.Context, h *host) (*fleet.Host, error) {
-	r, err := f.read(ctx, h, slices.Concat(h.vms, f.dependencies(h)), f.grid, f.newRoster)
+	r, err := f.read(ctx, h, slices.Concat(h.vms, f.dependencies(h)), f.grid, f.newServiceFilter)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (f *Fleet) readHost(ctx context.Context, h *host) (*fleet.Host, error) {
 	lastRows := map[string]int{}
 	for _, g := range r.guests {
 		if last := r.add(out, g); last >= 0 {
-			lastRows[g.Name], out.LeftOut = last, out.LeftOut+len(g.roster.refused)
+			lastRows[g.Name], out.LeftOut = last, out.LeftOut+len(g.serviceFilter.refused)
 		}
 	}
 	const goneAfter = 24 * time.Hour

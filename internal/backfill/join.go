@@ -25,8 +25,8 @@ type joiner struct {
 	addresses map[string]map[string]bool
 }
 
-// clue is something about a target that may be a VM's name.
-type clue struct {
+// match is the VMs that something about a target points to, such as its hostname.
+type match struct {
 	vms []*vm
 	by  string
 }
@@ -104,20 +104,20 @@ func shortName(name string) string {
 func (j *joiner) join(t *target) {
 	outcome := Join{Instance: t.instance(), Job: t.labels["job"]}
 	given, isGiven := j.given(t.labels)
-	clues := j.labelClues(t)
+	matches := j.matchesByLabel(t)
 	if isGiven {
-		clues = []clue{{j.named(given), "a flag"}}
-	} else if h := j.hypervisorOf(t); h != nil && !slices.ContainsFunc(clues, func(c clue) bool { return len(c.vms) > 0 }) {
+		matches = []match{{j.named(given), "a flag"}}
+	} else if h := j.hypervisorOf(t); h != nil && !slices.ContainsFunc(matches, func(c match) bool { return len(c.vms) > 0 }) {
 		if t.exporter != nil {
 			h.targets = append(h.targets, t)
 			return
 		}
-		clues = append(clues, clue{j.byAddress[strings.ToLower(t.instance())], "its address in the configuration"})
+		matches = append(matches, match{j.byAddress[strings.ToLower(t.instance())], "its address in the configuration"})
 		outcome.Problem = "it has the address of the host " + h.name
 	} else {
-		clues = append(clues, j.machineClues(t)...)
+		matches = append(matches, j.matchesByMachine(t)...)
 	}
-	v := j.choose(t, clues, &outcome)
+	v := j.choose(t, matches, &outcome)
 	if v == nil && (j.options.KeepUnjoined || len(j.hypervisors) == 0 || isGiven && outcome.Problem == "") {
 		v, outcome.By = j.standalone(t), "its own name; no hypervisor reports it"
 	}
@@ -141,9 +141,9 @@ func shellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// choose follows the first clue that points to one VM.
-func (j *joiner) choose(t *target, clues []clue, outcome *Join) *vm {
-	for _, c := range clues {
+// choose follows the first match that points to one VM.
+func (j *joiner) choose(t *target, matches []match, outcome *Join) *vm {
+	for _, c := range matches {
 		if len(c.vms) > 1 {
 			// Any label may say which host is meant.
 			if named := slices.DeleteFunc(slices.Clone(c.vms), func(v *vm) bool {
@@ -166,7 +166,7 @@ func (j *joiner) choose(t *target, clues []clue, outcome *Join) *vm {
 	return nil
 }
 
-// given returns the operator's word on the VM of some series.
+// given returns the VM that --join gives for some series.
 func (f *Fleet) given(l labels) (string, bool) {
 	value := l[f.options.VMLabel]
 	for _, key := range []string{l["domain"], value, withoutPort(value), l["instance"], withoutPort(l["instance"])} {
@@ -190,40 +190,40 @@ func (j *joiner) named(given string) []*vm {
 
 func (j *joiner) lookUp(name string) []*vm { return j.byName[strings.ToLower(name)] }
 
-// labelClues come from the labels that are there to name a VM.
-func (j *joiner) labelClues(t *target) (clues []clue) {
+// matchesByLabel come from the labels that are there to name a VM.
+func (j *joiner) matchesByLabel(t *target) (matches []match) {
 	for _, label := range slices.Backward(j.guestLabels()) {
 		if label != "instance" {
-			clues = append(clues, clue{j.lookUp(withoutPort(t.labels[label])), "the label " + label})
+			matches = append(matches, match{j.lookUp(withoutPort(t.labels[label])), "the label " + label})
 		}
 	}
-	return clues
+	return matches
 }
 
-// machineClues come from the machine that a target runs on, surest first.
-func (j *joiner) machineClues(t *target) []clue {
+// matchesByMachine come from the machine that a target runs on, surest first.
+func (j *joiner) matchesByMachine(t *target) []match {
 	address := strings.ToLower(t.address())
-	clues := []clue{
+	matches := []match{
 		{j.byAddress[strings.ToLower(t.instance())], "its address in the configuration"},
 		{j.byAddress[address], "its address in the configuration"},
 	}
 	for _, l := range j.machineOf(t) {
 		if l["__name__"] == "node_network_info" {
-			clues = append(clues, clue{j.lookUp(l["address"]), "its MAC address"})
+			matches = append(matches, match{j.lookUp(l["address"]), "its MAC address"})
 		}
-		clues = append(clues, clue{j.lookUp(l["product_uuid"]), "its UUID"})
+		matches = append(matches, match{j.lookUp(l["product_uuid"]), "its UUID"})
 	}
-	clues = append(clues, clue{j.lookUp(address), "its name"})
+	matches = append(matches, match{j.lookUp(address), "its name"})
 	if len(j.addresses["name "+shortName(address)]) <= 1 {
-		clues = append(clues, clue{j.lookUp(shortName(address)), "its name"})
+		matches = append(matches, match{j.lookUp(shortName(address)), "its name"})
 		for _, name := range j.hostnames(t) {
-			clues = append(clues, clue{j.lookUp(name), "its hostname"}, clue{j.lookUp(shortName(name)), "its hostname"})
+			matches = append(matches, match{j.lookUp(name), "its hostname"}, match{j.lookUp(shortName(name)), "its hostname"})
 		}
 	}
 	if job := t.labels["job"]; len(j.addresses["job "+job]) == 1 {
-		clues = append(clues, clue{j.lookUp(job), "its job"})
+		matches = append(matches, match{j.lookUp(job), "its job"})
 	}
-	return clues
+	return matches
 }
 
 // machineOf returns what node_exporter says of the machine that a target runs on.
@@ -257,7 +257,7 @@ func (j *joiner) hypervisorOf(t *target) *host {
 	return alike[0]
 }
 
-// nameOf returns the VM that some series' labels name, taken at their word.
+// nameOf returns the VM that some series' labels name, whether or not a hypervisor has it.
 func (f *Fleet) nameOf(l labels) string {
 	given, _ := f.given(l)
 	return source.VMName(cmp.Or(given[strings.IndexByte(given, '/')+1:], l["domain"], withoutPort(l[f.options.VMLabel])))

@@ -19,8 +19,8 @@ const (
 	longestMove = 6 * time.Hour
 )
 
-// sighting is a domain as one host reports it.
-type sighting struct {
+// domainOnHost is a domain as one host reports it.
+type domainOnHost struct {
 	host              *host
 	name, uuid, title string
 	domains, aliases  []string
@@ -29,16 +29,16 @@ type sighting struct {
 
 // findVMs makes the hosts that the hypervisors' exporters run on, and their VMs.
 func (f *Fleet) findVMs(ctx context.Context, targets []*target) error {
-	var all []*sighting
+	var all []*domainOnHost
 	hypervisors := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.exporter == nil || !t.exporter.seesVMs })
 	for _, group := range groupBy(hypervisors, (*target).address) {
 		h := f.hostNamed(group[0].address())
 		h.targets = group
-		all = append(all, h.sightings()...)
+		all = append(all, h.domainsSeen()...)
 	}
-	byName := groupBy(all, func(s *sighting) string { return s.name })
-	shared := slices.Concat(slices.DeleteFunc(slices.Clone(byName), func(same []*sighting) bool { return len(same) < 2 })...)
-	for _, onHost := range groupBy(shared, func(s *sighting) string { return s.host.name }) {
+	byName := groupBy(all, func(s *domainOnHost) string { return s.name })
+	shared := slices.Concat(slices.DeleteFunc(slices.Clone(byName), func(same []*domainOnHost) bool { return len(same) < 2 })...)
+	for _, onHost := range groupBy(shared, func(s *domainOnHost) string { return s.host.name }) {
 		if err := f.readRunning(ctx, onHost); err != nil {
 			return fmt.Errorf("looking for migrations: %w", err)
 		}
@@ -59,15 +59,15 @@ func (f *Fleet) hostNamed(name string) *host {
 	return f.hosts[i]
 }
 
-func (h *host) sightings() []*sighting {
-	byName := map[string]*sighting{}
+func (h *host) domainsSeen() []*domainOnHost {
+	byName := map[string]*domainOnHost{}
 	for _, t := range h.targets {
 		for _, l := range t.described {
 			name := t.exporter.vmName(l)
 			if name == "" {
 				continue
 			}
-			s := cmp.Or(byName[name], &sighting{host: h, name: name})
+			s := cmp.Or(byName[name], &domainOnHost{host: h, name: name})
 			if !slices.Contains(s.domains, l["domain"]) {
 				s.domains = append(s.domains, l["domain"])
 			}
@@ -80,13 +80,13 @@ func (h *host) sightings() []*sighting {
 }
 
 // readRunning finds the rows in which some domains of one host used any CPU.
-func (f *Fleet) readRunning(ctx context.Context, sightings []*sighting) error {
-	byName := map[string]*sighting{}
+func (f *Fleet) readRunning(ctx context.Context, domainsSeen []*domainOnHost) error {
+	byName := map[string]*domainOnHost{}
 	var domains []string
-	for _, s := range sightings {
+	for _, s := range domainsSeen {
 		s.running, byName[s.name], domains = make([]bool, f.grid.rows), s, append(domains, s.domains...)
 	}
-	for _, t := range sightings[0].host.targets {
+	for _, t := range domainsSeen[0].host.targets {
 		queries := t.exporter.ofVM(f.builderFor([]*target{t}).with(oneOf("domain", domains...)).keeping("domain"))
 		cpu := queries[slices.IndexFunc(queries, func(q query) bool { return q.metric == series.CPU })]
 		streams, err := f.evaluate(ctx, cpu, f.grid)
@@ -104,42 +104,42 @@ func (f *Fleet) readRunning(ctx context.Context, sightings []*sighting) error {
 	return nil
 }
 
-// track is the sightings that are one VM, with the one that it is taken to be in each row.
-type track struct {
-	sightings []*sighting
-	at        []*sighting // nil while it is not running
+// sameVM is the domains on several hosts that are one VM, with the one that it is taken to be in each row.
+type sameVM struct {
+	domainsSeen []*domainOnHost
+	at          []*domainOnHost // nil while it is not running
 }
 
 // identify tells apart the VMs among the domains of one name. They are one VM
 // if they took over from each other, and several if they ran side by side.
-func identify(same []*sighting, g grid) (tracks []*track) {
-	start := func(s *sighting) int { return slices.Index(s.running, true) }
-	if slices.ContainsFunc(same, func(s *sighting) bool { return start(s) >= 0 }) {
+func identify(same []*domainOnHost, g grid) (vms []*sameVM) {
+	start := func(s *domainOnHost) int { return slices.Index(s.running, true) }
+	if slices.ContainsFunc(same, func(s *domainOnHost) bool { return start(s) >= 0 }) {
 		// A migration often leaves a definition behind, which never runs.
-		same = slices.DeleteFunc(slices.Clone(same), func(s *sighting) bool { return start(s) < 0 })
+		same = slices.DeleteFunc(slices.Clone(same), func(s *domainOnHost) bool { return start(s) < 0 })
 	}
-	slices.SortStableFunc(same, func(a, b *sighting) int { return start(a) - start(b) })
+	slices.SortStableFunc(same, func(a, b *domainOnHost) int { return start(a) - start(b) })
 	for _, s := range same {
-		var best *track
+		var best *sameVM
 		least := 0
-		for _, t := range tracks {
+		for _, t := range vms {
 			if gap, ok := t.continuedBy(s, g); ok && (best == nil || gap < least) {
 				best, least = t, gap
 			}
 		}
 		if best == nil {
-			best = &track{at: make([]*sighting, len(s.running))}
-			tracks = append(tracks, best)
+			best = &sameVM{at: make([]*domainOnHost, len(s.running))}
+			vms = append(vms, best)
 		}
 		best.add(s)
 	}
-	return tracks
+	return vms
 }
 
-// continuedBy reports whether a sighting that starts no earlier can be the same VM, and after how many rows of not running.
-func (t *track) continuedBy(s *sighting, g grid) (gap int, ok bool) {
+// continuedBy reports whether a domain that starts no earlier can be the same VM, and after how many rows of not running.
+func (t *sameVM) continuedBy(s *domainOnHost, g grid) (gap int, ok bool) {
 	proven := false
-	for _, other := range t.sightings {
+	for _, other := range t.domainsSeen {
 		if s.uuid != "" && other.uuid != "" && s.uuid != other.uuid {
 			return 0, false
 		}
@@ -162,8 +162,8 @@ func (t *track) continuedBy(s *sighting, g grid) (gap int, ok bool) {
 }
 
 // add gives a handover to the host that had the VM before, but for its last row.
-func (t *track) add(s *sighting) {
-	t.sightings = append(t.sightings, s)
+func (t *sameVM) add(s *domainOnHost) {
+	t.domainsSeen = append(t.domainsSeen, s)
 	for row, running := range s.running {
 		keeps := row > 0 && t.at[row-1] == s && (row+1 == len(t.at) || s.running[row+1])
 		takesOver := row+1 < len(t.at) && s.running[row+1] && t.at[row+1] == nil
@@ -173,7 +173,7 @@ func (t *track) add(s *sighting) {
 	}
 }
 
-func (f *Fleet) addVM(t *track) {
+func (f *Fleet) addVM(t *sameVM) {
 	v := &vm{}
 	for row, s := range t.at {
 		if s != nil && (len(v.stays) == 0 || v.lastHost() != s.host) {
@@ -181,15 +181,15 @@ func (f *Fleet) addVM(t *track) {
 		}
 	}
 	if len(v.stays) == 0 {
-		v.stays = []stay{{host: t.sightings[0].host}}
+		v.stays = []stay{{host: t.domainsSeen[0].host}}
 	}
 	v.stays[0].from = time.Time{}
 	var uuid, title string
-	for _, s := range t.sightings {
+	for _, s := range t.domainsSeen {
 		uuid, title, v.aliases = cmp.Or(uuid, s.uuid), cmp.Or(title, s.title), append(v.aliases, s.aliases...)
 		v.domains = append(v.domains, s.domains...)
 	}
-	f.register(v, t.sightings[0].name, uuid, title)
+	f.register(v, t.domainsSeen[0].name, uuid, title)
 }
 
 // register names a VM and lists it on its hosts.

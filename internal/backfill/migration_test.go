@@ -22,9 +22,9 @@ func TestDomainsOfOneNameAreToldApart(t *testing.T) {
 		"a definition left over": {"?...... ?xxxxxx", "111111"},
 		"off for a long time":    {"?x" + strings.Repeat(".", 31) + " ?" + strings.Repeat(".", 31) + "x", "0" + strings.Repeat(".", 31) + " " + strings.Repeat(".", 31) + "1"},
 	} {
-		var same []*sighting
+		var same []*domainOnHost
 		for i, text := range strings.Fields(c.domains) {
-			s := &sighting{host: &host{name: string(rune('0' + i))}, uuid: strings.Trim(text[:1], "?")}
+			s := &domainOnHost{host: &host{name: string(rune('0' + i))}, uuid: strings.Trim(text[:1], "?")}
 			for _, r := range text[1:] {
 				s.running = append(s.running, r == 'x')
 			}

@@ -15,19 +15,19 @@ func ownVM(b builder) (queries []query) {
 		case m.Of == metrics.OfVM:
 			queries = append(queries, ownPrimitive(b, m))
 		case d.Basis == series.TimeOfRequests || d.Basis == series.ShareOfRequests:
-			queries = append(queries, gives(m.Metric, services.weighted(m.Family, throughput)))
+			queries = append(queries, queryFor(m.Metric, services.weighted(m.Family, throughput)))
 		default:
-			queries = append(queries, gives(m.Metric, services.mean(m.Family)))
+			queries = append(queries, queryFor(m.Metric, services.mean(m.Family)))
 		}
 		if m.Objective != "" {
-			queries = append(queries, gives(objectiveOf+m.Metric, services.last(m.Objective)))
+			queries = append(queries, queryFor(objectiveOf+m.Metric, services.last(m.Objective)))
 		}
 	}
 	return append(queries,
 		query{expression: services.keeping("qos").mean("qosd_declared_qos"), metricLabel: "qos"},
 		query{expression: services.keeping("primitive").mean("qosd_service_primitive"), metricLabel: "primitive"},
 		query{expression: b.keeping("primitive").mean("qosd_domain_primitive"), metricLabel: "primitive"},
-		gives(answered, b.aggregate("min", over("max_over_time", b.with(`domain!=""`, `kind!="libvirt"`).selector("qosd_source_up"), max(b.step, b.scrape*3/2)))))
+		queryFor(answered, b.aggregate("min", over("max_over_time", b.with(`domain!=""`, `kind!="libvirt"`).selector("qosd_source_up"), max(b.step, b.scrape*3/2)))))
 }
 
 func ownHost(b builder) (queries []query) {
@@ -41,7 +41,7 @@ func ownHost(b builder) (queries []query) {
 
 func ownPrimitive(b builder, m metrics.Measurement) query {
 	if role := series.Describe(m.Metric).Role; role == series.Limit || m.Metric == series.PinGroup {
-		return gives(m.Metric, b.last(m.Family))
+		return queryFor(m.Metric, b.last(m.Family))
 	}
-	return gives(m.Metric, b.mean(m.Family))
+	return queryFor(m.Metric, b.mean(m.Family))
 }

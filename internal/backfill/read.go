@@ -42,23 +42,23 @@ func (c columns) at(metric string, row int) float64 {
 // guest is the history of one VM, on whichever hosts it ran.
 type guest struct {
 	*vm
-	own      columns
-	services map[string]columns
-	roster   *roster
+	own           columns
+	services      map[string]columns
+	serviceFilter *serviceFilter
 }
 
-// roster holds the services of a VM that the configuration lets in. As in the
+// serviceFilter holds the services of a VM that the configuration lets in. As in the
 // daemon, a service needs traffic to get a place, and then keeps it.
-type roster struct {
+type serviceFilter struct {
 	rules             settings.Services
 	admitted, refused map[string]bool
 }
 
-func (f *Fleet) newRoster(v *vm) *roster {
-	return &roster{f.options.Config.Guest(v.Name, v.UUID, nil).Services, map[string]bool{}, map[string]bool{}}
+func (f *Fleet) newServiceFilter(v *vm) *serviceFilter {
+	return &serviceFilter{f.options.Config.Guest(v.Name, v.UUID, nil).Services, map[string]bool{}, map[string]bool{}}
 }
 
-func (r *roster) admit(service string) bool {
+func (r *serviceFilter) admit(service string) bool {
 	switch {
 	case r.admitted[service]:
 	case len(r.admitted) < int(r.rules.Max) && r.rules.Wants(service):
@@ -74,7 +74,7 @@ func (g *guest) of(service string) columns {
 	if service == "" {
 		return g.own
 	}
-	if g.services[service] == nil && g.roster.admit(service) {
+	if g.services[service] == nil && g.serviceFilter.admit(service) {
 		g.services[service] = columns{}
 	}
 	return g.services[service]
@@ -91,10 +91,10 @@ type reading struct {
 
 // read reads some rows of a host. A VM that ends up here is read on its earlier hosts too,
 // and so is one that was never here.
-func (f *Fleet) read(ctx context.Context, h *host, vms []*vm, g grid, rosterOf func(*vm) *roster) (*reading, error) {
+func (f *Fleet) read(ctx context.Context, h *host, vms []*vm, g grid, filterOf func(*vm) *serviceFilter) (*reading, error) {
 	r := &reading{Fleet: f, grid: g, host: h, own: columns{}}
 	for _, v := range vms {
-		r.guests = append(r.guests, &guest{v, columns{}, map[string]columns{}, rosterOf(v)})
+		r.guests = append(r.guests, &guest{v, columns{}, map[string]columns{}, filterOf(v)})
 	}
 	for _, e := range f.exporters {
 		read := r.readGuestMachines
@@ -222,8 +222,8 @@ func (r *reading) readHypervisors(ctx context.Context, e *exporter) error {
 			return err
 		}
 	}
-	if e.mend != nil {
-		e.mend(r, own)
+	if e.correct != nil {
+		e.correct(r, own)
 	}
 	for g, read := range own {
 		for metric, values := range read {
@@ -276,11 +276,11 @@ func (r *reading) readGuestMachines(ctx context.Context, e *exporter) error {
 	targets, byKey := r.guestTargets(e)
 	for _, group := range byScrape(targets, e) {
 		for i, q := range e.ofVM(r.builderFor(group)) {
-			needy := slices.DeleteFunc(slices.Clone(group), func(t *target) bool { return complete(byKey[r.keyOf(t.labels)].own[q.metric]) })
-			if len(needy) == 0 {
+			lacking := slices.DeleteFunc(slices.Clone(group), func(t *target) bool { return complete(byKey[r.keyOf(t.labels)].own[q.metric]) })
+			if len(lacking) == 0 {
 				continue
 			}
-			queries := e.ofVM(r.builderFor(needy).keeping(r.guestLabels()...))
+			queries := e.ofVM(r.builderFor(lacking).keeping(r.guestLabels()...))
 			err := r.run(ctx, queries[i:i+1], func(metric string, s stream) {
 				if g := byKey[r.keyOf(s.labels)]; g != nil {
 					g.own.fill(metric, s.values)

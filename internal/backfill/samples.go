@@ -25,10 +25,10 @@ func (f *Fleet) Samples(ctx context.Context, hostName string) (iter.Seq2[series.
 	if err != nil {
 		return nil, err
 	}
-	m := &merger{Fleet: f, hosts: hosts, rosters: map[*vm]*roster{}, uses: map[string]int{}, customRosters: map[string]*roster{}}
+	m := &merger{Fleet: f, hosts: hosts, filters: map[*vm]*serviceFilter{}, uses: map[string]int{}, customFilters: map[string]*serviceFilter{}}
 	for _, h := range hosts {
 		for _, v := range m.vmsOf(h) {
-			m.rosters[v] = f.newRoster(v)
+			m.filters[v] = f.newServiceFilter(v)
 			m.uses[v.Name]++
 		}
 	}
@@ -54,9 +54,9 @@ func (f *Fleet) Samples(ctx context.Context, hostName string) (iter.Seq2[series.
 type merger struct {
 	*Fleet
 	hosts         []*host
-	rosters       map[*vm]*roster
-	customRosters map[string]*roster // of the VMs that only the operator's queries know
-	uses          map[string]int     // of each name
+	filters       map[*vm]*serviceFilter
+	customFilters map[string]*serviceFilter // of the VMs that only the operator's queries know
+	uses          map[string]int            // of each name
 }
 
 // vmsOf leaves a VM that migrated to its last host, if that is read too.
@@ -81,7 +81,7 @@ func (m *merger) page(ctx context.Context, g grid) (series.Block, error) {
 	b := series.Block{Times: g.times(), Columns: map[series.Name][]float64{}}
 	hypervisors := slices.DeleteFunc(slices.Clone(m.hosts), func(h *host) bool { return len(h.targets) == 0 })
 	for _, h := range m.hosts {
-		r, err := m.read(ctx, h, m.vmsOf(h), g, func(v *vm) *roster { return m.rosters[v] })
+		r, err := m.read(ctx, h, m.vmsOf(h), g, func(v *vm) *serviceFilter { return m.filters[v] })
 		if err != nil {
 			return b, err
 		}
@@ -108,17 +108,17 @@ func (m *merger) page(ctx context.Context, g grid) (series.Block, error) {
 
 // custom runs one of the operator's queries.
 func (m *merger) custom(ctx context.Context, metric string, g grid) (map[series.Name][]float64, error) {
-	streams, err := m.evaluate(ctx, gives(metric, m.options.Queries[metric]), g)
+	streams, err := m.evaluate(ctx, queryFor(metric, m.options.Queries[metric]), g)
 	b := series.Block{Columns: map[series.Name][]float64{}}
 	for _, s := range streams {
 		name, service := m.nameOf(s.labels), source.ServiceName(s.labels["service_name"])
 		if name == "" {
 			return nil, fmt.Errorf("a result for %s has neither the label domain nor %s to name its VM", metric, m.options.VMLabel)
 		}
-		if m.customRosters[name] == nil {
-			m.customRosters[name] = m.newRoster(&vm{VM: series.VM{Name: name}})
+		if m.customFilters[name] == nil {
+			m.customFilters[name] = m.newServiceFilter(&vm{VM: series.VM{Name: name}})
 		}
-		if service == "" || m.customRosters[name].admit(service) {
+		if service == "" || m.customFilters[name].admit(service) {
 			if err := addColumn(b, series.Join(name, service, metric), s.values); err != nil {
 				return nil, err
 			}

@@ -16,11 +16,11 @@ import (
 
 // target is something that Prometheus scrapes, and one kind of metrics that it has.
 type target struct {
-	exporter *exporter // nil for a guest's request and JVM metrics
-	labels   labels    // those that all its series share
-	anchor   string    // one of its metrics
+	exporter  *exporter // nil for a guest's request and JVM metrics
+	labels    labels    // those that all its series share
+	keyMetric string    // one of its metrics
 
-	described []labels // the series of its exporter's anchors and identities
+	described []labels // the series of its exporter's key metrics and identities
 
 	catalog convention.Catalog
 
@@ -42,7 +42,7 @@ func withoutPort(instance string) string {
 // add takes note of one of the target's series.
 func (t *target) add(l labels) {
 	if t.labels == nil {
-		t.labels, t.anchor = maps.Clone(l), l["__name__"]
+		t.labels, t.keyMetric = maps.Clone(l), l["__name__"]
 	}
 	job := t.labels["job"]
 	maps.DeleteFunc(t.labels, func(name, value string) bool { return l[name] != value })
@@ -69,14 +69,14 @@ func (f *Fleet) findTargets(ctx context.Context) (all []*target, err error) {
 			continue
 		}
 		found := map[string]*target{}
-		for _, name := range slices.Concat(e.anchors, e.identities) {
+		for _, name := range slices.Concat(e.keyMetrics, e.identities) {
 			b := f.builder()
 			if name == "node_cpu_seconds_total" {
 				b = b.with(`mode="idle"`, `cpu=~"0|"`)
 			}
 			err := f.eachSeries(ctx, b.selector(name), func(l labels) {
 				key := l.keyOf(f.keyLabels(e))
-				if found[key] == nil && slices.Contains(e.anchors, name) {
+				if found[key] == nil && slices.Contains(e.keyMetrics, name) {
 					found[key] = &target{exporter: e}
 				}
 				if t := found[key]; t != nil {
@@ -111,14 +111,11 @@ func (f *Fleet) eachSeries(ctx context.Context, selector string, each func(label
 	return nil
 }
 
-var (
-	candidate = regexp.MustCompile("^(?:" + convention.Candidates + ")$")
-	// ofMachines matches the metrics of which a fleet has most, and which are not worth listing.
-	ofMachines = regexp.MustCompile("^(qosd|node|libvirt|container|kube|scrape|process|go)_")
-)
+// ofMachines matches the metrics of which a fleet has most, and which are not worth listing.
+var ofMachines = regexp.MustCompile("^(qosd|node|libvirt|container|kube|scrape|process|go)_")
 
 func mayDescribeRequests(name string) bool {
-	return candidate.MatchString(name) && (!ofMachines.MatchString(name) || strings.Contains(name, "_http_"))
+	return convention.IsCandidate(name) && (!ofMachines.MatchString(name) || strings.Contains(name, "_http_"))
 }
 
 // findEndpoints lists the targets that have request or JVM metrics.
@@ -143,9 +140,9 @@ func (f *Fleet) findEndpoints(ctx context.Context) ([]*target, error) {
 	return slices.DeleteFunc(sortedValues(found), func(t *target) bool {
 		inputs := f.plan(nil, t).Inputs
 		if len(inputs) > 0 {
-			t.anchor = inputs[0].Metric
-			if histogram, _, ok := f.nativePart(t.anchor); ok {
-				t.anchor = histogram
+			t.keyMetric = inputs[0].Metric
+			if histogram, _, ok := f.nativePart(t.keyMetric); ok {
+				t.keyMetric = histogram
 			}
 		}
 		return len(inputs) == 0
@@ -208,14 +205,14 @@ func (f *Fleet) timeTargets(ctx context.Context, all []*target) ([]*target, erro
 	const chunks = 336
 	step := max(time.Minute, (f.options.To.Sub(f.from()) / chunks).Round(time.Minute))
 	g := newGrid(f.from(), f.options.To.Add(step-1), step)
-	for _, group := range groupBy(all, func(t *target) string { return t.anchor }) {
+	for _, group := range groupBy(all, func(t *target) string { return t.keyMetric }) {
 		b := f.builder().with(instances(group)).keeping("instance")
-		if strings.HasSuffix(group[0].anchor, "_bucket") {
+		if strings.HasSuffix(group[0].keyMetric, "_bucket") {
 			b = b.with(`le="+Inf"`)
 		}
-		counts, err := f.server.evaluate(ctx, b.aggregate("max", over("count_over_time", b.selector(group[0].anchor), step)), g)
+		counts, err := f.server.evaluate(ctx, b.aggregate("max", over("count_over_time", b.selector(group[0].keyMetric), step)), g)
 		if err != nil {
-			return nil, fmt.Errorf("looking for %s: %w", group[0].anchor, err)
+			return nil, fmt.Errorf("looking for %s: %w", group[0].keyMetric, err)
 		}
 		byInstance := map[string][]float64{}
 		for _, s := range counts {
@@ -242,11 +239,11 @@ func (f *Fleet) timeTargets(ctx context.Context, all []*target) ([]*target, erro
 
 // scrapeInterval returns the usual time between a target's last scrapes, which lie within some time of its end.
 func (f *Fleet) scrapeInterval(ctx context.Context, t *target, within time.Duration) (time.Duration, error) {
-	selector := f.builder().with(oneOf("instance", t.instance())).selector(t.anchor)
+	selector := f.builder().with(oneOf("instance", t.instance())).selector(t.keyMetric)
 	for _, length := range []time.Duration{10 * time.Minute, 3 * time.Hour} {
 		times, err := f.server.scrapeTimes(ctx, selector, within+length, t.last)
 		if err != nil {
-			return 0, fmt.Errorf("reading %s: %w", t.anchor, err)
+			return 0, fmt.Errorf("reading %s: %w", t.keyMetric, err)
 		}
 		if len(times) > 2 {
 			gaps := make([]float64, len(times)-1)

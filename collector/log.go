@@ -6,19 +6,19 @@ import (
 	"qosd/series"
 )
 
-// journal logs when a source's health changes, and not every interval. A new
+// healthLog logs when a source's health changes, and not every interval. A new
 // wording is no change, or a guest could fill the log.
-type journal struct {
+type healthLog struct {
 	logger *slog.Logger
 	last   map[[3]string]condition
 }
 
-type condition struct{ down, troubled bool }
+type condition struct{ down, incomplete bool }
 
-func (j *journal) changes(sources []series.Source) {
+func (j *healthLog) changes(sources []series.Source) {
 	now := make(map[[3]string]condition, len(sources))
 	for _, s := range sources {
-		key, c := [3]string{s.Kind, s.VM, s.Name}, condition{down: !s.Up, troubled: s.Problem != ""}
+		key, c := [3]string{s.Kind, s.VM, s.Name}, condition{down: !s.Up, incomplete: s.Problem != ""}
 		if now[key] = c; c == j.last[key] {
 			continue
 		}
@@ -26,7 +26,7 @@ func (j *journal) changes(sources []series.Source) {
 		switch {
 		case c.down:
 			logger.Warn("Source is down", "problem", s.Problem, "advice", s.Advice)
-		case c.troubled:
+		case c.incomplete:
 			logger.Info("Source is incomplete", "problem", s.Problem, "advice", s.Advice)
 		default:
 			logger.Info("Source has recovered")
@@ -35,7 +35,7 @@ func (j *journal) changes(sources []series.Source) {
 	j.last = now
 }
 
-func (j *journal) gap(t tick) {
+func (j *healthLog) gap(t tick) {
 	if t.step != 0 {
 		j.logger.Warn("The clock stepped; leaving a gap", "by", t.step)
 	} else {

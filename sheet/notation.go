@@ -1,11 +1,11 @@
 package sheet
 
-// convention learns which of two ways of writing a file follows, such as
+// notation learns which of two ways of writing a file follows, such as
 // decimal points or decimal commas, from the cells that can be read only one way.
-type convention struct {
-	proof    [2]Cell // the first cell that can be read only that way
-	doubt    Cell    // the first whose value depends on the way
-	doubtful []alternative
+type notation struct {
+	proof          [2]Cell // the first cell that can be read only that way
+	firstAmbiguous Cell    // the first whose value depends on the way
+	ambiguous      []alternative
 }
 
 // alternative is the value of a cell if the file follows the second way.
@@ -14,21 +14,21 @@ type alternative struct {
 	value float64
 }
 
-// reading is the value of a cell under one convention, if it has one.
+// reading is the value of a cell under one notation, if it has one.
 type reading struct {
 	value float64
 	ok    bool
 }
 
-func (c *convention) proven(way int) bool { return c.proof[way].Text != "" }
+func (c *notation) proven(way int) bool { return c.proof[way].Text != "" }
 
 // unsettled reports whether some value depends on a way that no cell has shown.
-func (c *convention) unsettled() bool { return len(c.doubtful) > 0 }
+func (c *notation) unsettled() bool { return len(c.ambiguous) > 0 }
 
 // store sets *dst from a cell that has at least one reading. While the
-// convention is unknown it uses the first, and corrects that when a later cell
+// notation is unknown it uses the first, and corrects that when a later cell
 // proves the second. If the cell contradicts an earlier one, it returns that one.
-func (c *convention) store(dst *float64, cell Cell, readings [2]reading) (earlier Cell, ok bool) {
+func (c *notation) store(dst *float64, cell Cell, readings [2]reading) (earlier Cell, ok bool) {
 	way := 0
 	switch {
 	case readings[0] == readings[1]:
@@ -44,22 +44,22 @@ func (c *convention) store(dst *float64, cell Cell, readings [2]reading) (earlie
 		way = 1
 	case !c.proven(0):
 		if !c.unsettled() {
-			c.doubt = cell
+			c.firstAmbiguous = cell
 		}
-		c.doubtful = append(c.doubtful, alternative{dst, readings[1].value})
+		c.ambiguous = append(c.ambiguous, alternative{dst, readings[1].value})
 	}
 	*dst = readings[way].value
 	return Cell{}, true
 }
 
-func (c *convention) prove(way int, cell Cell) {
+func (c *notation) prove(way int, cell Cell) {
 	if c.proven(way) {
 		return
 	}
 	if way == 1 {
-		for _, a := range c.doubtful {
+		for _, a := range c.ambiguous {
 			*a.dst = a.value
 		}
 	}
-	c.proof[way], c.doubtful = cell, nil
+	c.proof[way], c.ambiguous = cell, nil
 }

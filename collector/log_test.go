@@ -11,7 +11,7 @@ import (
 
 func TestJournalLogsOnlyChanges(t *testing.T) {
 	var log strings.Builder
-	j := journal{logger: promslog.New(&promslog.Config{Writer: &log})}
+	j := healthLog{logger: promslog.New(&promslog.Config{Writer: &log})}
 	for _, problem := range []string{"", "refused", "timed out", "", ""} {
 		j.changes([]series.Source{{Kind: "jolokia", VM: "web", Up: problem == "", Problem: problem}})
 	}

@@ -1,7 +1,7 @@
 // Package servlet turns Tomcat's servlet counters into QoS, however they were read.
 //
 // Tomcat counts a request when it starts and times it when it ends, so time
-// over count is wrong just when it matters: stuck requests look fast. A Ledger
+// over count is wrong just when it matters: stuck requests look fast. A Tracker
 // therefore keeps track of the requests that are still open.
 package servlet
 
@@ -46,23 +46,23 @@ type Activity struct {
 	Ended float64 // with HTTP2, the requests that the connectors finished in the interval, or NaN
 }
 
-// Options configure a Ledger.
+// Options configure a Tracker.
 type Options struct {
 	Interval   time.Duration
 	StallAfter time.Duration     // zero to judge by each servlet's usual time
 	Paths      map[string]string // the start of a URL path -> its service
 }
 
-// Ledger follows the servlets of one server. It remembers only those of the
+// Tracker follows the servlets of one server. It remembers only those of the
 // latest reading.
-type Ledger struct {
+type Tracker struct {
 	options  Options
-	accounts map[string]*account // by service
-	apps     map[string]*app     // by URL path
+	servlets map[string]*state // by service
+	apps     map[string]*app   // by URL path
 }
 
-// account is one servlet's state.
-type account struct {
+// state is what is remembered of one servlet.
+type state struct {
 	Counters
 	requests, errors, millis source.Counter
 	usual                    float64 // seconds a request while nothing stalls, or NaN
@@ -70,22 +70,22 @@ type account struct {
 	threads                  source.Mean
 	identified               bool // a request was traced to it by its path
 
-	// The interval being closed. If known is false, only tally is of use.
+	// The interval that is ending. If known is false, only openRequests is of use.
 	known                    bool
 	arrived, failed, seconds float64
-	before                   tally
-	tally
+	before                   openRequests
+	openRequests
 }
 
-// tally counts open requests. It is fractional where they had to be shared out.
-type tally struct {
+// openRequests counts open requests. It is fractional where they had to be shared out.
+type openRequests struct {
 	open    float64
 	stalled float64 // of those
 	age     float64 // of the stalled ones, in all
 }
 
-// NewLedger returns a ledger that has seen nothing.
-func NewLedger(o Options) *Ledger { return &Ledger{options: o} }
+// NewTracker returns a tracker that has seen nothing.
+func NewTracker(o Options) *Tracker { return &Tracker{options: o} }
 
 // Polls are our own requests during an interval, where they go through one of
 // the application's servlets.
@@ -94,9 +94,9 @@ type Polls struct {
 	Count float64
 }
 
-// Close ends an interval of span seconds and writes each servlet's values to r.
+// EndInterval ends an interval of span seconds and writes each servlet's values to r.
 // If span is NaN, the counters serve only as the start of the next interval.
-func (l *Ledger) Close(r *source.Reading, span float64, servlets []Counters, now Activity, own Polls) {
+func (l *Tracker) EndInterval(r *source.Reading, span float64, servlets []Counters, now Activity, own Polls) {
 	r.ByServlet = true
 	l.update(servlets, span)
 	if own.Count > 0 {
@@ -107,11 +107,11 @@ func (l *Ledger) Close(r *source.Reading, span float64, servlets []Counters, now
 	l.Observe(servlets, now)
 	l.assign(now, span)
 	stalled := 0.0
-	for _, a := range l.accounts {
+	for _, a := range l.servlets {
 		stalled += a.stalled
 	}
 	blocked := math.Round(stalled) >= now.Limit
-	for service, a := range l.accounts {
+	for service, a := range l.servlets {
 		values, threads := r.Of(service), a.threads.Take()
 		if a.known {
 			values.Set(series.Threads, threads)
@@ -121,22 +121,22 @@ func (l *Ledger) Close(r *source.Reading, span float64, servlets []Counters, now
 }
 
 // update takes in the new totals.
-func (l *Ledger) update(servlets []Counters, span float64) {
-	accounts := make(map[string]*account, len(servlets))
+func (l *Tracker) update(servlets []Counters, span float64) {
+	states := make(map[string]*state, len(servlets))
 	for service, c := range merge(servlets) {
-		a := l.accounts[service]
+		a := l.servlets[service]
 		if a == nil || a.Epoch != c.Epoch {
-			a = &account{usual: math.NaN()}
+			a = &state{usual: math.NaN()}
 		}
 		// Copies, so that the reply can be freed.
 		c.Name, c.Class, c.App.Path = strings.Clone(c.Name), strings.Clone(c.Class), strings.Clone(c.App.Path)
-		a.Counters, a.before, a.tally = c, a.tally, tally{}
+		a.Counters, a.before, a.openRequests = c, a.openRequests, openRequests{}
 		// In a wrap the time keeps rising; after a reset it does not.
 		a.arrived, a.failed, a.seconds = a.requests.Rise32(c.Requests), a.errors.Rise32(c.Errors), a.millis.Rise(c.Millis)/1000
 		a.known = a.arrived/span <= source.MaxRequestRate && a.seconds/span <= source.MaxThreads
-		accounts[service] = a
+		states[service] = a
 	}
-	l.accounts = accounts
+	l.servlets = states
 	l.index()
 }
 
@@ -158,9 +158,9 @@ func (c Counters) service() string { return c.App.Prefix + source.ServiceName(c.
 
 // report writes the interval's values. Blocked means that stalled requests hold
 // every thread, so that requests for this servlet cannot even start.
-func (a *account) report(values source.Values, span float64, blocked bool) {
-	completed := a.due() - a.open
-	if completed < 0.05 { // what sharing out leaves over
+func (a *state) report(values source.Values, span float64, blocked bool) {
+	completed := a.couldHaveEnded() - a.open
+	if completed < 0.05 { // a remainder of dividing untraced requests among servlets
 		completed = 0
 	}
 	values.Set(series.Workload, a.arrived/span)
@@ -172,7 +172,7 @@ func (a *account) report(values source.Values, span float64, blocked bool) {
 		a.learn(mean)
 	}
 	if a.stalled > 0 && a.age > 0 {
-		// Stalled requests count with their age so far, unless that flatters.
+		// Stalled requests count with their age so far, unless that would lower the mean.
 		if bound := (a.seconds + a.age) / (completed + a.stalled); !(mean > bound) {
 			mean = bound
 		}
@@ -189,7 +189,7 @@ func (a *account) report(values source.Values, span float64, blocked bool) {
 }
 
 // learn follows the usual response time, which a stall must not raise.
-func (a *account) learn(mean float64) {
+func (a *state) learn(mean float64) {
 	switch {
 	case a.stalled+a.before.stalled >= 0.5 && !math.IsNaN(a.usual):
 		// Slowly all the same, or a servlet that has become slower would stall for ever.
@@ -202,8 +202,8 @@ func (a *account) learn(mean float64) {
 	}
 }
 
-// due returns how many requests could have ended in the interval.
-func (a *account) due() float64 {
+// couldHaveEnded returns how many requests could have ended in the interval.
+func (a *state) couldHaveEnded() float64 {
 	if !a.known {
 		return math.Abs(a.Requests)
 	}

@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// A service without traffic leaves after forgetAfter, or after yieldAfter if
+	// A service without traffic leaves after forgetAfter, or after replaceAfter if
 	// another wants its place.
-	forgetAfter = 24 * time.Hour
-	yieldAfter  = time.Hour
+	forgetAfter  = 24 * time.Hour
+	replaceAfter = time.Hour
 )
 
-// roster holds the services of one VM that are modelled. Places are kept, so the
-// set does not flap, and new names are rationed, so a guest that keeps renaming
-// its servlets cannot fill the history.
-type roster struct {
+// modelledServices are those of one VM that get models. A service stays while it
+// has traffic, so the set does not flap. New names are limited per day, so a
+// guest that keeps renaming its servlets cannot fill the history.
+type modelledServices struct {
 	active   map[string]time.Time // when each last had traffic
 	admitted []time.Time          // over the last forgetAfter, oldest first
 }
@@ -36,8 +36,8 @@ func hasTraffic(v source.Values) bool {
 	return v[series.Workload] > 0 || v[series.Throughput] > 0 || judged && v[series.Threads] > 0
 }
 
-// update gives places to the busiest of the new services with traffic.
-func (r *roster) update(services map[string]source.Values, rules settings.Services, now time.Time) {
+// update admits the busiest of the new services with traffic.
+func (r *modelledServices) update(services map[string]source.Values, rules settings.Services, now time.Time) {
 	if r.active == nil {
 		r.active = map[string]time.Time{}
 	}
@@ -67,19 +67,19 @@ func (r *roster) update(services map[string]source.Values, rules settings.Servic
 	}
 }
 
-// makeRoom drops the longest idle: any beyond the cap, which a reload may have
-// lowered, and for the waiting those that have been idle long enough.
-func (r *roster) makeRoom(limit, waiting int, now time.Time, busiest func(a, b string) int) {
+// makeRoom drops services, longest idle first: any beyond the limit, which a reload
+// may have lowered, and those idle for replaceAfter while others are waiting.
+func (r *modelledServices) makeRoom(limit, waiting int, now time.Time, busiest func(a, b string) int) {
 	for _, name := range slices.SortedFunc(maps.Keys(r.active), func(a, b string) int {
 		return cmp.Or(r.active[a].Compare(r.active[b]), busiest(b, a))
 	}) {
-		if len(r.active) > limit || len(r.active)+waiting > limit && now.Sub(r.active[name]) > yieldAfter {
+		if len(r.active) > limit || len(r.active)+waiting > limit && now.Sub(r.active[name]) > replaceAfter {
 			delete(r.active, name)
 		}
 	}
 }
 
-func (r *roster) has(name string) bool {
+func (r *modelledServices) has(name string) bool {
 	_, ok := r.active[name]
 	return ok
 }

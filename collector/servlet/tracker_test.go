@@ -16,7 +16,7 @@ var unknown = math.NaN()
 
 // shop is an application with the servlets cart and search, read every 30 s.
 type shop struct {
-	ledger       *Ledger
+	tracker      *Tracker
 	cart, search Counters
 }
 
@@ -24,7 +24,7 @@ type shop struct {
 func newShop(o Options) *shop {
 	o.Interval = 30 * time.Second
 	app := NewApp("Catalina", "//localhost/shop")
-	s := &shop{NewLedger(o), Counters{App: app, Name: "cart", Open: unknown}, Counters{App: app, Name: "SearchServlet", Open: unknown}}
+	s := &shop{NewTracker(o), Counters{App: app, Name: "cart", Open: unknown}, Counters{App: app, Name: "SearchServlet", Open: unknown}}
 	s.close(serving(0, "", 0))
 	s.cart.add(300, 30_000)
 	s.search.add(300, 30_000)
@@ -38,7 +38,7 @@ func (c *Counters) add(requests, millis float64) {
 
 func (s *shop) close(now Activity) (cart, search source.Values) {
 	r := source.NewReading()
-	s.ledger.Close(r, 30, []Counters{s.cart, s.search}, now, Polls{})
+	s.tracker.EndInterval(r, 30, []Counters{s.cart, s.search}, now, Polls{})
 	return r.Services["shop/cart"], r.Services["shop/SearchServlet"]
 }
 
@@ -150,7 +150,7 @@ func TestThreadsComeFromGaugesAlone(t *testing.T) {
 	for _, millis := range []float64{1000, 900_000} {
 		s := newShop(Options{Paths: map[string]string{"/shop/basket": "shop/cart"}})
 		for _, n := range []int{1, 2, 6} {
-			s.ledger.Observe(nil, serving(n, "/shop/basket/7", 0))
+			s.tracker.Observe(nil, serving(n, "/shop/basket/7", 0))
 		}
 		s.cart.add(300, millis)
 		s.search.add(1, 0)
@@ -184,7 +184,7 @@ func FuzzTrace(f *testing.F) {
 	f.Add("//localhost/shop##2", "org.shop.CartServlet", "/shop/cart;id=1")
 	f.Add("//example.org/", "jsp", "/a/index.jsp")
 	f.Fuzz(func(t *testing.T, module, name, path string) {
-		l, app := NewLedger(Options{}), NewApp("Catalina", module)
+		l, app := NewTracker(Options{}), NewApp("Catalina", module)
 		l.update([]Counters{{App: app, Name: name, Class: name, Requests: 1}}, 30)
 		if _, p := l.trace(path); p != nil && !strings.HasPrefix(path, app.Path) || !utf8.ValidString(app.Prefix) {
 			t.Errorf("the path is taken for one of %+v", app)

@@ -8,8 +8,8 @@ import (
 	"qosd/series"
 )
 
-// mendLibvirt allows for what the libvirt exporters pass on unchecked, or leave out.
-func mendLibvirt(r *reading, read map[*guest]columns) {
+// correctLibvirt allows for what the libvirt exporters pass on unchecked, or leave out.
+func correctLibvirt(r *reading, read map[*guest]columns) {
 	for _, c := range read {
 		dropStopped(c, r.grid)
 		dropStaleMemory(c, r.grid)
