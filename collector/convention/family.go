@@ -74,16 +74,16 @@ func (x index) complete(f *family) {
 	}
 	if f.counter == nil && !f.hasStatus(f.count) {
 		f.counter = x.sibling(name, func(name string, w words) bool {
-			return x.countsRequests(name) && !w.any(failureWords) && f.hasStatus(x[name]) && usable(name)
+			return x.countsRequests(name) && !w.hasAny(failureWords) && f.hasStatus(x[name]) && usable(name)
 		})
 	}
 	if f.errors == nil && !f.hasStatus(f.count) && !f.hasStatus(f.counter) {
-		f.errors = x.sibling(name, func(name string, w words) bool { return x.countsRequests(name) && w.any(failureWords) && usable(name) })
+		f.errors = x.sibling(name, func(name string, w words) bool { return x.countsRequests(name) && w.hasAny(failureWords) && usable(name) })
 	}
 	if f.open == nil && f.started == nil {
 		f.open = x.sibling(name, func(_ string, w words) bool {
 			// Micrometer's is a long task timer, whose count has had several names.
-			return w.any(openWords) && w.any(requestWords) && (w.unit() == 0 || w[len(w)-1:].any("count gcount"))
+			return w.hasAny(openWords) && w.hasAny(requestWords) && (w.unit() == 0 || w[len(w)-1:].hasAny("count gcount"))
 		})
 	}
 	if f.service == nil && f.serviceName == "" {

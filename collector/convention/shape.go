@@ -14,9 +14,14 @@ func split(name string) words {
 	return strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == ':' })
 }
 
-// any reports whether the name has one of the words, which are separated by spaces.
-func (w words) any(list string) bool {
-	return slices.ContainsFunc(strings.Fields(list), func(word string) bool { return slices.Contains(w, word) })
+// hasAny reports whether the name has one of the words, which are separated by spaces.
+func (w words) hasAny(list string) bool {
+	for word := range strings.SplitSeq(list, " ") {
+		if slices.Contains(w, word) {
+			return true
+		}
+	}
+	return false
 }
 
 const (
@@ -30,13 +35,13 @@ const (
 // unit returns the seconds in the unit that the name gives, or 0.
 func (w words) unit() float64 {
 	switch {
-	case w.any("seconds second secs sec s"):
+	case w.hasAny("seconds second secs sec s"):
 		return 1
-	case w.any("milliseconds millis msec ms"):
+	case w.hasAny("milliseconds millis msec ms"):
 		return 1e-3
-	case w.any("microseconds micros usec us"):
+	case w.hasAny("microseconds micros usec us"):
 		return 1e-6
-	case w.any("nanoseconds nanos ns"):
+	case w.hasAny("nanoseconds nanos ns"):
 		return 1e-9
 	}
 	return 0
@@ -45,16 +50,16 @@ func (w words) unit() float64 {
 // isNotAboutServing reports whether the name is about anything but whole requests that
 // this server answers: calls that it makes, its scrapes, a phase or a size.
 func (w words) isNotAboutServing() bool {
-	return w.any("client outgoing outbound upstream egress external sd remote promhttp scrape size bytes queue wait connect ttfb header") ||
-		w.any("db database sql jdbc redis mongo mongodb cache kafka s3 repository") && !w.any("http grpc")
+	return w.hasAny("client outgoing outbound upstream egress external sd remote promhttp scrape size bytes queue wait connect ttfb header") ||
+		w.hasAny("db database sql jdbc redis mongo mongodb cache kafka s3 repository") && !w.hasAny("http grpc")
 }
 
 // protocol tells what kind of request a metric with this name counts.
 func (w words) protocol(m *metric) protocol {
 	switch {
-	case w.any("grpc rpc") || m.has("grpc_method") || m.has("rpc_method"):
+	case w.hasAny("grpc rpc") || m.has("grpc_method") || m.has("rpc_method"):
 		return grpcRequests
-	case w.any("http") || shared(routeLabels, m) != nil:
+	case w.hasAny("http") || shared(routeLabels, m) != nil:
 		return httpRequests
 	}
 	return allRequests
@@ -63,8 +68,8 @@ func (w words) protocol(m *metric) protocol {
 // evidence counts the signs that a metric is about requests. Two are enough.
 func (w words) evidence(m *metric) int {
 	route := shared(routeLabels, m) != nil
-	return count(w.any(requestWords), w.any(servingWords), m.status() != "",
-		route || shared(methodLabels, m) != nil, route && w.any(durationWords))
+	return count(w.hasAny(requestWords), w.hasAny(servingWords), m.status() != "",
+		route || shared(methodLabels, m) != nil, route && w.hasAny(durationWords))
 }
 
 func count(signs ...bool) (n int) {
@@ -88,11 +93,11 @@ func (x index) byShape() []row {
 		m := x[name]
 		base, counts := strings.CutSuffix(name, "_count")
 		switch w := split(base); {
-		case w.isNotAboutServing() || w.any(openWords) || w.any(failureWords) || w.evidence(m) < 2:
+		case w.isNotAboutServing() || w.hasAny(openWords) || w.hasAny(failureWords) || w.evidence(m) < 2:
 		case counts && x[base+"_sum"] != nil:
-			if w.unit() > 0 || w.any(durationWords) {
+			if w.unit() > 0 || w.hasAny(durationWords) {
 				rows = append(rows, row{protocol: w.protocol(m), timer: base})
-				rank[base] = 100 + 4*w.evidence(m) + 2*count(x[base+"_bucket"] != nil) + count(w.any("http server"))
+				rank[base] = 100 + 4*w.evidence(m) + 2*count(x[base+"_bucket"] != nil) + count(w.hasAny("http server"))
 			}
 		case x.countsRequests(name) && (m.status() != "" || w.protocol(m) != allRequests):
 			rows = append(rows, row{protocol: w.protocol(m), counter: name})
@@ -110,8 +115,8 @@ func (x index) byShape() []row {
 func (x index) countsRequests(name string) bool {
 	w := split(name)
 	base, counts := strings.CutSuffix(name, "_count")
-	return len(w) > 0 && w[len(w)-1:].any("total requests responses count") && (!counts || x[base+"_sum"] == nil) &&
-		w.any(requestWords+" responses handled calls "+failureWords) && w.unit() == 0 && !w.any(durationWords+" started retries "+openWords)
+	return len(w) > 0 && w[len(w)-1:].hasAny("total requests responses count") && (!counts || x[base+"_sum"] == nil) &&
+		w.hasAny(requestWords+" responses handled calls "+failureWords) && w.unit() == 0 && !w.hasAny(durationWords+" started retries "+openWords)
 }
 
 // stem returns the words of a name that say whose requests it is about: "shop"
@@ -119,10 +124,10 @@ func (x index) countsRequests(name string) bool {
 func (w words) stem() (stem words) {
 	for i, word := range w {
 		one := w[i : i+1]
-		if one.unit() > 0 || one.any(requestWords+" response responses calls handling handled in total count "+durationWords+" "+failureWords+" "+openWords) {
+		if one.unit() > 0 || one.hasAny(requestWords+" response responses calls handling handled in total count "+durationWords+" "+failureWords+" "+openWords) {
 			break
 		}
-		if !one.any("http server api") {
+		if !one.hasAny("http server api") {
 			stem = append(stem, word)
 		}
 	}
