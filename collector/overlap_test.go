@@ -154,3 +154,11 @@ func TestRoutesThatMissMostRequestsAreReported(t *testing.T) {
 		}
 	})
 }
+
+func TestCheckSaysThatServletsAreLeftOut(t *testing.T) {
+	g := (&javaServer{routes: []string{"/cart"}}).guest(t, "/metrics")
+	findings := Check(t.Context(), guests{"web": g}.host())
+	if f := findings[0]; f.Kind != "jolokia" || !slices.Contains(f.Notes, "left out: 2 servlets, whose requests are read by route") {
+		t.Errorf("%+v", findings)
+	}
+}

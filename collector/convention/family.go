@@ -78,7 +78,9 @@ func (x index) complete(f *family) {
 		})
 	}
 	if f.errors == nil && !f.hasStatus(f.count) && !f.hasStatus(f.counter) {
-		f.errors = x.sibling(name, func(name string, w words) bool { return x.countsRequests(name) && w.hasAny(failureWords) && usable(name) })
+		f.errors = x.sibling(name, func(name string, w words) bool {
+			return x.countsRequests(name) && w.hasAny(failureWords) && usable(name)
+		})
 	}
 	if f.open == nil && f.started == nil {
 		f.open = x.sibling(name, func(_ string, w words) bool {
