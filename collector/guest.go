@@ -22,16 +22,25 @@ type guest struct {
 	settings settings.Guest
 	refused  error // what was wrong with its metadata
 	workers  []*worker
-	roster   roster
-	// latest holds each source's last reading that had services, also from before the VM was restarted.
-	latest map[sourceID]*source.Reading
+	modelled modelledServices
+	// latest describes each source's last reading that had services, also from before the VM was restarted.
+	latest map[sourceID]*description
 
 	resolved *settings.Host // what settings came from
 }
 
-type sourceID struct{ kind, label string }
+// description is what is remembered of a reading: all but its values.
+type description struct {
+	source.Capabilities
+	services []string // sorted
+}
 
-// configure takes in the latest word on the VM. It reports whether its workers
+func (d *description) has(service string) bool {
+	_, found := slices.BinarySearch(d.services, service)
+	return found
+}
+
+// configure applies the configuration and libvirt's latest description of the VM. It reports whether its workers
 // may have to change.
 func (g *guest) configure(c *settings.Host, d libvirt.Domain) bool {
 	old := g.domain
@@ -49,15 +58,15 @@ func (g *guest) configure(c *settings.Host, d libvirt.Domain) bool {
 	return true
 }
 
-// staff starts and stops workers to match the settings, and returns the new ones.
-func (g *guest) staff(ctx context.Context, interval time.Duration) (started []*worker) {
+// updateWorkers starts and stops workers to match the settings, and returns the new ones.
+func (g *guest) updateWorkers(ctx context.Context, interval time.Duration) (started []*worker) {
 	var wanted []spec
 	if g.domain.State == libvirt.Running {
 		wanted = specs(g.resolved, g.settings)
 	}
 	if wanted != nil {
-		maps.DeleteFunc(g.latest, func(id sourceID, _ *source.Reading) bool {
-			return !slices.ContainsFunc(wanted, func(s spec) bool { return id == sourceID{s.kind, s.label} })
+		maps.DeleteFunc(g.latest, func(id sourceID, _ *description) bool {
+			return !slices.ContainsFunc(wanted, func(s spec) bool { return id == s.id() })
 		})
 	}
 	old := g.workers
@@ -94,18 +103,22 @@ func (g *guest) record(ctx context.Context, s *series.Sample, now time.Time) {
 	outcomes := make([]outcome, len(g.workers))
 	for i, w := range g.workers {
 		outcomes[i] = w.end(ctx)
+		if r := outcomes[i].reading; r != nil && (len(r.Services) > 0 || g.latest[w.id()] == nil) {
+			g.latest[w.id()] = &description{r.Capabilities, slices.Sorted(maps.Keys(r.Services))}
+		}
 	}
+	g.dropDuplicates(outcomes)
 	all := combine(g.workers, outcomes)
 	if g.domain.State == libvirt.Stopped {
 		all.Stopped = []string{""}
 	}
-	maps.Copy(all.VM, g.domain.Values) // the hypervisor's word counts for more than the guest's
+	maps.Copy(all.VM, g.domain.Values) // the hypervisor's values replace the guest's
 	put(s, name, "", all.VM)
-	g.roster.update(all.Services, g.settings.Services, now)
+	g.modelled.update(all.Services, g.settings.Services, now)
 	for i, w := range g.workers {
 		s.Sources = append(s.Sources, g.report(w, outcomes[i], all))
 	}
-	for service := range g.roster.active {
+	for service := range g.modelled.active {
 		values, found := all.Services[service]
 		if !found && slices.ContainsFunc(all.Stopped, func(prefix string) bool { return strings.HasPrefix(service, prefix) }) {
 			values = outage()
@@ -119,9 +132,9 @@ func outage() source.Values { return source.Values{series.Availability: 0, serie
 // report returns a source's health. If nothing listens at its address, its
 // server is not running, and that is added to all as an outage of its services.
 func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source {
-	s, id := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.label, Duration: o.took}, sourceID{w.kind, w.label}
+	s := series.Source{Kind: w.kind, VM: g.domain.Name, Name: w.label, Duration: o.took}
 	if o.err != nil {
-		s.Services = g.undescribed(w, all)
+		s.Services = g.missingServices(w, all)
 		if fault, ok := errors.AsType[*source.Fault](o.err); ok && fault.Refused {
 			for _, service := range s.Services {
 				all.Services[service] = outage()
@@ -129,27 +142,23 @@ func (g *guest) report(w *worker, o outcome, all *source.Reading) series.Source 
 		}
 		return health(s, o.err, nil)
 	}
-	if len(o.reading.Services) > 0 || g.latest[id] == nil {
-		g.latest[id] = o.reading
-	}
 	for service, values := range o.reading.Services {
-		if hasTraffic(values) && !g.roster.has(w.prefix()+service) {
+		if hasTraffic(values) && !g.modelled.has(w.prefix()+service) {
 			s.LeftOut++
 		}
 	}
 	return health(s, nil, o.reading.Warning)
 }
 
-// undescribed lists the modelled services that a worker last described, and that are not in all.
-func (g *guest) undescribed(w *worker, all *source.Reading) (services []string) {
-	if last := g.latest[sourceID{w.kind, w.label}]; last != nil {
-		for service := range last.Services {
-			if service = w.prefix() + service; g.roster.has(service) && all.Services[service] == nil {
+// missingServices lists the modelled services that a worker last described, and that are not in all.
+func (g *guest) missingServices(w *worker, all *source.Reading) (services []string) {
+	if last := g.latest[w.id()]; last != nil {
+		for _, service := range last.services {
+			if service = w.prefix() + service; g.modelled.has(service) && all.Services[service] == nil {
 				services = append(services, service)
 			}
 		}
 	}
-	slices.Sort(services)
 	return services
 }
 

@@ -30,6 +30,15 @@ type head struct {
 	vms    []identity // of two with one name, the later has it
 }
 
+// shareVMs makes a head use another's list of VMs if the two are the same, as
+// they mostly are. Every stored block's head stays in memory.
+func (h *head) shareVMs(other head) {
+	same := func(a, b identity) bool { return a.id == b.id && a.uuid == b.uuid && a.name == b.name }
+	if h.origin == other.origin && slices.EqualFunc(h.vms, other.vms, same) {
+		h.origin, h.vms = other.origin, other.vms
+	}
+}
+
 func (h head) encode() []byte {
 	out := binary.AppendUvarint(appendString(nil, h.origin), uint64(len(h.times)))
 	var previous int64
@@ -91,6 +100,14 @@ type blockWriter struct {
 	planes      [planeCount][]byte
 }
 
+// newWriter returns a writer with room for the first group of about so many columns and rows.
+func (c codec) newWriter(columns, rows int) *blockWriter {
+	const usualName = 40 // bytes
+	columns = min(columns, groupColumns, groupCells/rows+1)
+	cells := func() []byte { return make([]byte, 0, columns*rows) }
+	return &blockWriter{codec: c, names: make([]byte, 0, columns*usualName), tags: cells(), planes: [planeCount][]byte{cells(), cells()}}
+}
+
 // add writes the column whose name is that of c and a suffix.
 func (w *blockWriter) add(c column, suffix string, cells ...cell) {
 	if w.columns >= groupColumns || len(w.tags) >= groupCells {
@@ -133,8 +150,9 @@ func (w *blockWriter) finish(h head) block {
 // join returns the intervals of several blocks as one. It holds one group of each at a time.
 func (c codec) join(parts ...*blockReader) (block, error) {
 	h := joinHeads(parts)
-	w, cells := blockWriter{codec: c}, make([]cell, len(h.times))
+	w, cells := c.newWriter(groupColumns, max(1, len(h.times))), make([]cell, len(h.times))
 	for _, p := range parts {
+		p.texts = parts[0].texts
 		p.next()
 	}
 	for {
@@ -174,7 +192,7 @@ func joinHeads(parts []*blockReader) (h head) {
 			vms[vm.id] = vm
 		}
 	}
-	h.vms = slices.SortedFunc(maps.Values(vms), bySeen)
+	h.vms = slices.SortedFunc(maps.Values(vms), byLastSeen)
 	return h
 }
 

@@ -119,9 +119,10 @@ func Presets() []string {
 	return slices.Compact(names)
 }
 
-// Candidates is a regular expression, anchored as in PromQL, that matches the
-// name of every metric that Find can choose unasked.
-const Candidates = `(?i).*(req|rq_|respon|http|rpc|api|handl|latency|duration|flight|second|milli|[_.](ms|us|ns|secs?|s)([_.]|$)|jvm|servlet|thread|connections|haproxy_backend).*`
+// IsCandidate reports whether Find might choose a metric without being told to.
+func IsCandidate(name string) bool { return candidates.MatchString(name) }
+
+var candidates = regexp.MustCompile(`(?i)(req|rq_|respon|http|rpc|api|handl|latency|duration|flight|second|milli|[_.](ms|us|ns|secs?|s)([_.]|$)|jvm|servlet|thread|connections|haproxy_backend)`)
 
 // Labels, and sets of labels, that may name a service, the best first.
 var (
@@ -152,7 +153,7 @@ var (
 )
 
 // notStreams leaves out connections that stay open, whose duration is no response time.
-const notStreams = `grpc_type!~"(?i)bidi.*",methodtype!~"(?i)bidi.*",protocol!~"websocket|sse",code!="101",status!="101"`
+var notStreams = matchers(`grpc_type!~"(?i)bidi.*",methodtype!~"(?i)bidi.*",protocol!~"websocket|sse",code!="101",status!="101"`)
 
 // matchers reads label matchers that are part of this package.
 func matchers(text string) (ms settings.Matchers) {

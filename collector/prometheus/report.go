@@ -12,14 +12,14 @@ import (
 )
 
 // report empties the meter and the rules into a reading.
-func (s *Source) report(span, bridged float64) *source.Reading {
+func (s *Source) report(span, longSpan float64) *source.Reading {
 	reading, own := source.NewReading(), source.NewReading()
-	s.meter.Report(reading, bridged)
+	s.meter.Report(reading, longSpan)
 	if math.IsNaN(span) {
 		reading.KeepAvailability()
 		delete(reading.VM, series.GCTime)
 	}
-	reading.Percentiles = s.plan.HasPercentiles()
+	reading.Percentiles, reading.ByJavaRoute = s.plan.HasPercentiles(), s.plan.HasJavaRoutes()
 	reading.Describe = s.describe()
 	if missing := s.plan.Missing(); len(missing) > 0 {
 		reading.Warning = &source.Fault{Problem: "there is no metric " + missing[0], Advice: "Check from under requests."}
