@@ -43,27 +43,27 @@ func (b *Band) unit() float64 {
 
 // Margins are what to add to an answer to get the edges of its band.
 type Margins struct {
-	Low, High float64
-	unit      float64
+	Low, High float32
+	unit      float32
 }
 
 // Margins returns the band for an answer that is given now.
 func (b *Band) Margins() Margins {
 	unit := b.unit()
-	return Margins{b.quantile(0) * unit, b.quantile(4) * unit, unit}
+	return Margins{float32(b.quantile(0) * unit), float32(b.quantile(4) * unit), float32(unit)}
 }
 
 // Narrow brings in the edge on the side of margin, if it lies further out.
 func (m *Margins) Narrow(margin float64) {
 	if margin > 0 {
-		m.High = min(m.High, margin)
+		m.High = min(m.High, float32(margin))
 	} else {
-		m.Low = max(m.Low, margin)
+		m.Low = max(m.Low, float32(margin))
 	}
 }
 
 // Hold reports whether an outcome, less its answer, is inside the band.
-func (m Margins) Hold(e float64) bool { return m.Low <= e && e <= m.High }
+func (m Margins) Hold(e float64) bool { return m.Low <= float32(e) && float32(e) <= m.High }
 
 // Observe records an outcome less its answer. It needs the margins that the
 // answer was given with, since the band has moved on if the outcome comes late.
@@ -76,14 +76,14 @@ func (b *Band) Observe(e float64, given Margins) {
 	pace := damping * max(0.05, 1/math.Sqrt(float64(b.Count)+4))
 	for k := range b.Quantiles {
 		q, level := b.quantile(k), bandLevel(k)
-		edge := q * given.unit
+		edge := float32(q) * given.unit
 		switch k {
 		case 0:
 			level, edge = level+spare, given.Low
 		case 4:
 			level, edge = level-spare, given.High
 		}
-		b.Quantiles[k] = float32(q + pace*(0.5+math.Abs(q))*(level-oneIf(e <= edge)))
+		b.Quantiles[k] = float32(q + pace*(0.5+math.Abs(q))*(level-oneIf(float32(e) <= edge)))
 	}
 	b.Quantiles[0], b.Quantiles[4] = min(b.Quantiles[0], -0.05), max(b.Quantiles[4], 0.05)
 	b.Size += float32(max(0.05*damping*damping, 1/float64(b.Count+1)) * (min(math.Abs(e), 6*b.unit()) - float64(b.Size)))

@@ -58,18 +58,18 @@ type Mix struct {
 }
 
 const (
-	mixMemory = 1 - 1.0/100
-	mixRate   = 3   // how sharply weights follow the regret, against its noise
-	mixYouth  = 300 // outcomes, after which a record counts half as much as it ever will
-	mixNudge  = 0.3 // the step towards a model by which its use in a blend is judged
+	mixMemory   = 1 - 1.0/100
+	mixRate     = 3   // how sharply weights follow the regret, against its noise
+	mixYouth    = 300 // outcomes, after which a record counts half as much as it ever will
+	mixHandicap = 2   // the logarithm of how much less weight a newcomer has
+	mixNudge    = 0.3 // the step towards a model by which its use in a blend is judged
 )
 
 // Combine returns the weighted answer, or NaN if no model has one. It sets weights, which add up to 1.
 // Far is the distance at which two answers disagree.
 func (m *Mix) Combine(answers, weights []float64, far float64) float64 {
 	m.grow(len(answers))
-	rate := mixRate / math.Sqrt(float64(m.Noise)*(1+mixYouth/float64(m.Count+1))+1e-12)
-	lead := math.Inf(-1)
+	rate, lead := m.rate(), math.Inf(-1)
 	for k, a := range answers {
 		if !math.IsNaN(a) {
 			lead = max(lead, float64(m.Regret[k]))
@@ -102,6 +102,17 @@ func (m *Mix) Combine(answers, weights []float64, far float64) float64 {
 		mean = sum / total
 	}
 	return mean
+}
+
+func (m *Mix) rate() float64 {
+	return mixRate / math.Sqrt(float64(m.Noise)*(1+mixYouth/float64(m.Count+1))+1e-12)
+}
+
+// Admit gives a model that joins late, or comes back, less weight than one that is as good as the mix, until it has earned more.
+func (m *Mix) Admit(model int) {
+	if model < len(m.Regret) {
+		m.Regret[model] = float32(-mixHandicap / m.rate())
+	}
 }
 
 // Observe judges the answers that were combined into mixed.

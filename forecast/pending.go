@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -10,10 +11,14 @@ import (
 const fewPending, manyPending = 6, 24
 
 // Pending holds forecasts for one horizon until their time comes. The zero value is empty.
-type Pending[T any] struct{ queue []awaited[T] }
+type Pending[T any] struct {
+	added int64 // when the latest forecast was made, in Unix milliseconds
+	queue []awaited[T]
+}
 
+// awaited is small, since a host has hundreds of thousands.
 type awaited[T any] struct {
-	due  int64 // Unix nanoseconds
+	due  uint32 // milliseconds after added, which allows for horizons of up to 49 days
 	note T
 }
 
@@ -31,28 +36,28 @@ func (p *Pending[T]) WantsMany(now time.Time, horizon time.Duration) bool {
 }
 
 func (p *Pending[T]) wants(now time.Time, horizon, most time.Duration) bool {
-	if len(p.queue) == 0 {
-		return true
-	}
-	gap := now.Add(horizon).UnixNano() - p.queue[len(p.queue)-1].due
-	return gap < 0 || gap >= int64(horizon/most)
+	gap := now.UnixMilli() - p.added
+	return len(p.queue) == 0 || gap < 0 || gap >= (horizon/most).Milliseconds()
 }
 
 // Add keeps a note of a forecast made now. It drops those whose time has passed
-// without an outcome, as an idle service's do.
+// without an outcome, as an idle service's do, and all if the clock has stepped back.
 func (p *Pending[T]) Add(now time.Time, horizon time.Duration, note T) {
-	due := now.Add(horizon).UnixNano()
-	if n := len(p.queue); n > 0 && p.queue[n-1].due > due {
-		p.queue = p.queue[:0] // the clock stepped back
+	gap := now.UnixMilli() - p.added
+	p.queue = slices.DeleteFunc(p.queue, func(a awaited[T]) bool { return gap < 0 || int64(a.due) <= gap })
+	for i := range p.queue {
+		p.queue[i].due -= uint32(gap)
 	}
-	p.queue = slices.DeleteFunc(p.queue, func(a awaited[T]) bool { return a.due <= now.UnixNano() })
-	p.queue = append(p.queue, awaited[T]{due, note})
+	if n := len(p.queue); n == cap(p.queue) {
+		p.queue = append(make([]awaited[T], 0, n+1+n/6), p.queue...) // append would double it
+	}
+	p.added, p.queue = now.UnixMilli(), append(p.queue, awaited[T]{uint32(min(horizon.Milliseconds(), math.MaxUint32)), note})
 }
 
 // Take returns the note for the interval that ends now, and drops those whose interval was missed.
 func (p *Pending[T]) Take(now time.Time, interval time.Duration) (note T, ok bool) {
 	for len(p.queue) > 0 {
-		early := time.Duration(p.queue[0].due - now.UnixNano())
+		early := time.Duration(p.added+int64(p.queue[0].due)-now.UnixMilli()) * time.Millisecond
 		if early >= interval/2 {
 			break
 		}

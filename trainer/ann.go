@@ -60,8 +60,16 @@ func (n *Network) Predict(x []float64) float64 {
 	return y
 }
 
-// sigmoid is the logistic function stretched to run from -1 to 1, which trains faster.
-func sigmoid(z float64) float64 { return 2/(1+math.Exp(-2*z)) - 1 }
+// sigmoid runs from -1 to 1, which trains faster than from 0. It is tanh to
+// within 0.0002, by Lambert's continued fraction, which is quicker than math.Exp.
+func sigmoid(z float64) float64 {
+	const saturated = 4.97
+	s := z * z
+	if s > saturated*saturated {
+		return math.Copysign(1, z)
+	}
+	return z * (135135 + s*(17325+s*(378+s))) / (135135 + s*(62370+s*(3150+s*28)))
+}
 
 // Fit implements Learner. The model is a *Network.
 func (a ANN) Fit(d Data) Model { return a.Train(d) }

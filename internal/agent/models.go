@@ -112,7 +112,7 @@ func (m *models) save(add func(name string, data []byte)) error {
 // state is for other models to take over.
 func (m *models) state() (store.State, error) {
 	state := store.State{Through: m.through, Parts: map[string][]byte{}}
-	return state, m.save(func(name string, data []byte) { state.Parts[name] = data })
+	return state, m.save(func(name string, data []byte) { state.Parts[name] = bytes.Clone(data) })
 }
 
 // packedState is for the store.

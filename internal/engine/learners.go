@@ -12,15 +12,20 @@ const (
 	// After so many measurements, only the learners with the most weight stay awake, and none with less than the least.
 	youngRows, keptLearners, leastWeight = 150, 2, 0.02
 
-	// leastGain is the share of its error that learners must take off an answer to be worth their memory and training.
+	// Learners pay, and stay awake, if they take this share off an answer's error. With twice as much they are fitted often.
 	leastGain = 0.01
 	// Learners that have not shown such a gain are on trial. A host has room for
 	// so many of those, or for one to every few targets if that is more.
 	trialRoom, targetsPerTrial = 800, 8
 )
 
-// learnersPay reports whether the answers are better with the learners than they would be without.
-func (q *question) learnersPay() bool { return q.gain.value() > leastGain*q.error.value() }
+// learnersGain returns the share of its error that the learners take off the answer. A short record counts for little.
+func (q *question) learnersGain() float64 {
+	const doubt = 100 // answers without a gain, which are added to the record
+	return float64(q.gain.Sum/(q.gain.Weight+doubt)) / q.error.value()
+}
+
+func (q *question) learnersPay() bool { return q.learnersGain() > leastGain }
 
 // awake counts the learners that have a say and run.
 func (q *question) awake(e *Engine) (n int) {
@@ -44,11 +49,11 @@ func (t *target) onTrial(e *Engine) (n int) {
 
 // hasRoom reports whether a target may have learners on trial. One whose errors drift may when others may not.
 func (e *Engine) hasRoom(t *target) bool {
-	room := e.options.Budget * float64(max(trialRoom, len(e.targets)/targetsPerTrial))
+	room := max(trialRoom, len(e.targets)/targetsPerTrial)
 	if t.schedule.stale {
-		room *= 1.5
+		room += room / 2
 	}
-	return float64(e.trials) < room || e.options.Model != Auto
+	return e.trials < room || e.options.Model != Auto
 }
 
 // rest stops all the learners that have a say.
@@ -84,7 +89,10 @@ func (q *question) rotate(e *Engine, turn int, all, changed bool) {
 		switch m := &q.members[i]; {
 		case !all && i != trial && (rank >= keptLearners || m.weight < leastWeight):
 			m.Model = nil
-		case m.Model == nil || changed:
+		case m.Model == nil:
+			m.Model = e.kinds[i].New()
+			q.mix.Admit(i)
+		case changed:
 			m.Model = e.kinds[i].New()
 		}
 	}

@@ -52,7 +52,9 @@ type awaited struct {
 func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 	q, o, now := &t.forecast, &t.outlook, e.window.Time(row)
 	q.ask(e, t, row+1, t.health.usual, t.analyticalAhead(0))
-	if o.horizons == nil {
+	if t.flat() {
+		o.horizons = nil // a constant needs no record of its own for each
+	} else if o.horizons == nil {
 		o.horizons = make([]horizon, len(e.horizons)-1)
 	}
 	next := estimate(&t.metric, q.said.value, q.said.margins)
@@ -62,8 +64,11 @@ func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 	threshold := t.metric.To(out.Objective - t.felt(0, row))
 	var chances [4]forecast.Chance
 	chances[0] = forecast.Chance{Healthy: t.chanceOfMiss(&q.band, q.said.value, threshold), FaultLasts: 1}
-	for i := range o.horizons {
-		h, shown, length := &o.horizons[i], &out.Outlook[i+1], e.horizons[i+1]
+	for i, length := range e.horizons[1:] {
+		h, shown := &horizon{error: q.error, coverage: q.coverage}, &out.Outlook[i+1]
+		if o.horizons != nil {
+			h = &o.horizons[i]
+		}
 		a, band := t.forecastHealthy(e, h, i+1)
 		*shown = snapshot.Outlook{
 			Estimate: estimate(&t.metric, float64(a.healthy), a.margins), Horizon: length,
@@ -74,7 +79,7 @@ func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 			chances[i+1].FaultLasts = o.faultLengths.Survival(now.Sub(time.Unix(since, 0)), length)
 			shown.Estimate, a.healthy = either(next, shown.Estimate, chances[i+1].FaultLasts), float32(math.NaN())
 		}
-		if a.value, a.low, a.high = float32(shown.Value), float32(shown.Low), float32(shown.High); h.pending.Wants(now, length) {
+		if a.value, a.low, a.high = float32(shown.Value), float32(shown.Low), float32(shown.High); o.horizons != nil && h.pending.Wants(now, length) {
 			h.pending.Add(now, length, a)
 		}
 	}
@@ -146,8 +151,10 @@ func (t *target) forecastHealthy(e *Engine, h *horizon, n int) (a awaited, band 
 			}
 		}
 	}
-	var weights [ways]float64
-	a.healthy = float32(h.mix.Combine(answers[:], weights[:], t.far()))
+	if a.healthy = float32(q.said.value); !t.flat() {
+		var weights [ways]float64
+		a.healthy = float32(h.mix.Combine(answers[:], weights[:], t.far()))
+	}
 	for i, v := range answers {
 		a.answers[i] = float32(v)
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"math"
-	"slices"
 
 	"qosd/ensemble"
 	"qosd/internal/anomaly"
@@ -114,12 +113,12 @@ func (q *question) read(row int) {
 func (q *question) sayBaseline(r reference, sigma float64) {
 	excused := r.Excused - r.Usual
 	q.said.given, q.said.fromBaseline, q.said.value = true, true, r.Usual
-	q.said.margins = ensemble.Margins{Low: min(0, excused) - z90*sigma, High: max(0, excused) + z90*sigma}
+	q.said.margins = ensemble.Margins{Low: float32(min(0, excused) - z90*sigma), High: float32(max(0, excused) + z90*sigma)}
 }
 
 // estimate puts a band round an answer, and takes both off the scale.
 func estimate(m *anomaly.Metric, z float64, margins ensemble.Margins) snapshot.Estimate {
-	return snapshot.Estimate{Value: m.From(z), Low: m.From(z + margins.Low), High: m.From(z + margins.High)}
+	return snapshot.Estimate{Value: m.From(z), Low: m.From(z + float64(margins.Low)), High: m.From(z + float64(margins.High))}
 }
 
 // report shows the latest reply, with the record so far.
@@ -132,22 +131,22 @@ func (q *question) report(e *Engine, t *target) snapshot.Answer {
 		return out
 	}
 	out.Estimate = estimate(&t.metric, q.said.value, q.said.margins)
+	var records [mostKinds]snapshot.Record
+	shown, heaviest := records[:0], float32(0)
 	if q.members == nil && !e.options.VerdictsOnly {
-		out.Models = []snapshot.Record{{Model: model.LastValue, Value: float64(t.latest), SMAPE: out.LastValueSMAPE, Weight: 1}}
+		shown = append(shown, snapshot.Record{Model: e.kinds[0].ID, Value: t.latest, SMAPE: float32(out.LastValueSMAPE), Weight: 1})
 	}
-	heaviest := float32(0)
 	for i := range q.members {
 		m := &q.members[i]
 		if math.IsNaN(m.answer) {
 			continue
 		}
-		out.Models = append(slices.Grow(out.Models, len(q.members)-i), snapshot.Record{
-			Model: e.kinds[i].Name, Value: t.metric.From(m.answer), SMAPE: m.error.value(), Weight: float64(m.weight),
-		})
+		shown = append(shown, snapshot.Record{Model: e.kinds[i].ID, Value: float32(t.metric.From(m.answer)), SMAPE: float32(m.error.value()), Weight: m.weight})
 		if m.weight > heaviest {
 			out.Model, heaviest = e.kinds[i].Name, m.weight
 		}
 	}
+	out.Models = append([]snapshot.Record(nil), shown...)
 	if q.said.fromBaseline {
 		out.Model = model.Usual
 	}
@@ -174,7 +173,7 @@ func (q *question) learn(e *Engine, t *target, row int, actual float64, reported
 		for i := range q.members {
 			m := &q.members[i]
 			if !math.IsNaN(m.answer) {
-				m.error.observe(ensemble.SMAPE(actual, shown[0].Value))
+				m.error.observe(ensemble.SMAPE(actual, float64(shown[0].Value)))
 				shown = shown[1:]
 			}
 			if m.Model != nil {

@@ -97,9 +97,10 @@ func (t *target) restore(e *Engine, s *savedTarget) {
 	if s.Risk.Fits(e.horizons) {
 		t.outlook.risk = s.Risk
 	}
-	for _, length := range e.horizons[1:] {
+	t.outlook.horizons = make([]horizon, len(e.horizons)-1)
+	for i, length := range e.horizons[1:] {
 		r := s.Horizons[length]
-		t.outlook.horizons = append(t.outlook.horizons, horizon{mix: r.Mix, band: r.Band, error: r.Error, coverage: r.Coverage})
+		t.outlook.horizons[i] = horizon{mix: r.Mix, band: r.Band, error: r.Error, coverage: r.Coverage}
 	}
 	t.drivers = drivers{s.Drivers, s.DriversChanged}
 	t.schedule = schedule{trained: s.Trained, since: s.TrainSince, sinceSearch: s.SinceSearch, sized: s.Sized}

@@ -19,7 +19,9 @@ type schedule struct {
 	usual   float64 // error of what is expected
 	drift   anomaly.Evidence
 	stale   bool      // its models no longer apply
-	paying  bool      // its learners make its answers better
+	drifted int64     // when they last did not, in Unix seconds
+	recheck bool      // the last search was for that reason
+	paying  bool      // its learners make its answers clearly better
 	since   int64     // rows before this Unix time are from before a lasting step
 	trained time.Time // zero if never
 	fitted  bool      // since the start, and since it was last flat
@@ -50,8 +52,13 @@ func (t *target) fitPeriod() int {
 	return period
 }
 
+// searchDue asks for a search when errors drift, and again once there are enough rows to show a new dependency.
 func (t *target) searchDue() bool {
-	return !t.expected.selection.Made || t.schedule.stale || t.schedule.sinceSearch >= max(6, min(t.count/6, 240), 3*t.fitPeriod())
+	s, period := &t.schedule, max(6, min(t.count/6, 240), 3*t.fitPeriod())
+	if s.recheck {
+		period = min(period, driftRows/3)
+	}
+	return !t.expected.selection.Made || s.stale || s.sinceSearch >= period
 }
 
 // urgency is at least 1 if the target is due. It grows with the wait, so that

@@ -11,11 +11,11 @@ import (
 
 const (
 	selectionRows = 720
-	// driftRows is the recent past that is searched on its own when errors drift,
+	// driftRows is the recent past that is searched on its own after errors have drifted,
 	// since a new dependency is lost among the older rows.
 	driftRows = 100
-	// newDependency is the share of the recent variance that a new input must explain for the older rows to be forgotten.
-	newDependency = 0.25
+	// newDependency is the share of the recent variance that a new input must explain for the rows before the drift to be forgotten.
+	newDependency = 0.15
 	maxInputs     = 8
 )
 
@@ -35,12 +35,12 @@ func (w *worker) search(t *target, q *question, candidates []candidate) {
 		values[i] = float32(t.learnable(e, q, e.window.Len()-rows+i))
 	}
 	chosen := w.choose(q, candidates, values)
-	if t.schedule.stale && rows > driftRows {
+	if s := &t.schedule; s.drifted > 0 && e.rowAt(s.drifted) >= e.window.Len()-2*driftRows && rows > driftRows {
 		for _, c := range w.choose(q, candidates, values[rows-driftRows:]) {
+			if c.Explained >= newDependency && !q.selection.has(c.column.Name) {
+				s.since, s.stale = max(s.since, s.drifted), true
+			}
 			if len(chosen) < maxInputs && !slices.ContainsFunc(chosen, func(o choice) bool { return o.column == c.column }) {
-				if c.Explained >= newDependency && !q.selection.has(c.column.Name) {
-					t.schedule.since = max(t.schedule.since, e.window.Time(e.window.Len()-1).Unix())
-				}
 				c.Explained *= driftRows / float64(rows)
 				chosen = append(chosen, c)
 			}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -32,17 +31,14 @@ type (
 	}
 )
 
-// State encodes what has been learned beyond the history in the window: baselines,
+// Save encodes what has been learned beyond the history in the window: baselines,
 // faults and jobs, inputs, each model's record, bands, and the seasons of each workload.
-func (e *Engine) State() ([]byte, error) {
+func (e *Engine) Save(w io.Writer) error {
 	header := stateHeader{Version: stateVersion, Interval: e.options.Interval, Time: e.savedAt}
 	if rows := e.window.Len(); rows > 0 {
 		header.Time = e.window.Time(rows - 1).Unix()
 	}
-	const usualTarget = 2500 // bytes; a buffer that has to grow is in memory twice
-	var out bytes.Buffer
-	out.Grow(usualTarget * len(e.targets))
-	encoder := gob.NewEncoder(&out)
+	encoder := gob.NewEncoder(w)
 	err := encoder.Encode(header)
 	for _, name := range slices.Sorted(maps.Keys(e.targets)) {
 		err = errors.Join(err, encoder.Encode(stateEntry{Name: name, Target: e.targets[name].save(e)}))
@@ -54,18 +50,15 @@ func (e *Engine) State() ([]byte, error) {
 		err = errors.Join(err, encoder.Encode(stateEntry{Name: name, Rate: e.loads[name].rate}))
 	}
 	if err = errors.Join(err, encoder.Encode(stateEntry{})); err != nil {
-		return nil, fmt.Errorf("encoding the models: %w", err)
+		return fmt.Errorf("encoding the models: %w", err)
 	}
-	return out.Bytes(), nil
+	return nil
 }
 
-// Restore takes up a State, before any history is loaded. After an error the
+// Restore takes up what Save wrote, before any history is loaded. After an error the
 // engine is as new, and Load rebuilds the models from as much history as it is given.
-func (e *Engine) Restore(encoded []byte) error {
-	if len(encoded) == 0 {
-		return nil
-	}
-	decoder := gob.NewDecoder(bytes.NewReader(encoded))
+func (e *Engine) Restore(r io.Reader) error {
+	decoder := gob.NewDecoder(r)
 	var header stateHeader
 	switch err := decoder.Decode(&header); {
 	case err != nil:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"testing"
@@ -14,12 +15,9 @@ func TestARestartPredictsFromItsFirstInterval(t *testing.T) {
 	samples := shop(110, nil)
 	old := newEngine(t, Options{})
 	before := follow(old, samples[:100], latency)[99]
-	saved, err := old.State()
-	if err != nil {
-		t.Fatal(err)
-	}
+	saved := save(t, old)
 	e := newEngine(t, Options{})
-	if err := e.Restore(saved); err != nil {
+	if err := e.Restore(bytes.NewReader(saved)); err != nil {
 		t.Fatal(err)
 	}
 	e.Load(series.BlockOf(samples[:99]...))
@@ -40,9 +38,9 @@ func TestDamagedStateCostsOnlyRelearning(t *testing.T) {
 	samples := shop(40, nil)
 	old := newEngine(t, latencyOnly())
 	play(old, samples[:30])
-	saved, _ := old.State()
+	saved := save(t, old)
 	e := newEngine(t, latencyOnly())
-	if e.Restore(saved[:len(saved)/2]) == nil {
+	if e.Restore(bytes.NewReader(saved[:len(saved)/2])) == nil {
 		t.Error("half a state was accepted")
 	}
 	e.Load(series.BlockOf(samples[:39]...))
@@ -75,12 +73,9 @@ func TestARenamedVMKeepsItsModels(t *testing.T) {
 // restart saves an engine, and gives another that state and the history so far but for its last interval.
 func restart(t *testing.T, old *Engine, o Options, history []series.Sample) *Engine {
 	t.Helper()
-	saved, err := old.State()
-	if err != nil {
-		t.Fatal(err)
-	}
+	saved := save(t, old)
 	e := newEngine(t, o)
-	if err := e.Restore(saved); err != nil {
+	if err := e.Restore(bytes.NewReader(saved)); err != nil {
 		t.Fatal(err)
 	}
 	e.Load(series.BlockOf(history[:len(history)-1]...))
@@ -148,11 +143,11 @@ func TestAnotherIntervalRebuildsTheModelsOverTheSameTime(t *testing.T) {
 	samples := serve(day, func(int, *setting) {})
 	old := newEngine(t, judging())
 	play(old, samples[:20])
-	saved, _ := old.State()
+	saved := save(t, old)
 	o := judging()
 	o.Interval = 5 * step
 	e := newEngine(t, o)
-	if e.Restore(saved) == nil {
+	if e.Restore(bytes.NewReader(saved)) == nil {
 		t.Error("models of another interval were accepted")
 	}
 	e.Load(series.BlockOf(samples...))
@@ -166,7 +161,7 @@ func TestAModelsRecordIsKeptByItsName(t *testing.T) {
 	samples := shop(60, nil)
 	old := newEngine(t, latencyOnly())
 	record := func(a snapshot.Answer) float64 {
-		return a.Models[slices.IndexFunc(a.Models, func(m snapshot.Record) bool { return m.Model == "short-average" })].SMAPE
+		return float64(a.Models[slices.IndexFunc(a.Models, func(m snapshot.Record) bool { return m.Model.String() == "short-average" })].SMAPE)
 	}
 	want := record(follow(old, samples, latency)[59].Expected)
 	o := latencyOnly()
@@ -189,4 +184,13 @@ func TestABaselineOutlastsALongTimeWithoutRequests(t *testing.T) {
 	if got := flags(follow(newEngine(t, o), samples, latency)[251:]); got != 9 {
 		t.Errorf("%d of 9 intervals are flagged", got)
 	}
+}
+
+func save(t *testing.T, e *Engine) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	if err := e.Save(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
 }

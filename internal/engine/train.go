@@ -119,19 +119,21 @@ func (w *worker) train(t *target, search bool) {
 	if grown {
 		s.sized = t.count
 	}
+	if s.stale {
+		s.drifted = e.window.Time(e.window.Len() - 1).Unix()
+	}
 	var candidates []candidate
 	if search {
 		candidates = t.candidates(e)
 		s.searches++
-		s.sinceSearch, s.drift = 0, 0
+		s.sinceSearch, s.drift, s.recheck = 0, 0, s.stale
 	}
 	s.paying = false
 	for _, q := range t.questions() {
 		q.gather(e)
-		pays := q.learnersPay()
-		s.paying = s.paying || pays || e.options.Model != Auto
+		s.paying = s.paying || q.learnersGain() > 2*leastGain || e.options.Model != Auto
 		renewed := search || !s.fitted
-		resting := renewed && !pays && !w.room
+		resting := renewed && !q.learnersPay() && !w.room
 		// The inputs of what is expected are shown, even if no model reads them.
 		if search && (!resting || q == &t.expected) {
 			w.search(t, q, candidates)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Model answers one question about one target, on the target's scale.
@@ -25,6 +26,7 @@ type Work float64
 // Kind is one row of the table of models.
 type Kind struct {
 	Name string
+	ID   ID
 	New  func() Model
 	// Learns says that it must be fitted, and so costs training and memory.
 	Learns bool
@@ -51,9 +53,9 @@ const (
 // manyRows are needed by the learners that start from no knowledge of queues.
 const manyRows = 130
 
-// Kinds returns the table of models.
+// Kinds returns the table of models. LastValue is first, here and in any choice of them.
 func Kinds() []Kind {
-	return []Kind{
+	kinds := []Kind{
 		{Name: LastValue, New: column(lastValue), InAuto: true},
 		{Name: "short-average", New: column(shortAverage), InAuto: true},
 		{Name: "long-average", New: column(longAverage), InAuto: true},
@@ -71,7 +73,19 @@ func Kinds() []Kind {
 		{Name: "c-armax", New: newConventionalARMAX, Learns: true, Conventional: true, Compared: true},
 		{Name: "c-ann", New: newConventionalANN, Learns: true, Conventional: true, Compared: true},
 	}
+	for i := range kinds {
+		kinds[i].ID = ID(i)
+	}
+	return kinds
 }
+
+// ID is a model's place in the table. It is never stored.
+type ID uint8
+
+var table = sync.OnceValue(Kinds)
+
+// String returns the model's name.
+func (id ID) String() string { return table()[id].Name }
 
 // Names lists Auto and every model.
 func Names() []string {

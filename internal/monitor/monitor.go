@@ -4,8 +4,6 @@
 package monitor
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -42,8 +40,6 @@ type namedPart struct {
 	name string
 	part
 }
-
-const engineName = "engine"
 
 // Monitor turns samples into snapshots. It is not safe for concurrent use.
 type Monitor struct {
@@ -114,48 +110,3 @@ func (m *Monitor) RenameVM(from, to string) {
 // State. Call it after Restore and before the first Step. An open incident then
 // goes on under its id, and intervals that are stepped again open no second one.
 func (m *Monitor) Resume(stored []incident.Incident) { m.incidents.tracker.Resume(stored) }
-
-// State is what a monitor knows beyond the history itself, by the name of each part.
-type State map[string][]byte
-
-// State encodes every part.
-func (m *Monitor) State() (State, error) {
-	state := State{}
-	return state, m.Save(func(name string, data []byte) { state[name] = data })
-}
-
-// Save is like State, but hands on each part before it encodes the next, so that they need not be in memory together.
-func (m *Monitor) Save(add func(name string, data []byte)) error {
-	data, err := m.engine.State()
-	if err != nil {
-		return err
-	}
-	add(engineName, data)
-	for _, p := range m.parts {
-		if data, err = p.State(); err != nil {
-			return fmt.Errorf("encoding the %s: %w", p.name, err)
-		}
-		add(p.name, data)
-	}
-	return nil
-}
-
-// Restore takes up a State, before any history is loaded. A part that the state
-// lacks or that cannot be read starts afresh, and the others are still restored.
-// The error names each that starts afresh.
-func (m *Monitor) Restore(state State) error {
-	err := errors.New("the saved state has no models of this version")
-	if data := state[engineName]; len(data) > 0 {
-		err = m.engine.Restore(data)
-	}
-	for _, p := range m.parts {
-		if data, saved := state[p.name]; !saved {
-			err = errors.Join(err, fmt.Errorf("the saved state has no %s", p.name))
-		} else if len(data) > 0 {
-			if failed := p.Restore(data); failed != nil {
-				err = errors.Join(err, fmt.Errorf("decoding the %s: %w", p.name, failed))
-			}
-		}
-	}
-	return err
-}

@@ -89,12 +89,12 @@ func (t *Tally) add(a snapshot.Answer, actual float64) {
 		t.held++
 	}
 	for _, m := range a.Models {
-		d := t.models[m.Model]
+		d := t.models[m.Model.String()]
 		if d == nil {
 			d = &difference{}
-			t.models[m.Model] = d
+			t.models[m.Model.String()] = d
 		}
-		d.sum, d.count = d.sum+ensemble.SMAPE(actual, m.Value)-given, d.count+1
+		d.sum, d.count = d.sum+ensemble.SMAPE(actual, float64(m.Value))-given, d.count+1
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"qosd/internal/model"
 	"qosd/series"
 )
 
@@ -64,12 +65,12 @@ type Answer struct {
 	Models         []Record
 }
 
-// Record is how one model is doing.
+// Record is how one model is doing. It is small, since a snapshot has tens of thousands.
 type Record struct {
-	Model  string
-	Value  float64 // its own answer for this interval
-	SMAPE  float64
-	Weight float64 // its share of the answer
+	Model  model.ID
+	Value  float32 // its own answer for this interval
+	SMAPE  float32
+	Weight float32 // its share of the answer
 }
 
 // Outlook is a forecast for one horizon, with the record of earlier ones.

@@ -57,8 +57,9 @@ func (s *Server) registerMetrics() {
 
 const metricsBlock = 64 << 10
 
-func compressedMetrics(snap *snapshot.Snapshot, detail metrics.Detail) ([]byte, error) {
+func compressedMetrics(snap *snapshot.Snapshot, detail metrics.Detail, lastSize int) ([]byte, error) {
 	var out bytes.Buffer
+	out.Grow(lastSize + lastSize/16)
 	w := s2.NewWriter(&out, s2.WriterConcurrency(1), s2.WriterBlockSize(metricsBlock))
 	err := errors.Join(metrics.Write(w, snap, detail), w.Close())
 	return out.Bytes(), err

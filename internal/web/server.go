@@ -3,6 +3,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -98,7 +99,7 @@ func New(o Options) *Server {
 
 // Publish makes a snapshot the one that is served.
 func (s *Server) Publish(snap *snapshot.Snapshot) {
-	text, err := compressedMetrics(snap, metrics.Detail(s.options.Detail))
+	text, err := compressedMetrics(snap, metrics.Detail(s.options.Detail), len(cmp.Or(s.latest.Load(), &published{}).metrics))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.latest.Load() == nil {

@@ -125,7 +125,7 @@ func newAnswer(a snapshot.Answer) Answer {
 	return Answer{
 		newEstimate(a.Estimate), a.Model, Number(a.SMAPE), Number(a.LastValueSMAPE), Number(a.Coverage),
 		each(a.Models, func(r snapshot.Record) Record {
-			return Record{r.Model, Number(r.Value), Number(r.SMAPE), Number(r.Weight)}
+			return Record{r.Model.String(), Number(r.Value), Number(r.SMAPE), Number(r.Weight)}
 		}),
 	}
 }

@@ -42,7 +42,7 @@ func (b *builder) shortages() {
 	for _, s := range b.snapshot.Advice.Shortages() {
 		name, l := string(OfVM), b.with(nil, "domain", s.VM, "resource", s.What)
 		if s.VM == series.Host {
-			name, l = string(OfHost), l[1:]
+			name, l = string(OfHost), b.with(nil, "resource", s.What)
 		}
 		name += "exhaustion"
 		band := " edge of the 90% band of " + prefix + name + "_timestamp_seconds."

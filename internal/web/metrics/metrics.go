@@ -60,7 +60,20 @@ const prefix = "qosd_"
 // family is the name of a metric, without its prefix, and its help. It is a counter if the name ends in "_total".
 type family struct{ name, help string }
 
-type labels []*dto.LabelPair
+// labels is the last label of a series. Series share the labels before it, as those of a service do.
+type labels *label
+
+type label struct {
+	pair   *dto.LabelPair
+	before labels
+}
+
+func appendPairs(dst []*dto.LabelPair, l labels) []*dto.LabelPair {
+	if l == nil {
+		return dst
+	}
+	return append(appendPairs(dst, l.before), l.pair)
+}
 
 // samples are the series of one family.
 type samples struct {
@@ -88,10 +101,9 @@ type builder struct {
 	durations map[time.Duration]string
 }
 
-// with returns a copy of base with more labels, given as name, value, name, value.
+// with returns base with more labels, given as name, value, name, value.
 // Values pass through render.Text, which keeps them valid and distinct.
 func (b *builder) with(base labels, more ...string) labels {
-	out := append(make(labels, 0, len(base)+len(more)/2), base...)
 	for ; len(more) > 0; more = more[2:] {
 		key := [2]string(more)
 		pair := b.pairs[key]
@@ -99,9 +111,9 @@ func (b *builder) with(base labels, more ...string) labels {
 			pair = &dto.LabelPair{Name: new(key[0]), Value: new(render.Text(key[1]))}
 			b.pairs[key] = pair
 		}
-		out = append(out, pair)
+		base = &label{pair, base}
 	}
-	return out
+	return base
 }
 
 // add exports a series, unless its value is unknown.
@@ -136,7 +148,7 @@ func (b *builder) encode(w io.Writer) error {
 		f := b.families[name]
 		for i := range f.list {
 			m, s := messages[i], &f.list[i]
-			m.Label, m.Gauge.Value, m.Counter.Value = s.labels, &s.value, &s.value
+			m.Label, m.Gauge.Value, m.Counter.Value = appendPairs(m.Label[:0], s.labels), &s.value, &s.value
 		}
 		message := &dto.MetricFamily{Name: new(prefix + name), Help: &f.help, Type: &f.kind, Metric: messages[:len(f.list)]}
 		if _, err := expfmt.MetricFamilyToText(w, message); err != nil {

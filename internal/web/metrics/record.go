@@ -54,9 +54,9 @@ func (b *builder) answer(a snapshot.Answer, l labels) {
 		return
 	}
 	for _, r := range a.Models {
-		l := b.with(l, "model", r.Model)
-		b.add(family{"model_smape_ratio", "Running SMAPE of one model, from 0 to 1."}, l, r.SMAPE)
-		b.add(family{"model_weight_ratio", "One model's share of the answer."}, l, r.Weight)
+		l := b.with(l, "model", r.Model.String())
+		b.add(family{"model_smape_ratio", "Running SMAPE of one model, from 0 to 1."}, l, float64(r.SMAPE))
+		b.add(family{"model_weight_ratio", "One model's share of the answer."}, l, float64(r.Weight))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"qosd/internal/capacity"
+	"qosd/internal/model"
 	"qosd/internal/sim"
 	"qosd/internal/snapshot"
 	"qosd/series"
@@ -74,7 +75,7 @@ func target(s *snapshot.Snapshot, id, metric string, v, objective float64) snaps
 	answer := func(factor float64) snapshot.Answer {
 		return snapshot.Answer{
 			Estimate: around(factor), Model: "s-ann", SMAPE: 0.05, LastValueSMAPE: 0.08, Coverage: 0.9,
-			Models: []snapshot.Record{{Model: "s-ann", Value: v, SMAPE: 0.05, Weight: 0.75}, {Model: "last-value", Value: v, SMAPE: 0.08, Weight: 0.25}},
+			Models: []snapshot.Record{record("s-ann", v, 0.05, 0.75), record("last-value", v, 0.08, 0.25)},
 		}
 	}
 	t := snapshot.Target{
@@ -128,4 +129,9 @@ func Advised(rename func(service string) string) *snapshot.Snapshot {
 	s := Named(0, ids...)
 	s.Advice, s.Sample.Simulated = answers, true
 	return s
+}
+
+func record(name string, value float64, smape, weight float32) snapshot.Record {
+	id := slices.IndexFunc(model.Kinds(), func(k model.Kind) bool { return k.Name == name })
+	return snapshot.Record{Model: model.ID(id), Value: float32(value), SMAPE: smape, Weight: weight}
 }
