@@ -319,6 +319,18 @@ func TestDependenciesAreDeclaredOrInferred(t *testing.T) {
 	}
 }
 
+func TestOneStepInCommonIsNoDependency(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	m := Calibrate(record(300, func(row int, v values) {
+		if v["batch/cpu"] = 0.5 + 0.01*random.Float64(); row == 150 {
+			v["app/a/workload"], v["batch/cpu"] = 200, 3
+		}
+	}), "app", nil)
+	if len(m.Dependencies) > 0 {
+		t.Errorf("dependencies = %+v", m.Dependencies)
+	}
+}
+
 func TestVMNames(t *testing.T) {
 	w := series.NewWindow(1)
 	w.Append(series.Sample{Values: values{"@host/cpu": 1, "a/cpu": 1, "a/web/workload": 1, "a-2/cpu": 1, "a0/cpu": 1, "a0/steal": 1}})

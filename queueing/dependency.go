@@ -70,6 +70,7 @@ func (h *history) ratesOf(vm string) []float64 {
 
 // follows reports whether a CPU moves with a workload from one interval to the
 // next. Their levels would say nothing, since every VM is busier by day.
+// It compares ranks, so that one large step in both, as when an incident begins, proves nothing.
 func (h *history) follows(cpu *series.Column, rates []float64) bool {
 	const most = 400 // pairs of intervals
 	x, y := make([]float64, 0, most), make([]float64, 0, most)
@@ -78,7 +79,18 @@ func (h *history) follows(cpu *series.Column, rates []float64) bool {
 			x, y = append(x, rates[i]-rates[i-1]), append(y, now-before)
 		}
 	}
-	return len(x) >= MinRows-1 && stat.Correlation(x, y, nil) > max(0.35, math.Tanh(4.5/math.Sqrt(float64(len(x)))))
+	return len(x) >= MinRows-1 && stat.Correlation(ranks(x), ranks(y), nil) > max(0.35, math.Tanh(4.5/math.Sqrt(float64(len(x)))))
+}
+
+// ranks returns the place of each value among all; equal values share one.
+func ranks(values []float64) []float64 {
+	sorted, places := slices.Sorted(slices.Values(values)), make([]float64, len(values))
+	for i, v := range values {
+		first, _ := slices.BinarySearch(sorted, v)
+		end, _ := slices.BinarySearch(sorted, math.Nextafter(v, math.Inf(1)))
+		places[i] = float64(first + end)
+	}
+	return places
 }
 
 // fitDependency applies the utilisation law to a remote VM, with the total

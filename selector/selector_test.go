@@ -142,3 +142,20 @@ func TestPeriod(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondCauseIsFoundAmongAThousandDistantCandidates(t *testing.T) {
+	const rows = 700
+	rng := rand.New(rand.NewPCG(7, 7))
+	candidates := noiseColumns(rng, rows, 1000)
+	for i := range candidates {
+		candidates[i].Distant = true
+	}
+	load, neighbour, target := noise(rng, rows, 0.9), noise(rng, rows, 0.5), noise(rng, rows, 0)
+	for i := range target {
+		target[i] = 0.3*target[i] + 2*load[i] + neighbour[i]
+	}
+	candidates[0], candidates[600].Series = Candidate{Series: Prepare(load)}, Prepare(neighbour)
+	if got := Select(target, candidates); len(got) < 2 || got[0].Candidate != 0 || got[1].Candidate != 600 {
+		t.Errorf("selected %+v, want candidates 0 and 600 first", got)
+	}
+}

@@ -155,7 +155,7 @@ func (t *traceReader) finish() (*Trace, error) {
 	if len(t.lines) == 0 {
 		return nil, errors.New("the file has a header but no rows")
 	}
-	if err := cmp.Or(t.times.Finish(), t.numbers.Finish()); err != nil {
+	if err := cmp.Or(t.times.Finish(), t.numbers.Finish(), t.checkShares()); err != nil {
 		return nil, err
 	}
 	if err := t.sortRows(); err != nil {
@@ -168,6 +168,18 @@ func (t *traceReader) finish() (*Trace, error) {
 	}
 	trace := t.Trace
 	return &trace, nil
+}
+
+// checkShares refuses an availability in per cent. It allows for one that a ratio of two counters has put a little above 1.
+func (t *traceReader) checkShares() error {
+	for c, name := range t.Names {
+		for row := 0; row < len(t.lines) && name.Metric() == Availability; row++ {
+			if v := t.columns[c].at(row); v > 2 {
+				return fmt.Errorf("line %d, column %s: %v looks like per cent; write availability from 0 to 1", t.lines[row], sheet.Quote(string(name)), v)
+			}
+		}
+	}
+	return nil
 }
 
 // sortRows puts the rows in order of time, and merges those that share one.

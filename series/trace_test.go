@@ -89,6 +89,7 @@ func TestTraceRefusals(t *testing.T) {
 		"time,a/cpu\n1,2\n,3\n":            `line 3, column "time": "" is not a time; write Unix seconds or RFC 3339, such as 2024-01-31T09:30:00Z`,
 		"time,a/cpu\n1,high\n":             `line 2, column "a/cpu": "high" is not a number; write digits without a unit, or leave the cell empty`,
 		"time,a/cpu\n1,+Inf\n":             `line 2, column "a/cpu": "+Inf" is infinite; leave the cell empty if the value is unknown`,
+		"time,a/b/availability\n1,99.9\n":  `line 2, column "a/b/availability": 99.9 looks like per cent; write availability from 0 to 1`,
 		"time,a/cpu\n1,2\n17":              `line 3: the row that begins with "17" has only 1 of the header's 2 cells; complete it, or remove it if it is cut short or no data`,
 		"time;a/cpu\n1;1,234\n":            `line 2, column "a/cpu": "1,234" may be a fraction or thousands, and no other number settles it; write 1,2340 or 1234`,
 		"time,a/cpu\n1/2/2024,1\n":         `line 2, column "time": "1/2/2024" may have the day or the month first, and no other date settles it; write dates like 2024-01-31`,

@@ -28,3 +28,18 @@ func TestQuantileGroveGivesTheShareOfEachOutcome(t *testing.T) {
 		t.Errorf("got %v from a column whose prior forbids the split, want the overall share of 0.4", p[1])
 	}
 }
+
+func TestTreesThatKeepTheirSplitsTakeTheNewOutcomes(t *testing.T) {
+	steps := func(low, high float64) (d Data) {
+		for i := range 200 {
+			d.X, d.Y = append(d.X, []float64{float64(i % 2)}), append(d.Y, low+(high-low)*float64(i%2))
+		}
+		return d
+	}
+	f, priors := Forest{Trees: 8, Rows: 200, MinLeaf: 5}, []Prior{{}}
+	g := f.GrowQuantiles(steps(7, 3), priors, f.GrowQuantiles(steps(0, 10), priors, nil, 0), 6)
+	var weights [Levels]float64
+	if outcomes, p := g.Distribution([]float64{1}, &weights); outcomes[0] != 3 || math.Abs(p[0]-1) > 1e-9 {
+		t.Errorf("got %v with %v, want 3 for certain", outcomes, p)
+	}
+}

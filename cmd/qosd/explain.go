@@ -31,7 +31,7 @@ type explanation struct {
 }
 
 func explainCommand(cmd *kingpin.CmdClause) action {
-	source := declareSourceWithSpan(cmd)
+	source := declareSourceWithSpan(cmd, " Required.")
 	service := cmd.Flag("service", "Explain only the trouble of this service or VM.").PlaceHolder("VM/SERVICE").String()
 	format := render.FormatFlag(cmd)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {

@@ -27,7 +27,7 @@ type incidentList struct {
 }
 
 func incidentsCommand(cmd *kingpin.CmdClause) action {
-	source := declareSourceWithSpan(cmd)
+	source := declareSourceWithSpan(cmd, defaultSpanNote)
 	format := render.FormatFlag(cmd)
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
 		if err := source.validate(); err != nil {

@@ -19,7 +19,7 @@ import (
 )
 
 func reportCommand(cmd *kingpin.CmdClause) action {
-	source := declareSourceWithSpan(cmd)
+	source := declareSourceWithSpan(cmd, defaultSpanNote)
 	output := cmd.Flag("output", "The HTML file to write.").Short('o').PlaceHolder("FILE.html").Required().String()
 	return func(ctx context.Context, stdout, stderr io.Writer) error {
 		if err := source.validate(); err != nil {

@@ -38,10 +38,12 @@ func declareSource(cmd *kingpin.CmdClause) *dataSource {
 	return newDataSource(cmd, declareSpan(cmd, " Only the history from then on is used: from Prometheus, 14 days by default."))
 }
 
+const defaultSpanNote = " The default is all the history, or 14 days from Prometheus."
+
 // declareSourceWithSpan declares the flags of a command that is about the time from --from to --to.
 // The hosts come with earlier history too, as a baseline, and the command picks out the span.
-func declareSourceWithSpan(cmd *kingpin.CmdClause) *dataSource {
-	s := newDataSource(cmd, declareSpan(cmd, " The default is all the history, or 14 days from Prometheus."))
+func declareSourceWithSpan(cmd *kingpin.CmdClause, note string) *dataSource {
+	s := newDataSource(cmd, declareSpan(cmd, note))
 	s.asksAboutSpan = true
 	return s
 }

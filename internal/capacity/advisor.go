@@ -103,7 +103,7 @@ func (a *Advisor) discover(w *series.Window) {
 }
 
 // overdue returns by how many intervals a calibration is late; negative if it is not due.
-// A young model is renewed whenever the history that matters has grown by a half.
+// A young model is renewed whenever the history that matters has grown by a quarter.
 func (e *entry) overdue(w *series.Window) int {
 	age := w.Total() - e.calibratedAt
 	if e.stale {
@@ -111,7 +111,7 @@ func (e *entry) overdue(w *series.Window) int {
 	}
 	if e.model != nil {
 		rows := min(e.model.Fit.Rows, e.calibratedAt-e.servicesChangedAt)
-		due := min(max(rows/2, 1), staleAfterChange)
+		due := min(max(rows/4, 1), staleAfterChange)
 		if !e.mismatched {
 			due = min(max(due, rows/8), staleAfter)
 		}

@@ -48,7 +48,7 @@ func (s *sizing) noteSteal() {
 		}
 	}
 	if seconds > toleratedBusy*s.days {
-		s.note("The VM waited much for the host during %s. More vCPUs will not help: move it, or its neighbour.", showDuration(seconds))
+		s.note("For %s in all, the VM was kept waiting for the host's CPU. More vCPUs will not help: move it, or its neighbour.", showDuration(seconds))
 	}
 }
 

@@ -73,10 +73,11 @@ type Engine struct {
 	judgeFrom int64                        // loaded rows before this time teach only the seasons
 	savedAt   int64                        // the time of the last sample that the restored models had seen
 
-	training snapshot.Training
-	trials   int              // learners that are awake where learners have not paid
-	credit   model.Work       // carried over, or owed
-	buffers  [batch]setBuffer // one for each worker
+	training       snapshot.Training
+	trials         int // learners that are awake where learners have not paid
+	leastTrialRoom int
+	credit         model.Work       // carried over, or owed
+	buffers        [batch]setBuffer // one for each worker
 }
 
 // New returns an engine that has seen nothing.
@@ -90,7 +91,7 @@ func New(o Options) (*Engine, error) {
 		options: o, horizons: []time.Duration{o.Interval},
 		kinds:   kinds,
 		rows:    max(leastRows, cmp.Or(int(o.History/o.Interval), defaultRows)),
-		advisor: capacity.NewAdvisor(),
+		advisor: capacity.NewAdvisor(), leastTrialRoom: trialRoom,
 		targets: map[series.Name]*target{}, loads: map[series.Name]*load{}, vms: map[string]series.VM{},
 		waiting: map[series.Name]*savedTarget{},
 	}

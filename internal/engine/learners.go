@@ -47,11 +47,15 @@ func (t *target) onTrial(e *Engine) (n int) {
 	return n
 }
 
-// hasRoom reports whether a target may have learners on trial. One whose errors drift may when others may not.
+// hasRoom reports whether a target may have learners on trial. As the room fills, it is kept
+// for the targets that go with some input, and then for those whose errors drift.
 func (e *Engine) hasRoom(t *target) bool {
-	room := max(trialRoom, len(e.targets)/targetsPerTrial)
-	if t.schedule.stale {
+	room := max(e.leastTrialRoom, len(e.targets)/targetsPerTrial)
+	switch {
+	case t.schedule.stale:
 		room += room / 2
+	case len(t.drivers.list) == 0:
+		room /= 2
 	}
 	return e.trials < room || e.options.Model != Auto
 }

@@ -67,7 +67,6 @@ type worker struct {
 	engine *Engine
 	binned *binnedSeries
 	buffer *setBuffer
-	room   bool // for learners on trial
 	spent  model.Work
 }
 
@@ -84,7 +83,7 @@ func (e *Engine) trainBatch(targets []*target, binned *binnedSeries) {
 	}
 	work := func(buffer *setBuffer) {
 		for i := int(next.Add(1)) - 1; i < len(targets); i = int(next.Add(1)) - 1 {
-			w, r := worker{engine: e, binned: binned, buffer: buffer, room: e.hasRoom(targets[i])}, &results[i]
+			w, r := worker{engine: e, binned: binned, buffer: buffer}, &results[i]
 			r.searched = targets[i].searchDue()
 			r.err = contain(func() { w.train(targets[i], r.searched) })
 			r.spent = w.spent
@@ -132,18 +131,17 @@ func (w *worker) train(t *target, search bool) {
 	for _, q := range t.questions() {
 		q.gather(e)
 		s.paying = s.paying || q.learnersGain() > 2*leastGain || e.options.Model != Auto
-		renewed := search || !s.fitted
-		resting := renewed && !q.learnersPay() && !w.room
 		// The inputs of what is expected are shown, even if no model reads them.
-		if search && (!resting || q == &t.expected) {
+		if search && (q == &t.expected || q.learnersPay() || e.hasRoom(t)) {
 			w.search(t, q, candidates)
 		}
-		if resting {
+		renewed := search || !s.fitted
+		if renewed && !q.learnersPay() && !e.hasRoom(t) {
 			q.rest(e)
 			q.inputs, q.row = nil, nil
 		} else if renewed {
 			changed := t.takeInputs(e, q, w.buffer)
-			q.rotate(e, s.searches, w.room && (t.count < youngRows || s.stale), changed)
+			q.rotate(e, s.searches, e.hasRoom(t) && (t.count < youngRows || s.stale), changed)
 		}
 		if set := t.trainingSet(e, q, w.buffer); len(set.Rows) >= leastSet {
 			w.spent += model.Work(len(set.Rows)*len(set.Features))/30 + q.fit(e, set, renewed, grown || s.stale)

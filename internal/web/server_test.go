@@ -121,6 +121,14 @@ func TestDetailHistoryAndPrimitives(t *testing.T) {
 	}
 }
 
+func TestBudgetsOfAllServicesComeAtOnce(t *testing.T) {
+	s := everything()
+	got := get[[]api.ServiceBudget](t, serving(t, s), "budgets")
+	if len(got) == 0 || len(got) != len(s.Budgets) || got[0].Service != s.Budgets[0].Name.Owner() {
+		t.Errorf("got %+v for the budgets %+v", got, s.Budgets)
+	}
+}
+
 func TestQuestionsReachTheQueueingModel(t *testing.T) {
 	snap, s := webtest.Advised(nil), New(Options{})
 	s.Publish(snap)

@@ -34,6 +34,8 @@ func timeRequests(ctx context.Context, daemon *server, service series.Name, inte
 		{"curve", "/api/v1/curve?" + of},
 		{"headroom", "/api/v1/headroom"},
 		{"recommend", "/api/v1/recommend"},
+		{"budgets", "/api/v1/budgets"},
+		{"shortages", "/api/v1/shortages"},
 	} {
 		figures = append(figures, daemon.timeRepeated("GET "+r.name, repeats, func() error {
 			_, err := rig.Get(ctx, daemon.url+r.path)
