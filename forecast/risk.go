@@ -132,6 +132,11 @@ func (r *Risk) Predict(now time.Time, chances []Chance, faulty bool) (probabilit
 		}
 		probabilities = append(probabilities, r.correct(now, i, p, faulty))
 		never, highest = never*(1-p), max(highest, probabilities[i])
+		if i > 0 && !math.IsNaN(c.Healthy) {
+			// The intervals since the horizon before are further tries, though they share much of their luck.
+			tries := math.Sqrt(float64(r.Horizons[i]-r.Horizons[i-1]) / float64(r.Horizons[0]))
+			never *= math.Pow(1-c.Healthy, max(0, tries-1))
+		}
 	}
 	tries := max(1, float64(time.Hour/r.Horizons[0]))
 	never *= math.Pow(1-r.Surprises.share(0, tries), tries)
