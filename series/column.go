@@ -10,17 +10,19 @@ import (
 type Column struct {
 	Name   Name
 	window *Window
-	values []float32 // unless it has codes
+	values []float32 // unless it is packed
 	packed packed
 	seen   int // the window's total when the series last had a value
 }
 
+func (c *Column) isPacked() bool { return c.packed.latest != nil }
+
 // pad extends the column with missing values to some rows, and makes room for
 // more. It never reserves past what a full window needs.
 func (c *Column) pad(rows, more int) {
-	if c.packed.codes != nil {
-		for len(c.packed.codes) < rows {
-			c.packed.codes = append(c.packed.codes, missingCode)
+	if c.isPacked() {
+		for c.packed.len() < rows {
+			c.packed.add(float32(math.NaN()))
 		}
 		return
 	}
@@ -37,15 +39,15 @@ func (c *Column) pad(rows, more int) {
 }
 
 func (c *Column) add(values []float64) {
-	if c.packed.codes != nil {
-		for len(values) > 0 && c.packed.add(Narrow(values[0])) {
-			values = values[1:]
+	if c.isPacked() {
+		for ; len(values) > 0 && canPack(Narrow(values[0])); values = values[1:] {
+			c.packed.add(Narrow(values[0]))
 		}
 		if len(values) == 0 {
 			return
 		}
 		c.values = c.packed.appendValues(make([]float32, 0, c.window.room()), 0)
-		c.window.arena.give(c.packed.codes)
+		c.window.arena.give(c.packed)
 		c.packed = packed{}
 	}
 	added := c.values[len(c.values):][:len(values)] // pad has made room
@@ -72,9 +74,9 @@ func (c *Column) Since(row int, buffer []float32) []float32 {
 	switch {
 	case c == nil:
 		return nil
-	case c.packed.codes == nil && len(c.values) < len(c.window.times): // it has left the window
+	case !c.isPacked() && len(c.values) < len(c.window.times): // it has left the window
 		return slices.Repeat([]float32{float32(math.NaN())}, c.window.Len()-row)
-	case c.packed.codes == nil:
+	case !c.isPacked():
 		return c.values[c.window.start+row:]
 	}
 	defer runtime.KeepAlive(c) // and with it the arena
@@ -90,10 +92,7 @@ func (c *Column) At(row int) float64 {
 	if row += c.window.start; row < len(c.values) {
 		return float64(c.values[row])
 	}
-	if row >= len(c.packed.codes) {
-		return math.NaN()
-	}
-	v := c.packed.value(c.packed.codes[row])
+	v := c.packed.at(row)
 	runtime.KeepAlive(c)
 	return float64(v)
 }

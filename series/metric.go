@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"math"
 	"strings"
 )
@@ -117,10 +118,10 @@ type Declared map[string]Direction
 // Describe returns a metric's descriptor. One that is neither built in nor
 // declared is a limit if it ends in LimitSuffix, and otherwise a demand.
 func (d Declared) Describe(metric string) Descriptor {
-	direction, declared := d[metric]
-	if m, ok := builtIn[metric]; ok && (!declared || m.Role != Control) {
-		return m
+	if m := d.builtIn(metric); m != nil {
+		return *m
 	}
+	direction, declared := d[metric]
 	m := Descriptor{Name: metric, Title: strings.ReplaceAll(metric, "_", " "), LeastRatio: usualRatio}
 	if declared {
 		// The operator chose to watch it, and it may be a share near 1, so a tenth matters.
@@ -128,7 +129,7 @@ func (d Declared) Describe(metric string) Descriptor {
 	} else if strings.HasPrefix(metric, slowerThanPrefix) {
 		m.Role, m.Unit = Derived, Ratio
 	} else if demand, ok := strings.CutSuffix(metric, LimitSuffix); ok {
-		of := builtIn[demand]
+		of := cmp.Or(builtIn[demand], &Descriptor{})
 		m.Role, m.Direction, m.Unit, m.Resource, m.LeastRatio = Limit, LowerIsWorse, of.Unit, of.Resource, 1.05
 		if of.Title != "" {
 			m.Title = of.Title + " limit"
@@ -139,6 +140,23 @@ func (d Declared) Describe(metric string) Descriptor {
 
 // Describe returns the descriptor of a metric where no QoS is declared.
 func Describe(metric string) Descriptor { return Declared(nil).Describe(metric) }
+
+// Shared is Describe for a descriptor that is kept for each of many series. The caller must not change it.
+func (d Declared) Shared(metric string) *Descriptor {
+	if m := d.builtIn(metric); m != nil {
+		return m
+	}
+	return new(d.Describe(metric))
+}
+
+// builtIn returns nil for a metric that qosd does not know, and for a demand that is declared a QoS.
+func (d Declared) builtIn(metric string) *Descriptor {
+	m := builtIn[metric]
+	if _, declared := d[metric]; declared && m != nil && m.Role == Control {
+		return nil
+	}
+	return m
+}
 
 // Role returns the role in a metric's descriptor.
 func (d Declared) Role(metric string) Role { return d.Describe(metric).Role }
@@ -153,10 +171,10 @@ func (m Descriptor) Matters(value, usual float64) bool {
 }
 
 // builtIn is never changed.
-var builtIn = func() map[string]Descriptor {
-	byName := map[string]Descriptor{}
+var builtIn = func() map[string]*Descriptor {
+	byName := map[string]*Descriptor{}
 	for _, m := range BuiltIn() {
-		byName[m.Name] = m
+		byName[m.Name] = &m
 	}
 	return byName
 }()

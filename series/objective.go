@@ -9,7 +9,7 @@ import (
 // No server's timer includes the wait for a thread, so it is added to the mean
 // response time and to each percentile. An unknown wait counts as none.
 func Felt(metric string, value, wait float64) float64 {
-	if wait > 0 && builtIn[metric].Basis == TimeOfRequests {
+	if wait > 0 && Describe(metric).Basis == TimeOfRequests {
 		return value + wait
 	}
 	return value
@@ -21,7 +21,7 @@ func (n Name) Wait() Name { return Join(n.VM(), "", QueueWait) }
 // Felt returns the value of a QoS series as users felt it, or NaN if it is
 // unknown. A percentile past its histogram's top bucket is taken to be just above that bucket.
 func (s Sample) Felt(name Name) float64 {
-	m, value := builtIn[name.Metric()], s.Value(name)
+	m, value := Describe(name.Metric()), s.Value(name)
 	if m.Basis != TimeOfRequests {
 		return value
 	}

@@ -2,107 +2,107 @@ package series
 
 import (
 	"math"
-	"runtime"
-	"syscall"
-	"unsafe"
+	"math/bits"
 )
-
-// packed holds values in 16 bits each. Most codes are the leading bits of a
-// float32, counted from a base that the first value sets. The others count
-// millionths below 1, where an availability has the digits that matter.
-type packed struct {
-	codes []uint16 // in an arena
-	base  int32
-	based bool
-	exact bool // no value may be rounded
-}
 
 const (
-	droppedBits = 13 // of a float32's 23
-	nearOneCode = 54 << 10
-	zeroCode    = math.MaxUint16 - 1
-	missingCode = math.MaxUint16
+	groupRows = 35 // so that a group takes 40 bytes
+	// A packed column keeps at least so many of its latest values exact.
+	exactRows  = 2 * groupRows
+	latestRoom = exactRows + groupRows
+
+	zeroCode, missingCode = 254, 255
 )
 
-// add reports whether the value could be packed: it must not be negative, nor over 2^27 times larger or smaller than the first.
-func (p *packed) add(v float32) bool {
-	code := int32(zeroCode)
-	switch {
-	case math.IsNaN(float64(v)):
-		code = missingCode
-	case v < 0:
-		return false
-	case v > 0.99 && v < 1:
-		code = nearOneCode + max(1, int32(math.Round(1e6*(1-float64(v)))))
-	case v > 0:
-		leading := int32((math.Float32bits(v) + 1<<(droppedBits-1)) >> droppedBits)
-		if !p.based {
-			p.base, p.based = leading-nearOneCode/2, true
-		}
-		if code = leading - p.base; code < 0 || code >= nearOneCode || v > math.MaxFloat32/2 {
-			return false
-		}
-	}
-	if p.exact && code != missingCode && p.value(uint16(code)) != v {
-		return false
-	}
-	p.codes = append(p.codes, uint16(code))
-	return true
+// packed holds values that are not negative: the latest as they are, and the others in a byte each. Its memory is an arena's.
+type packed struct {
+	groups  []group
+	latest  []float32
+	expired int // rows at the start of the first group
 }
 
-func (p *packed) value(code uint16) float32 {
-	switch {
-	case code < nearOneCode:
-		return math.Float32frombits(uint32(int32(code)+p.base) << droppedBits)
-	case code < zeroCode:
-		return float32(1 - float64(code-nearOneCode)/1e6)
-	case code == zeroCode:
+// group holds consecutive values as steps from the least of them. The steps are of a float32's
+// bits, so they grow with the value, and 253 of them span the group. A constant stays exact.
+type group struct {
+	least uint32
+	shift uint8 // a step is two to this power
+	codes [groupRows]uint8
+}
+
+func newGroup(values []float32) (g group) {
+	least, most := uint32(math.MaxUint32), uint32(0)
+	for _, v := range values {
+		if v > 0 {
+			least, most = min(least, math.Float32bits(v)), max(most, math.Float32bits(v))
+		}
+	}
+	if most > 0 {
+		// Rounding may add a step at either end.
+		g.shift = uint8(bits.Len32((most - least) / (zeroCode - 2)))
+		g.least = least >> g.shift << g.shift
+	}
+	for i, v := range values {
+		switch {
+		case v > 0:
+			g.codes[i] = uint8((math.Float32bits(v) - g.least + 1<<g.shift>>1) >> g.shift)
+		case v == 0:
+			g.codes[i] = zeroCode
+		default:
+			g.codes[i] = missingCode
+		}
+	}
+	return g
+}
+
+func (g *group) at(i int) float32 {
+	switch code := g.codes[i]; code {
+	case zeroCode:
 		return 0
+	case missingCode:
+		return float32(math.NaN())
+	default:
+		return math.Float32frombits(g.least + uint32(code)<<g.shift)
+	}
+}
+
+// canPack reports whether a value may be added. The very largest could be rounded to infinity.
+func canPack(v float32) bool { return !(v < 0 || v > math.MaxFloat32/2) }
+
+func (p *packed) len() int { return groupRows*len(p.groups) + len(p.latest) - p.expired }
+
+func (p *packed) add(v float32) {
+	if len(p.latest) == latestRoom {
+		p.groups = append(p.groups, newGroup(p.latest[:groupRows]))
+		p.latest = p.latest[:copy(p.latest, p.latest[groupRows:])]
+	}
+	p.latest = append(p.latest, v)
+}
+
+// at returns NaN past the last row.
+func (p *packed) at(row int) float32 {
+	row += p.expired
+	if i := row / groupRows; i < len(p.groups) {
+		return p.groups[i].at(row % groupRows)
+	}
+	if row -= groupRows * len(p.groups); row < len(p.latest) {
+		return p.latest[row]
 	}
 	return float32(math.NaN())
 }
 
+// expire drops the oldest rows.
+func (p *packed) expire(rows int) {
+	p.expired += min(rows, p.len())
+	whole := min(p.expired/groupRows, len(p.groups))
+	p.groups, p.expired = p.groups[:copy(p.groups, p.groups[whole:])], p.expired-whole*groupRows
+	if len(p.groups) == 0 {
+		p.latest, p.expired = p.latest[:copy(p.latest, p.latest[p.expired:])], 0
+	}
+}
+
 func (p *packed) appendValues(values []float32, from int) []float32 {
-	for _, code := range p.codes[from:] {
-		values = append(values, p.value(code))
+	for row := from; row < p.len(); row++ {
+		values = append(values, p.at(row))
 	}
 	return values
-}
-
-// arena hands out the memory of packed columns. It lies outside Go's heap,
-// because the collector lets garbage grow to the size of all that is in there.
-// It is unmapped once the arena is unreachable.
-type arena struct {
-	rows int
-	free [][]uint16
-}
-
-func newArena(rows int) *arena { return &arena{rows: rows} }
-
-// take returns room for a column, or nil if the arena is nil or there is none.
-func (a *arena) take() []uint16 {
-	if a == nil {
-		return nil
-	}
-	if len(a.free) == 0 {
-		const columns = 256
-		memory, err := syscall.Mmap(-1, 0, 2*a.rows*columns, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
-		if err != nil {
-			return nil
-		}
-		runtime.AddCleanup(a, func(memory []byte) { _ = syscall.Munmap(memory) }, memory)
-		codes := unsafe.Slice((*uint16)(unsafe.Pointer(&memory[0])), a.rows*columns)
-		for i := columns - 1; i >= 0; i-- {
-			a.give(codes[i*a.rows:][:0:a.rows])
-		}
-	}
-	codes := a.free[len(a.free)-1]
-	a.free = a.free[:len(a.free)-1]
-	return codes
-}
-
-func (a *arena) give(codes []uint16) {
-	if codes != nil {
-		a.free = append(a.free, codes[:0])
-	}
 }

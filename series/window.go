@@ -27,9 +27,9 @@ func NewWindow(capacity int) *Window {
 	return &Window{capacity: capacity, columns: map[Name]*Column{}}
 }
 
-// NewCompactWindow returns a window for a daemon, which adds a quarter as much to the
-// process's size. It rounds all but limits to one part in 2,000, and values from 0.99
-// to 1 to six decimals. Its columns' Values are copies.
+// NewCompactWindow returns a window for a daemon, which adds a sixth as much to the process's size. The latest
+// 70 rows and all limits stay exact. Any other value is rounded by at most 1/250 of the range, on a
+// scale of logarithms, of the 35 rows around it. Its columns' Values are copies.
 func NewCompactWindow(capacity int) *Window {
 	w := NewWindow(capacity)
 	w.arena = newArena(w.room())
@@ -75,7 +75,7 @@ func (w *Window) AppendBlock(b Block) {
 }
 
 // room is how many rows are held. Some have expired, so that few samples have to move all the others.
-func (w *Window) room() int { return w.capacity + w.capacity/16 + 1 }
+func (w *Window) room() int { return w.capacity + w.capacity/32 + 1 }
 
 // grow adds rows that have no values yet.
 func (w *Window) grow(times ...time.Time) {
@@ -101,7 +101,9 @@ func (w *Window) fill(name Name, values ...float64) {
 	c := w.columns[name]
 	if c == nil {
 		c = &Column{Name: name, window: w}
-		c.packed = packed{codes: w.arena.take(), exact: strings.HasSuffix(string(name), LimitSuffix)}
+		if !strings.HasSuffix(string(name), LimitSuffix) {
+			c.packed = w.arena.take()
+		}
 		w.columns[name] = c
 		w.changed()
 	}
@@ -130,7 +132,7 @@ func (w *Window) changed() {
 func (w *Window) compact(expired int) {
 	for _, c := range w.columns {
 		c.values = slices.Delete(c.values, 0, min(expired, len(c.values)))
-		c.packed.codes = slices.Delete(c.packed.codes, 0, min(expired, len(c.packed.codes)))
+		c.packed.expire(expired)
 		if c.Age() > w.capacity {
 			w.drop(c)
 		}
@@ -140,7 +142,7 @@ func (w *Window) compact(expired int) {
 
 // drop leaves a column without values.
 func (w *Window) drop(c *Column) {
-	w.arena.give(c.packed.codes)
+	w.arena.give(c.packed)
 	c.values, c.packed = nil, packed{}
 	delete(w.columns, c.Name)
 	w.changed()

@@ -16,7 +16,7 @@ import (
 func patchy(n int, rng *rand.Rand) []Sample {
 	samples := make([]Sample, n)
 	for i := range samples {
-		v := float64(i)
+		v := float64(i % 61) // which a compact window keeps exact
 		samples[i] = Sample{Time: time.Unix(int64(30*i), 0), Values: map[Name]float64{"a/always": v, "a/huge": 1e300}}
 		for name, has := range map[Name]bool{"a/patchy": rng.IntN(3) == 0, "b/early": i < 5, "b/late": i > n-9} {
 			if has {
@@ -28,10 +28,10 @@ func patchy(n int, rng *rand.Rand) []Sample {
 }
 
 func TestAWindowHoldsTheLatestRowsHoweverTheyCome(t *testing.T) {
-	const capacity = 40
-	for seed := range uint64(50) {
+	for seed := range uint64(100) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		samples := patchy(10+rng.IntN(150), rng)
+		capacity := 40 + 150*rng.IntN(2)
+		samples := patchy(10+rng.IntN(4*capacity), rng)
 		w, whole := NewWindow(capacity), BlockOf(samples...)
 		if seed%2 == 1 {
 			w = NewCompactWindow(capacity)
@@ -73,14 +73,21 @@ func TestACompactWindowKeepsTheDigitsThatMatter(t *testing.T) {
 	var samples []Sample
 	for i := range 1000 {
 		samples = append(samples, Sample{Values: map[Name]float64{
-			"a/usual": math.Exp(3 * rng.NormFloat64()), "a/count": float64(rng.IntN(2049)), "a/cpu_limit": 0.3 + float64(i),
-			"a/nines": 1 - float64(rng.IntN(3)*rng.IntN(5000))/1e6, "a/any": math.Pow(10, float64(i%60-30)), "a/signed": float64(900 - i),
+			"a/noisy": 1 + 3*rng.Float64(), "a/steady": 1e9 + 1e6*rng.Float64(), "a/constant": 0.3, "a/count": float64(rng.IntN(64)),
+			"a/cpu_limit": 0.3 + float64(i), "a/nines": 1 - float64(rng.IntN(3)*rng.IntN(500))/1e6,
+			"a/any": math.Pow(10, float64(i%60-30)), "a/signed": float64(900 - i),
 		}})
 		w.Append(samples[i])
 	}
 	w.RenameVM("a", "b")
-	for metric, within := range map[string]float64{"usual": 5e-4, "count": 0, "cpu_limit": 1e-7, "nines": 1e-7, "any": 5e-4, "signed": 0} {
+	const exact = 1e-7
+	for metric, within := range map[string]float64{
+		"noisy": 0.008, "steady": 8e-6, "constant": exact, "count": 0, "cpu_limit": exact, "nines": 4e-6, "any": 0.5, "signed": 0.004,
+	} {
 		for row, s := range samples[700:] {
+			if row >= 300-exactRows {
+				within = min(within, exact)
+			}
 			if got, want := w.Column(Join("b", "", metric)).At(row), s.Values[Join("a", "", metric)]; !(math.Abs(got-want) <= within*math.Abs(want)) {
 				t.Fatalf("%s is %v in row %d, want %v", metric, got, row, want)
 			}

@@ -11,7 +11,7 @@ import (
 
 // Metric is a QoS with the scale that its values are on.
 type Metric struct {
-	series.Descriptor
+	*series.Descriptor
 	series.Transform
 }
 

@@ -11,7 +11,7 @@ import (
 
 func metric(name string) *Metric {
 	m := series.Describe(name)
-	return &Metric{m, m.Transform(30*time.Second, 1)}
+	return &Metric{&m, m.Transform(30*time.Second, 1)}
 }
 
 // trained returns a judge that has seen response times of a second with some noise, and their baseline.

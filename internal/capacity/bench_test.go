@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -32,11 +33,14 @@ func BenchmarkReferenceHost(b *testing.B) {
 		}
 	})
 	b.Run("Save", func(b *testing.B) {
-		var saved []byte
+		var saved bytes.Buffer
 		for b.Loop() {
-			saved, _ = history.MarshalBinary()
+			saved.Reset()
+			if err := history.Save(&saved); err != nil {
+				b.Fatal(err)
+			}
 		}
-		b.ReportMetric(float64(len(saved)), "bytes")
+		b.ReportMetric(float64(saved.Len()), "bytes")
 	})
 	q := Question{Service: "shop/browse", WorkloadFactor: 2}
 	for name, ask := range map[string]func() error{

@@ -1,9 +1,9 @@
 package capacity
 
 import (
-	"bytes"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -164,27 +164,20 @@ type savedHeader struct {
 	VMs    []string
 }
 
-// MarshalBinary encodes the history.
-func (h *History) MarshalBinary() ([]byte, error) {
-	const bytesPerMoments = 18
-	var out bytes.Buffer
-	var size int
-	for _, r := range h.recorders {
-		size += bytesPerMoments * len(r.row) * len(r.Regimes)
-	}
-	out.Grow(size)
-	encoder, header := gob.NewEncoder(&out), savedHeader{historyFormat, h.last, slices.Sorted(maps.Keys(h.recorders))}
+// Save encodes the history.
+func (h *History) Save(w io.Writer) error {
+	encoder, header := gob.NewEncoder(w), savedHeader{historyFormat, h.last, slices.Sorted(maps.Keys(h.recorders))}
 	err := encoder.Encode(header)
 	for i := 0; i < len(header.VMs) && err == nil; i++ {
 		err = encoder.Encode(&h.recorders[header.VMs[i]].record)
 	}
-	return out.Bytes(), err
+	return err
 }
 
-// UnmarshalBinary replaces the history by an encoded one. After an error it is unchanged.
-func (h *History) UnmarshalBinary(data []byte) error {
+// Restore replaces the history by an encoded one. After an error it is unchanged.
+func (h *History) Restore(r io.Reader) error {
 	var header savedHeader
-	decoder := gob.NewDecoder(bytes.NewReader(data))
+	decoder := gob.NewDecoder(r)
 	if err := decoder.Decode(&header); err != nil {
 		return err
 	}
@@ -193,11 +186,11 @@ func (h *History) UnmarshalBinary(data []byte) error {
 	}
 	recorders := map[string]*recorder{}
 	for _, name := range header.VMs {
-		var r record
-		if err := decoder.Decode(&r); err != nil {
+		var saved record
+		if err := decoder.Decode(&saved); err != nil {
 			return err
 		}
-		recorders[name] = newRecorder(r)
+		recorders[name] = newRecorder(saved)
 	}
 	h.last, h.recorders, h.advice = header.Last, recorders, nil
 	clear(h.slots)

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"math"
@@ -81,8 +82,10 @@ func TestHistoryIsTheSameHoweverItIsFed(t *testing.T) {
 	whole, parts := NewHistory(interval, 0), NewHistory(interval, 0)
 	whole.AddBlock(b)
 	parts.AddBlock(b.Slice(0, 300))
-	saved, err := parts.MarshalBinary()
-	if parts = NewHistory(interval, 0); err != nil || parts.UnmarshalBinary(saved) != nil || parts.UnmarshalBinary(saved[:len(saved)/2]) == nil {
+	var out bytes.Buffer
+	err := parts.Save(&out)
+	half := bytes.NewReader(out.Bytes()[:out.Len()/2])
+	if parts = NewHistory(interval, 0); err != nil || parts.Restore(&out) != nil || parts.Restore(half) == nil {
 		t.Fatal("a saved history must be read, and half of one refused:", err)
 	}
 	earlier := parts.Advise(nil, nil, nil)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"qosd/ensemble"
+	"qosd/internal/anomaly"
 )
 
 const (
@@ -27,10 +28,13 @@ func (q *question) learnersGain() float64 {
 
 func (q *question) learnersPay() bool { return q.learnersGain() > leastGain }
 
-// awake counts the learners that have a say and run.
+// competes reports whether a member is a learner that has a say.
+func (e *Engine) competes(m member) bool { return e.kinds[m.kind].Learns && m.voting }
+
+// awake counts the learners that have a say.
 func (q *question) awake(e *Engine) (n int) {
-	for i := range q.members {
-		if m := &q.members[i]; e.kinds[i].Learns && m.voting && m.Model != nil {
+	for _, m := range q.members {
+		if e.competes(m) {
 			n++
 		}
 	}
@@ -60,52 +64,65 @@ func (e *Engine) hasRoom(t *target) bool {
 	return e.trials < room || e.options.Model != Auto
 }
 
-// rest stops all the learners that have a say.
+// rest stops all the learners, and drops what only they read.
 func (q *question) rest(e *Engine) {
-	for i := range q.members {
-		if m := &q.members[i]; e.kinds[i].Learns && m.voting {
-			m.Model = nil
-		}
-	}
+	q.members = slices.Clone(slices.DeleteFunc(q.members, func(m member) bool { return e.kinds[m.kind].Learns }))
+	q.inputs, q.row = nil, nil
 }
 
 // rotate decides which learners run until the next search. Those with the most
 // weight do, and each of the others in its turn, to earn a place. The rest cost
 // neither training nor memory. With changed features every learner starts afresh.
 func (q *question) rotate(e *Engine, turn int, all, changed bool) {
-	var learners []int
+	wanted := q.wanted(e, turn, all)
+	var buffer [mostKinds]member
+	next := buffer[:0]
+	for kind, k := range e.kinds {
+		i := slices.IndexFunc(q.members, func(m member) bool { return int(m.kind) == kind })
+		compared := k.Compared && !k.HasSay(q.past.Count)
+		switch {
+		case !k.Learns:
+			next = append(next, q.members[i])
+		case !compared && !slices.Contains(wanted, kind):
+		case i < 0 || q.members[i].voting == compared:
+			// One that has run to be compared starts afresh too, so that comparing changes no answer.
+			next = append(next, e.newMember(kind, q.past.Count))
+			if q.past.Count > anomaly.Warmup {
+				q.mix.Admit(kind)
+			}
+		default:
+			if changed && !k.Conventional {
+				q.members[i].Model = k.New()
+			}
+			next = append(next, q.members[i])
+		}
+	}
+	q.members = slices.Clone(next)
+}
+
+// wanted returns the kinds of learner that are to have a say.
+func (q *question) wanted(e *Engine, turn int, all bool) (kinds []int) {
 	for i, k := range e.kinds {
 		if k.Learns && k.HasSay(q.past.Count) {
-			if learners = append(learners, i); !q.members[i].voting {
-				// It starts afresh even if it has run to be compared, so that comparing changes no answer.
-				q.members[i] = member{answer: math.NaN(), voting: true}
-			}
-		} else if k.Learns && changed && !k.Conventional && q.members[i].Model != nil {
-			q.members[i].Model = k.New()
+			kinds = append(kinds, i)
 		}
 	}
-	if len(learners) == 0 {
-		return
+	if all || len(kinds) == 0 {
+		return kinds
 	}
-	trial := learners[turn%len(learners)]
-	slices.SortStableFunc(learners, func(a, b int) int { return cmp.Compare(q.members[b].weight, q.members[a].weight) })
-	for rank, i := range learners {
-		switch m := &q.members[i]; {
-		case !all && i != trial && (rank >= keptLearners || m.weight < leastWeight):
-			m.Model = nil
-		case m.Model == nil:
-			m.Model = e.kinds[i].New()
-			q.mix.Admit(i)
-		case changed:
-			m.Model = e.kinds[i].New()
-		}
+	kinds = append(kinds[:0], kinds[turn%len(kinds)])
+	best := slices.DeleteFunc(slices.Clone(q.members), func(m member) bool { return !e.competes(m) || m.weight < leastWeight })
+	slices.SortStableFunc(best, func(a, b member) int { return cmp.Compare(b.weight, a.weight) })
+	for _, m := range best[:min(len(best), keptLearners)] {
+		kinds = append(kinds, int(m.kind))
 	}
+	return kinds
 }
 
 // weighLearners records what the learners added to the latest answer, if any took part.
 func (q *question) weighLearners(e *Engine, t *target, actual float64) {
 	var answers, weights [mostKinds]float64
-	votes, tookPart := q.votes(answers[:0]), false
+	votes, tookPart := q.votes(answers[:len(e.kinds)]), false
 	for i, v := range votes {
 		if e.kinds[i].Learns && !math.IsNaN(v) {
 			votes[i], tookPart = math.NaN(), true

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"qosd/ensemble"
 	"qosd/internal/anomaly"
@@ -15,7 +16,7 @@ type question struct {
 	inputs    *model.Inputs // nil while no learner runs
 	selection selection
 
-	members         []member // one for each of the engine's kinds; nil while the target is flat
+	members         []member // that are awake, in the order of the engine's kinds; nil while the target is flat
 	mix             ensemble.Mix
 	band            ensemble.Band
 	error, coverage mean
@@ -31,11 +32,12 @@ type question struct {
 
 // member is one of the models that compete.
 type member struct {
-	model.Model // nil while it rests
-	answer      float64
-	weight      float32
-	error       mean
-	voting      bool // it has a say; one that runs only to be compared has none
+	model.Model
+	answer float64
+	weight float32 // when it last answered
+	error  mean
+	kind   uint8 // its place among the engine's
+	voting bool  // it has a say; one that runs only to be compared has none
 }
 
 // reply is a question's answer for one interval, on the target's scale.
@@ -64,42 +66,50 @@ func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float
 	var answers, weights [mostKinds]float64
 	for i := range q.members {
 		m := &q.members[i]
-		if m.answer = math.NaN(); m.Model != nil {
-			m.answer = m.Predict(q.row)
-		}
-		if math.IsInf(m.answer, 0) {
+		if m.answer = m.Predict(q.row); math.IsInf(m.answer, 0) {
 			m.answer = math.NaN()
 		}
 	}
-	if q.said.mixed = q.mix.Combine(q.votes(answers[:0]), weights[:len(q.members)], t.far()); math.IsNaN(q.said.mixed) {
+	if q.said.mixed = q.mix.Combine(q.votes(answers[:len(e.kinds)]), weights[:len(e.kinds)], t.far()); math.IsNaN(q.said.mixed) {
 		q.said.mixed = q.past.Last
 	}
 	q.said.value = q.said.mixed
 	for i := range q.members {
-		q.members[i].weight = float32(weights[i])
+		if m := &q.members[i]; !math.IsNaN(m.answer) {
+			m.weight = float32(weights[m.kind])
+		}
 	}
 }
 
-// gather makes the models of a target that has begun to vary.
+func (e *Engine) newMember(kind int, measurements int) member {
+	k := &e.kinds[kind]
+	return member{Model: k.New(), answer: math.NaN(), kind: uint8(kind), voting: k.HasSay(measurements)}
+}
+
+// gather makes the models of a target that has begun to vary. Learners join at its first fit.
 func (q *question) gather(e *Engine) {
-	if q.members == nil {
-		q.members = make([]member, len(e.kinds))
-		for i, k := range e.kinds {
-			if k.LeastRows == 0 || k.Compared {
-				q.members[i] = member{Model: k.New(), voting: k.HasSay(0)}
-			}
+	if q.members != nil {
+		return
+	}
+	for i, k := range e.kinds {
+		if !k.Learns || k.Compared {
+			q.members = append(q.members, e.newMember(i, 0))
 		}
 	}
+	q.members = slices.Clone(q.members) // without the room to grow
 }
 
-// votes appends the answer of each model that has a say, and NaN for the others.
-func (q *question) votes(dst []float64) []float64 {
+// votes fills in the answer of each kind of model, or NaN if it has no say.
+func (q *question) votes(answers []float64) []float64 {
+	for i := range answers {
+		answers[i] = math.NaN()
+	}
 	for i := range q.members {
-		if dst = append(dst, q.members[i].answer); !q.members[i].voting {
-			dst[i] = math.NaN()
+		if m := &q.members[i]; m.voting {
+			answers[m.kind] = m.answer
 		}
 	}
-	return dst
+	return answers
 }
 
 // read computes the features of a row.
@@ -141,9 +151,9 @@ func (q *question) report(e *Engine, t *target) snapshot.Answer {
 		if math.IsNaN(m.answer) {
 			continue
 		}
-		shown = append(shown, snapshot.Record{Model: e.kinds[i].ID, Value: float32(t.metric.From(m.answer)), SMAPE: float32(m.error.value()), Weight: m.weight})
+		shown = append(shown, snapshot.Record{Model: e.kinds[m.kind].ID, Value: float32(t.metric.From(m.answer)), SMAPE: float32(m.error.value()), Weight: m.weight})
 		if m.weight > heaviest {
-			out.Model, heaviest = e.kinds[i].Name, m.weight
+			out.Model, heaviest = e.kinds[m.kind].Name, m.weight
 		}
 	}
 	out.Models = append([]snapshot.Record(nil), shown...)
@@ -167,8 +177,8 @@ func (q *question) learn(e *Engine, t *target, row int, actual float64, reported
 	if q.members != nil && q.said.given {
 		var answers [mostKinds]float64
 		q.weighLearners(e, t, actual)
-		q.mix.Observe(q.votes(answers[:0]), q.said.mixed, outcome)
-		q.analytical.observe(e.number(row), q.said.analytical, outcome)
+		q.mix.Observe(q.votes(answers[:len(e.kinds)]), q.said.mixed, outcome)
+		q.analytical.observe(e.number(row), q.said.analytical, outcome, q.inputs != nil)
 		shown := reported.Models
 		for i := range q.members {
 			m := &q.members[i]
@@ -176,9 +186,7 @@ func (q *question) learn(e *Engine, t *target, row int, actual float64, reported
 				m.error.observe(ensemble.SMAPE(actual, float64(shown[0].Value)))
 				shown = shown[1:]
 			}
-			if m.Model != nil {
-				m.Observe(q.row, outcome)
-			}
+			m.Observe(q.row, outcome)
 		}
 	}
 	q.past.Observe(outcome)

@@ -42,18 +42,22 @@ type rough uint16
 func roughly(v float64) rough  { return rough((math.Float32bits(float32(v)) + 1<<15) >> 16) }
 func (r rough) value() float64 { return float64(math.Float32frombits(uint32(r) << 16)) }
 
-func (r *analyticalRecord) observe(number int, answer, outcome float64) {
+// observe takes in an answer. Unless learners run, only the averages of the errors are kept.
+func (r *analyticalRecord) observe(number int, answer, outcome float64, learners bool) {
 	if math.IsNaN(answer) {
 		return
 	}
+	if r.errors.Observe(outcome - answer); !learners {
+		r.latest = nil
+		return
+	}
 	if r.latest == nil {
-		r.latest = new([model.GrayBoxRows]rough)
+		r.latest, r.end = new([model.GrayBoxRows]rough), 0
 	}
 	for n := max(r.end, number+1-len(r.latest)); n < number; n++ {
 		r.latest[n%len(r.latest)] = roughly(math.NaN())
 	}
 	r.latest[number%len(r.latest)], r.end = roughly(outcome-answer), number+1
-	r.errors.Observe(outcome - answer)
 }
 
 // errorAt returns the outcome of an interval less the answer for it, or NaN.

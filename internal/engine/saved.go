@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"qosd/ensemble"
@@ -111,8 +112,11 @@ func (q *question) save(e *Engine) savedQuestion {
 	s.Record.Mix.Regret = nil
 	if len(q.mix.Regret) == len(e.kinds) {
 		s.Models = map[string]savedModel{}
-		for i, m := range q.members {
-			s.Models[e.kinds[i].Name] = savedModel{q.mix.Regret[i], m.weight, m.error}
+		for i, k := range e.kinds {
+			s.Models[k.Name] = savedModel{Regret: q.mix.Regret[i]}
+		}
+		for _, m := range q.members {
+			s.Models[e.kinds[m.kind].Name] = savedModel{q.mix.Regret[m.kind], m.weight, m.error}
 		}
 	}
 	return s
@@ -121,13 +125,19 @@ func (q *question) save(e *Engine) savedQuestion {
 func (q *question) restore(e *Engine, s savedQuestion) {
 	q.mix, q.band, q.error, q.coverage = s.Record.Mix, s.Record.Band, s.Record.Error, s.Record.Coverage
 	q.lastValueError, q.gain, q.past, q.selection = s.LastValueError, s.Gain, s.Past, s.Selection
-	if s.Models != nil {
-		q.gather(e)
-		q.mix.Regret = make([]float32, len(e.kinds))
-		for i, k := range e.kinds {
-			m := s.Models[k.Name]
-			q.members[i].voting = k.HasSay(q.past.Count)
-			q.mix.Regret[i], q.members[i].weight, q.members[i].error = m.Regret, m.Weight, m.Error
+	if s.Models == nil {
+		return
+	}
+	var buffer [mostKinds]member
+	members := buffer[:0]
+	q.mix.Regret = make([]float32, len(e.kinds))
+	for i, k := range e.kinds {
+		saved := s.Models[k.Name]
+		if q.mix.Regret[i] = saved.Regret; !k.Learns || (saved.Weight >= leastWeight && q.learnersPay()) {
+			m := e.newMember(i, q.past.Count)
+			m.weight, m.error = saved.Weight, saved.Error
+			members = append(members, m)
 		}
 	}
+	q.members = slices.Clone(members)
 }

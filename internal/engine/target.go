@@ -44,7 +44,7 @@ const (
 )
 
 func newTarget(e *Engine, name series.Name) *target {
-	return &target{metric: anomaly.Metric{Descriptor: e.options.Declared.Describe(name.Metric())}, forecast: question{lag: 1}, health: health{usual: math.NaN()}}
+	return &target{metric: anomaly.Metric{Descriptor: e.options.Declared.Shared(name.Metric())}, forecast: question{lag: 1}, health: health{usual: math.NaN()}}
 }
 
 // bind ties a target to the window, whenever the set of series has changed.

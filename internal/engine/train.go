@@ -138,7 +138,6 @@ func (w *worker) train(t *target, search bool) {
 		renewed := search || !s.fitted
 		if renewed && !q.learnersPay() && !e.hasRoom(t) {
 			q.rest(e)
-			q.inputs, q.row = nil, nil
 		} else if renewed {
 			changed := t.takeInputs(e, q, w.buffer)
 			q.rotate(e, s.searches, e.hasRoom(t) && (t.count < youngRows || s.stale), changed)
@@ -155,8 +154,8 @@ func (w *worker) train(t *target, search bool) {
 // fit refits the models that have a say, or all that are awake.
 func (q *question) fit(e *Engine, set *model.Set, all, structure bool) (spent model.Work) {
 	for i := range q.members {
-		m, k := &q.members[i], &e.kinds[i]
-		if m.Model != nil && (all || !k.Learns || m.weight >= leastWeight || math.IsNaN(m.answer)) {
+		m, k := &q.members[i], &e.kinds[q.members[i].kind]
+		if all || !k.Learns || m.weight >= leastWeight || math.IsNaN(m.answer) {
 			spent += m.Fit(set, structure && m.weight >= leastWeight)
 		}
 	}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"qosd/series"
 	"qosd/trainer"
@@ -71,7 +72,7 @@ func (b *rowBuilder) add(v float64, from *Input, name string, group Group, sign,
 
 // AppendRow appends the features of a row of the window. Nil inputs give only those of the context.
 func (in *Inputs) AppendRow(dst Row, row int, c Context) Row {
-	b := rowBuilder{values: dst}
+	b := rowBuilder{values: slices.Grow(dst, longError+1)}
 	in.build(&b, row, c)
 	return b.values
 }

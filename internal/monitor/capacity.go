@@ -22,7 +22,3 @@ func (p planning) Step(s *snapshot.Snapshot) {
 	p.Add(s.Sample)
 	s.Advice = p.Advise(s.Advice, s.Sample.VMs, s.Declared)
 }
-
-func (p planning) State() ([]byte, error) { return p.MarshalBinary() }
-
-func (p planning) Restore(data []byte) error { return p.UnmarshalBinary(data) }

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"encoding/json"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -59,11 +60,11 @@ func byTime(verdicts []engine.Verdict) func(time.Time) incident.Verdicts {
 
 func (p *incidents) RenameVM(from, to string) { p.tracker.RenameVM(from, to) }
 
-func (p *incidents) State() ([]byte, error) { return json.Marshal(p.tracker.State()) }
+func (p *incidents) Save(w io.Writer) error { return json.NewEncoder(w).Encode(p.tracker.State()) }
 
-func (p *incidents) Restore(data []byte) error {
+func (p *incidents) Restore(r io.Reader) error {
 	var s incident.State
-	if err := json.Unmarshal(data, &s); err != nil {
+	if err := json.NewDecoder(r).Decode(&s); err != nil {
 		return err
 	}
 	p.tracker.Restore(s)

@@ -97,7 +97,7 @@ func TestAnOpenIncidentOutlivesARestartAndARenaming(t *testing.T) {
 	for _, s := range history {
 		open = before.Step(s).Incidents
 	}
-	state, err := before.State()
+	state, err := saved(before)
 	if err != nil || len(open) != 1 {
 		t.Fatalf("%+v, %v", open, err)
 	}

@@ -4,6 +4,7 @@
 package monitor
 
 import (
+	"io"
 	"slices"
 	"time"
 
@@ -30,9 +31,14 @@ type part interface {
 	// Restore, it may be given intervals that it has seen, and must not count them twice.
 	Step(*snapshot.Snapshot)
 	RenameVM(from, to string)
-	State() ([]byte, error)
-	// Restore comes before any history. After an error the part is as new.
-	Restore([]byte) error
+	saver
+}
+
+// saver keeps a state across restarts.
+type saver interface {
+	Save(io.Writer) error
+	// Restore comes before any history. After an error the saver is as new.
+	Restore(io.Reader) error
 }
 
 // namedPart is a part with the name that its state is saved under.

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,8 +17,8 @@ func TestAStateInSeveralPiecesIsRestoredWhole(t *testing.T) {
 	for _, s := range samples[:20] {
 		old.Step(s)
 	}
-	state, err := old.State()
-	if err != nil || len(state[pieceName(1)]) == 0 {
+	state, err := saved(old)
+	if err != nil || len(state[pieceName("engine", 1)]) == 0 {
 		t.Fatalf("the state has no second piece: %v", err)
 	}
 	m := newMonitor(t, host)
@@ -33,8 +34,13 @@ func TestAStateInSeveralPiecesIsRestoredWhole(t *testing.T) {
 	if diff := cmp.Diff(counts(old), counts(m), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("measurements seen by each target:\n%s", diff)
 	}
-	delete(state, pieceName(1))
+	delete(state, pieceName("engine", 1))
 	if newMonitor(t, host).Restore(state) == nil {
 		t.Error("a state that lacks a piece was restored")
 	}
+}
+
+func saved(m *Monitor) (State, error) {
+	state := State{}
+	return state, m.Save(func(name string, data []byte) { state[name] = bytes.Clone(data) })
 }

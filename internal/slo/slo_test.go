@@ -1,6 +1,7 @@
 package slo
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -207,23 +208,30 @@ func TestSharesAreReadOffPercentiles(t *testing.T) {
 func TestRestartsCountEachIntervalOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	live := newShop(threeNines)
+	state := func(s *shop) []byte {
+		var out bytes.Buffer
+		if err := s.Save(&out); err != nil {
+			t.Fatal(err)
+		}
+		return out.Bytes()
+	}
 	var saved []byte
 	for i := range 600 {
 		live.run(interval, serving(1+9*random.Float64(), 1-0.01*random.Float64()))
 		if i == 300 {
-			saved, _ = live.State()
+			saved = state(live)
 		}
 	}
 	late := newShop(threeNines) // whose objective was set later
 	late.Step(live.history[400])
-	lateState, _ := late.State()
+	lateState := state(late)
 	other := newShop(series.Objective{Metric: series.Availability, Threshold: 0.999, Window: day})
 	other.Step(live.history[400])
-	otherState, _ := other.State()
+	otherState := state(other)
 
 	for name, state := range map[string][]byte{"no state": nil, "a state": saved, "a late objective": lateState, "another window": otherState} {
 		again := newShop(threeNines)
-		if err := again.Restore(state); (err != nil) != (state == nil) {
+		if err := again.Restore(bytes.NewReader(state)); (err != nil) != (state == nil) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		again.Load(series.BlockOf(live.history[:250]...))

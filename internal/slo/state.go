@@ -1,9 +1,9 @@
 package slo
 
 import (
-	"bytes"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"slices"
 
 	"qosd/series"
@@ -38,8 +38,8 @@ func (a *account) rings() (all [burnWindows + 1]*ring) {
 	return all
 }
 
-// State encodes the counts, which may reach further back than the stored history.
-func (t *Tracker) State() ([]byte, error) {
+// Save encodes the counts, which may reach further back than the stored history.
+func (t *Tracker) Save(w io.Writer) error {
 	s := state{Version: stateVersion, Accounts: make([]savedAccount, 0, len(t.accounts))}
 	for k, a := range t.accounts {
 		saved := savedAccount{Name: k.Name, Objective: a.Objective, Counted: a.counted, UsualRate: a.usualRate}
@@ -48,15 +48,13 @@ func (t *Tracker) State() ([]byte, error) {
 		}
 		s.Accounts = append(s.Accounts, saved)
 	}
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(s)
-	return out.Bytes(), err
+	return gob.NewEncoder(w).Encode(s)
 }
 
-// Restore takes up a State, before any history is loaded. After an error the tracker is as it was.
-func (t *Tracker) Restore(encoded []byte) error {
+// Restore takes up what Save wrote, before any history is loaded. After an error the tracker is as it was.
+func (t *Tracker) Restore(r io.Reader) error {
 	var s state
-	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&s); err != nil {
+	if err := gob.NewDecoder(r).Decode(&s); err != nil {
 		return err
 	}
 	if s.Version != stateVersion {

@@ -5,6 +5,7 @@
 package metrics
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
@@ -133,26 +134,34 @@ func (b *builder) add(f family, l labels, v float64) {
 	to.list = append(to.list, sample{l, api.Round(v, 7)})
 }
 
-// encode hands the encoder each family in the same few messages. A message is
-// six times the size of a sample, and one for each series would set off the garbage collector.
+// encode hands the encoder every family in the same few messages, a batch of series
+// at a time. A message is twenty times the size of a sample.
 func (b *builder) encode(w io.Writer) error {
-	longest := 0
-	for _, f := range b.families {
-		longest = max(longest, len(f.list))
-	}
-	messages := make([]*dto.Metric, longest)
+	const batch = 256
+	messages := make([]*dto.Metric, batch)
 	for i := range messages {
 		messages[i] = &dto.Metric{Gauge: &dto.Gauge{}, Counter: &dto.Counter{}}
 	}
+	var text bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(b.families)) {
 		f := b.families[name]
-		for i := range f.list {
-			m, s := messages[i], &f.list[i]
-			m.Label, m.Gauge.Value, m.Counter.Value = appendPairs(m.Label[:0], s.labels), &s.value, &s.value
-		}
-		message := &dto.MetricFamily{Name: new(prefix + name), Help: &f.help, Type: &f.kind, Metric: messages[:len(f.list)]}
-		if _, err := expfmt.MetricFamilyToText(w, message); err != nil {
-			return fmt.Errorf("encoding %s: %w", message.GetName(), err)
+		message := &dto.MetricFamily{Name: new(prefix + name), Help: &f.help, Type: &f.kind}
+		for list := range slices.Chunk(f.list, batch) {
+			for i := range list {
+				m, s := messages[i], &list[i]
+				m.Label, m.Gauge.Value, m.Counter.Value = appendPairs(m.Label[:0], s.labels), &s.value, &s.value
+			}
+			message.Metric = messages[:len(list)]
+			if _, err := expfmt.MetricFamilyToText(&text, message); err != nil {
+				return fmt.Errorf("encoding %s: %w", message.GetName(), err)
+			}
+			if message.Help == nil { // a later batch, which must not repeat the line with the type
+				text.Next(bytes.IndexByte(text.Bytes(), '\n') + 1)
+			}
+			if _, err := text.WriteTo(w); err != nil {
+				return err
+			}
+			message.Help = nil
 		}
 	}
 	return nil
