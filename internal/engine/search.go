@@ -75,6 +75,7 @@ func (w *worker) choose(q *question, columns []candidate, values []float32) (cho
 	for _, c := range selector.Select(values, candidates) {
 		chosen = append(chosen, choice{c, columns[c.Candidate].Column})
 	}
-	w.spent += model.Work((len(chosen)+1)*len(columns)) * (2 + model.Work(len(values))/100)
+	const usualRivals = 250 // that are tried again after each choice
+	w.spent += model.Work(len(columns)+len(chosen)*min(len(columns), usualRivals)) * (1 + model.Work(len(values))/250)
 	return chosen
 }
