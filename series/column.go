@@ -40,7 +40,7 @@ func (c *Column) pad(rows, more int) {
 
 func (c *Column) add(values []float64) {
 	if c.isPacked() {
-		for ; len(values) > 0 && canPack(Narrow(values[0])); values = values[1:] {
+		for ; len(values) > 0 && c.packed.takes(Narrow(values[0])); values = values[1:] {
 			c.packed.add(Narrow(values[0]))
 		}
 		if len(values) == 0 {

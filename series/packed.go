@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 )
@@ -19,6 +20,9 @@ type packed struct {
 	groups  []group
 	latest  []float32
 	expired int // rows at the start of the first group
+
+	exact bool // no value may be rounded, so it takes only one besides zero
+	only  float32
 }
 
 // group holds consecutive values as steps from the least of them. The steps are of a float32's
@@ -65,8 +69,14 @@ func (g *group) at(i int) float32 {
 	}
 }
 
-// canPack reports whether a value may be added. The very largest could be rounded to infinity.
-func canPack(v float32) bool { return !(v < 0 || v > math.MaxFloat32/2) }
+// takes reports whether a value may be added. The very largest could be rounded to infinity.
+func (p *packed) takes(v float32) bool {
+	if p.exact && v > 0 {
+		p.only = cmp.Or(p.only, v)
+		return v == p.only
+	}
+	return !(v < 0 || v > math.MaxFloat32/2)
+}
 
 func (p *packed) len() int { return groupRows*len(p.groups) + len(p.latest) - p.expired }
 

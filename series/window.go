@@ -101,9 +101,8 @@ func (w *Window) fill(name Name, values ...float64) {
 	c := w.columns[name]
 	if c == nil {
 		c = &Column{Name: name, window: w}
-		if !strings.HasSuffix(string(name), LimitSuffix) {
-			c.packed = w.arena.take()
-		}
+		c.packed = w.arena.take()
+		c.packed.exact = strings.HasSuffix(string(name), LimitSuffix)
 		w.columns[name] = c
 		w.changed()
 	}

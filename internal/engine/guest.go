@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 	"slices"
+	"time"
 
 	"qosd/forecast"
 	"qosd/internal/capacity"
@@ -45,6 +46,8 @@ type guest struct {
 	targets       []*target
 	cpu, cpuLimit *series.Column
 	vCPUs         float64 // the last limit seen; zero if none
+
+	baselineSince time.Time // when the operator says that its services changed for good
 
 	limits   []limited
 	backlog  bool

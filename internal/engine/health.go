@@ -81,7 +81,7 @@ func (h *health) during(t int64) bool {
 // assess gives the verdict on a row's value, which is on the target's scale, and learns from it.
 func (t *target) assess(e *Engine, row int, value float64, inBand bool) {
 	h, now := &t.health, e.window.Time(row)
-	if since := t.baselineSince.Unix(); h.began == 0 {
+	if since := t.guest.baselineSince.Unix(); h.began == 0 {
 		h.began = now.Unix()
 	} else if h.began < since && since <= now.Unix() {
 		t.startAfresh(now, value)
@@ -179,11 +179,11 @@ func (t *target) accept(step anomaly.Step, usual float64) {
 func (t *target) startAfresh(now time.Time, value float64) {
 	change := t.health.changed
 	if t.health.judge.Faulty && !math.IsNaN(t.health.usual) {
-		change = snapshot.Change{Time: t.baselineSince, From: t.metric.From(t.health.usual), To: t.metric.From(value)}
+		change = snapshot.Change{Time: t.guest.baselineSince, From: t.metric.From(t.health.usual), To: t.metric.From(value)}
 	}
 	t.health = health{began: now.Unix(), jobs: t.health.jobs, changed: change}
 	t.expected.past = t.forecast.past
-	t.schedule.since, t.schedule.stale = t.baselineSince.Unix(), true
+	t.schedule.since, t.schedule.stale = t.guest.baselineSince.Unix(), true
 }
 
 // rowAt returns the first row at or after a time.

@@ -11,20 +11,21 @@ import (
 type schedule struct {
 	sinceFit, sinceSearch int
 	searches              int
-	urgency               float64 // as of the latest interval
-	waited                int     // intervals for which it has been due
-	sized                 int     // measurements when growth last led to a search for structure
+	urgency               float64   // as of the latest interval
+	waited                int       // intervals for which it has been due
+	sized                 int       // measurements when growth last led to a search for structure
+	trained               time.Time // zero if never
+	since                 int64     // rows before this Unix time are from before a lasting change
 
-	count   int     // of errors in the next
+	count   int     // of the errors behind usual
 	usual   float64 // error of what is expected
+	drifted int64   // when a search last followed a drift of the errors, in Unix seconds
 	drift   anomaly.Evidence
-	stale   bool      // its models no longer apply
-	drifted int64     // when they last did not, in Unix seconds
-	recheck bool      // the last search was for that reason
-	paying  bool      // its learners make its answers clearly better
-	since   int64     // rows before this Unix time are from before a lasting step
-	trained time.Time // zero if never
-	fitted  bool      // since the start, and since it was last flat
+
+	stale   bool // its models no longer apply
+	recheck bool // the last search was for that reason
+	paying  bool // its learners make its answers clearly better
+	fitted  bool // since the start, and since it was last flat
 }
 
 func (s *schedule) observe(smape float64) {

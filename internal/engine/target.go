@@ -21,9 +21,8 @@ type target struct {
 	served  *series.Column // its throughput, or nil
 	wait    *series.Column // its VM's wait for a thread, or nil
 
-	objective     float64 // NaN if there is none
-	baselineSince time.Time
-	place         int // of its service in the latest queueing model
+	objective float64 // NaN if there is none
+	place     int     // of its service in the latest queueing model
 
 	count, steady int // values seen, and how many of the latest were equal
 	latest        float32

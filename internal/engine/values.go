@@ -51,7 +51,7 @@ func (t *target) describe(vm series.VM) {
 	if t.objective, ok = vm.Objective(t.service, t.metric.Name); !ok {
 		t.objective = math.NaN()
 	}
-	t.baselineSince = vm.BaselineSince
+	t.guest.baselineSince = vm.BaselineSince
 }
 
 // felt returns a value as users felt it in a row.
