@@ -26,8 +26,8 @@ func (r *records) contents() (*contents, error) {
 		transaction: tx.ID(), fileBytes: tx.Size(), format1: tx.Bucket(formatBucket(Format)) == nil,
 		blocks: r.list(historyKind), answers: r.list(answersKind), incidents: r.list(incidentKind),
 	}
-	for _, e := range r.list(stateKind) {
-		c.state = e
+	if states := r.list(stateKind); len(states) > 0 {
+		c.state = states[0] // a later one is still being written, or never was finished
 	}
 	var reader blockReader
 	for _, entries := range [][]entry{c.blocks, c.answers} {

@@ -92,20 +92,28 @@ func (r *records) touch(bytes int) {
 	}
 }
 
-// put stores a record that is given in pieces. It lets go of each as it is done with it.
-func (r *records) put(k key, pieces ...[]byte) (entry, error) {
-	for data, n := net.Buffers(pieces), 0; ; n++ {
-		name, value := k.chunk(n), make([]byte, crc32.Size+chunkSize)
+func (r *records) put(k key, data []byte) (entry, error) {
+	e := entry{key: k}
+	err := r.putChunks(&e, &net.Buffers{data}, math.MaxInt)
+	return e, err
+}
+
+// putChunks adds up to so many chunks to a record. It takes them off the data, which lets go of each piece that is used up.
+func (r *records) putChunks(e *entry, data *net.Buffers, chunks int) error {
+	for range chunks {
+		name, value := e.chunk(e.chunks), make([]byte, crc32.Size+chunkSize)
 		length, _ := data.Read(value[crc32.Size:]) // which fails only at the end
 		if length == 0 {
-			return entry{key: k, chunks: n}, nil
+			break
 		}
 		value = value[:crc32.Size+length]
 		binary.BigEndian.PutUint32(value, checksum(name, value[crc32.Size:]))
 		if err := r.bucket.Put(name, value); err != nil {
-			return entry{}, err
+			return err
 		}
+		e.chunks++
 	}
+	return nil
 }
 
 func (r *records) delete(entries ...entry) error {

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 )
@@ -18,6 +21,7 @@ type PackedState struct {
 	codec  codec
 	header []byte
 	parts  [][]byte
+	buffer []byte
 }
 
 // PackState begins a state, to which at least one part must be added.
@@ -28,7 +32,8 @@ func (s *Store) PackState(through time.Time) *PackedState {
 // Add compresses a part, and does not keep data.
 func (p *PackedState) Add(name string, data []byte) {
 	p.header = appendString(p.header, name)
-	p.parts = append(p.parts, p.codec.pack(make([]byte, 0, len(data)*2/3), data))
+	p.buffer = p.codec.pack(p.buffer[:0], data)
+	p.parts = append(p.parts, bytes.Clone(p.buffer))
 }
 
 // SaveState replaces the stored model state, and uses the packed one up. After an error the old one remains.
@@ -40,23 +45,47 @@ func (s *Store) SaveState(state *PackedState) error {
 	state.parts = nil
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	old, bytes := s.contents.Load().state, entry{chunks: (length + chunkSize - 1) / chunkSize}.size()
-	if limit := s.limits.Load().MaxBytes; bytes > limit/4 {
-		return fmt.Errorf("saving the models: their %d bytes are over a quarter of the size cap of %d", bytes, limit)
+	old, needed := s.contents.Load().state, entry{chunks: (length + chunkSize - 1) / chunkSize}.size()
+	if limit := s.limits.Load().MaxBytes; needed > limit/4 {
+		return fmt.Errorf("saving the models: their %d bytes are over a quarter of the size cap of %d", needed, limit)
 	}
 	// History makes way first, in a transaction of its own, so that its pages are free.
-	err := s.prune(max(old.size(), bytes))
+	err := s.prune(max(old.size(), needed))
 	if err == nil {
-		err = s.update(func(r *records, c *contents) (err error) {
-			if err := r.delete(old); err != nil {
-				return err
-			}
-			c.state, err = r.put(keyAfter(stateKind, old.last, 1), pieces...)
-			return err
-		})
+		err = s.replaceState(old, pieces)
 	}
 	if err != nil {
 		return fmt.Errorf("saving the models: %w", err)
+	}
+	return nil
+}
+
+// replaceState writes a state over several transactions, since bbolt holds each one's data in memory twice.
+// The last of them deletes the old state, and until then that is the one that counts.
+func (s *Store) replaceState(old entry, data net.Buffers) error {
+	const chunksPerCommit = 1024
+	dropUnfinished := func(r *records, _ *contents) error {
+		return r.delete(slices.DeleteFunc(r.list(stateKind), func(e entry) bool { return e.key == old.key })...)
+	}
+	for next := (entry{key: keyAfter(stateKind, old.last, 1)}); len(data) > 0; {
+		begun := next.chunks > 0
+		err := s.update(func(r *records, c *contents) error {
+			if !begun {
+				if err := dropUnfinished(r, c); err != nil {
+					return err
+				}
+			}
+			if err := r.putChunks(&next, &data, chunksPerCommit); err != nil || len(data) > 0 {
+				return err
+			}
+			c.state = next
+			return r.delete(old)
+		})
+		if err != nil && begun {
+			return errors.Join(err, s.update(dropUnfinished))
+		} else if err != nil {
+			return err
+		}
 	}
 	return nil
 }

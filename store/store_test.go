@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -90,6 +91,31 @@ func TestStateIsReplacedWhole(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, must(reopen(t, s, Limits{}).State())); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnUnfinishedStateNeverCounts(t *testing.T) {
+	s := openStore(t, t.TempDir(), Limits{})
+	large := must(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 3<<20)))
+	first := stateOf(at(1), large)
+	check(t, save(s, first))
+	// What a crash leaves of the next save.
+	check(t, s.update(func(r *records, c *contents) error {
+		_, err := r.put(keyAfter(stateKind, c.state.last, 1), large[:1<<20])
+		return err
+	}))
+	s = reopen(t, s, Limits{})
+	if got := must(s.State()); !got.Through.Equal(first.Through) || !maps.EqualFunc(got.Parts, first.Parts, bytes.Equal) {
+		t.Errorf("after the crash, the state is that of %v", got.Through)
+	}
+	second := stateOf(at(2), large[:5000])
+	check(t, save(s, second))
+	s = reopen(t, s, Limits{})
+	if diff := cmp.Diff(second, must(s.State())); diff != "" {
+		t.Error(diff)
+	}
+	if chunks := s.contents.Load().state.chunks; chunks > 10 {
+		t.Errorf("the state has %d chunks, so some are left of the unfinished one", chunks)
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 	leastGain = 0.01
 	// Learners that have not shown such a gain are on trial. A host has room for
 	// so many of those, or for one to every few targets if that is more.
-	trialRoom, targetsPerTrial = 800, 8
+	trialRoom, targetsPerTrial = 800, 12
 )
 
 // learnersGain returns the share of its error that the learners take off the answer. A short record counts for little.

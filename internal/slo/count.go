@@ -37,14 +37,14 @@ const (
 // objective says how one service's requests are counted as good or bad.
 type objective struct {
 	series.Objective
-	metric   series.Descriptor
+	metric   *series.Descriptor
 	declared series.Declared
 	names    [inputs]series.Name // empty for an input that is not needed
 }
 
 func newObjective(name series.Name, set series.Objective, declared series.Declared) objective {
 	set.Window = cmp.Or(set.Window, defaultWindow)
-	o := objective{Objective: set, metric: declared.Describe(name.Metric()), declared: declared}
+	o := objective{Objective: set, metric: declared.Shared(name.Metric()), declared: declared}
 	o.names[ownQoS], o.names[completions], o.names[arrivals] = name, name.WithMetric(series.Throughput), name.WithMetric(series.Workload)
 	if o.metric.Basis == series.TimeOfRequests {
 		o.names[threadWait] = name.Wait()

@@ -20,7 +20,7 @@ func variants() []variant {
 	return append(all, []variant{
 		{"without all three ensembles", table, `k.InAuto && measurements`, `k.Name != "knn" && k.Name != "hyboost" && k.Name != "probing" && $0`, false},
 		{"every learner from the start", table, `manyRows = \d+`, `manyRows = 0`, false},
-		{"no learner rests", engine + "train.go", `case !all && `, `case false && !all && `, false},
+		{"no learner rests", engine + "learners.go", `if all \|\| `, `if true || `, false},
 		{"refit as often where learners gain nothing", engine + "schedule.go", `if !t.schedule.paying`, `if false && !t.schedule.paying`, false},
 		{"no search when errors drift", engine + "schedule.go", `s.stale = true`, ``, false},
 		{"no selected inputs", engine + "inputs.go", `range q.selection.Inputs`, `$0[:0]`, false},
