@@ -16,7 +16,7 @@ import (
 func watch(ctx context.Context, o options, daemon *server, s *sources) ([]figure, error) {
 	var scrapes []time.Duration
 	var metrics []byte
-	down := 0
+	down, lastWaiting := 0, 0
 	began, before := time.Now(), cpuOf(daemon.cmd.Process.Pid)
 	s.timeSamples(o.interval)
 	for half := 1; half <= 2*o.intervals; half++ {
@@ -33,6 +33,9 @@ func watch(ctx context.Context, o options, daemon *server, s *sources) ([]figure
 			return nil, err
 		}
 		scrapes, down = append(scrapes, time.Since(asked)), down+countDown(metrics)
+		if metric(metrics, "qosd_training_waiting_targets") > 0 {
+			lastWaiting = (half + 1) / 2
+		}
 	}
 	intervals := time.Since(began).Seconds() / o.interval.Seconds()
 	share := func(seconds float64) float64 { return 100 * seconds / intervals / realInterval.Seconds() }
@@ -49,6 +52,7 @@ func watch(ctx context.Context, o options, daemon *server, s *sources) ([]figure
 		{"latest start of a sample", rounded(s.latest())},
 		{"samples that the models missed", fmt.Sprint(metric(metrics, `qosd_samples_dropped_total{stage="models"}`))},
 		{"sources down, over all scrapes", strconv.Itoa(down)},
+		{"last interval in which training was behind", strconv.Itoa(lastWaiting)},
 		{"training lag at the end", rounded(time.Duration(lag))},
 	}, nil
 }
