@@ -58,7 +58,7 @@ func (r *Rate) floor() float64 { return 3 / r.Interval.Seconds() }
 // Observe adds the rate over the interval that ends at t.
 func (r *Rate) Observe(t time.Time, rate float64) {
 	r.advance(t, rate)
-	r.practise(t)
+	r.awaitOutcomes(t)
 }
 
 // Skim is a quicker Observe for a long history. It learns the weights from only some of the values.
@@ -66,7 +66,7 @@ func (r *Rate) Skim(t time.Time, rate float64) {
 	const every = 7
 	r.advance(t, rate)
 	if r.skimmed++; r.skimmed%every == 0 {
-		r.practise(t)
+		r.awaitOutcomes(t)
 	}
 }
 
@@ -96,8 +96,8 @@ func (r *Rate) advance(t time.Time, rate float64) {
 	}
 }
 
-// practise notes what forecasts made at t rest on, to learn from when their time comes.
-func (r *Rate) practise(t time.Time) {
+// awaitOutcomes notes what forecasts made at t rest on, to learn from when their time comes.
+func (r *Rate) awaitOutcomes(t time.Time) {
 	for h, horizon := range r.Horizons {
 		if r.pending[h].Wants(t, horizon) {
 			r.pending[h].Add(t, horizon, origin{r.terms(h), float32(r.Last)})

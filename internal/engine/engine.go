@@ -123,7 +123,7 @@ func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 	before := e.advice
 	e.calibrate(s.VMs)
 	for _, g := range e.guests {
-		if err := contain(func() { g.step(e, before, e.advice) }); err != nil {
+		if err := catchPanic(func() { g.step(e, before, e.advice) }); err != nil {
 			e.failed(g.name, err)
 			g.queue = queue{}
 		}
@@ -133,7 +133,7 @@ func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 				continue
 			}
 			t.describe(vm)
-			if err := contain(func() { out.Targets = append(out.Targets, t.step(e, s)) }); err != nil {
+			if err := catchPanic(func() { out.Targets = append(out.Targets, t.step(e, s)) }); err != nil {
 				e.failed(string(t.name), err)
 				t.restartModels()
 				out.Targets = append(out.Targets, t.unanswered(s))
@@ -146,14 +146,14 @@ func (e *Engine) Step(s series.Sample) *snapshot.Snapshot {
 
 // calibrate brings the queueing models up to date.
 func (e *Engine) calibrate(vms []series.VM) {
-	if err := contain(func() { e.advice = e.advisor.Update(e.window, vms) }); err != nil {
+	if err := catchPanic(func() { e.advice = e.advisor.Update(e.window, vms) }); err != nil {
 		e.failed("the queueing models", err)
 		e.advisor = capacity.NewAdvisor()
 	}
 }
 
-// contain turns a panic into an error, so that a fault in one model costs only that model.
-func contain(work func()) (err error) {
+// catchPanic turns a panic into an error, so that a fault in one model costs only that model.
+func catchPanic(work func()) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)

@@ -86,7 +86,7 @@ func (g *guest) step(e *Engine, before, now *capacity.Host) {
 	g.trust(before)
 	g.observeLimits(e, last)
 	g.measure(e, last)
-	g.press(e, last, &g.foreseen, func(l *load) float64 {
+	g.findPressure(e, last, &g.foreseen, func(l *load) float64 {
 		// A forecast lags behind a rise, and to expect too little is the worse mistake.
 		if v := l.column.At(last - 1); v > l.due {
 			return v
@@ -107,10 +107,10 @@ func (g *guest) trust(h *capacity.Host) {
 
 // measure works out the pressure of a row from its own arrivals.
 func (g *guest) measure(e *Engine, row int) {
-	g.press(e, row, &g.measured, func(l *load) float64 { return l.column.At(row) })
+	g.findPressure(e, row, &g.measured, func(l *load) float64 { return l.column.At(row) })
 }
 
-func (g *guest) press(e *Engine, row int, p *pressure, arrivals func(*load) float64) {
+func (g *guest) findPressure(e *Engine, row int, p *pressure, arrivals func(*load) float64) {
 	const fewRequests = 50 // an interval, below which one load is like another
 	total := 0.0
 	for _, l := range g.loads {

@@ -43,7 +43,7 @@ func (e *Engine) catchUp(verdicts []Verdict, first int) []Verdict {
 	var vms []series.VM
 	for _, g := range e.guests {
 		vms = append(vms, e.describe(g.name))
-		if err := contain(func() { verdicts = g.catchUp(verdicts, e, judged) }); err != nil {
+		if err := catchPanic(func() { verdicts = g.catchUp(verdicts, e, judged) }); err != nil {
 			e.failed(g.name, err)
 			g.queue = queue{}
 		}

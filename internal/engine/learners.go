@@ -131,7 +131,7 @@ func (q *question) weighLearners(e *Engine, t *target, actual float64) {
 	if !tookPart {
 		return
 	}
-	if without := q.mix.Combine(votes, weights[:len(votes)], t.far()); !math.IsNaN(without) {
-		q.gain.observe(ensemble.SMAPE(actual, t.metric.From(without)) - ensemble.SMAPE(actual, t.metric.From(q.said.mixed)))
+	if without := q.mix.Combine(votes, weights[:len(votes)], t.disagreement()); !math.IsNaN(without) {
+		q.gain.observe(ensemble.SMAPE(actual, t.metric.From(without)) - ensemble.SMAPE(actual, t.metric.From(q.latest.mixed)))
 	}
 }

@@ -57,13 +57,13 @@ func (t *target) lookAhead(e *Engine, row int, out *snapshot.Target) {
 	} else if o.horizons == nil {
 		o.horizons = make([]horizon, len(e.horizons)-1)
 	}
-	next := estimate(&t.metric, q.said.value, q.said.margins)
+	next := estimate(&t.metric, q.latest.value, q.latest.margins)
 	out.Outlook = make([]snapshot.Outlook, len(e.horizons))
 	out.Outlook[0] = snapshot.Outlook{Estimate: next, MissProbability: math.NaN(), SMAPE: q.error.value(), Coverage: q.coverage.value()}
 	// What the objective leaves after the wait for a thread, on the target's scale.
 	threshold := t.metric.To(out.Objective - t.felt(0, row))
 	var chances [4]forecast.Chance
-	chances[0] = forecast.Chance{Healthy: t.chanceOfMiss(&q.band, q.said.value, threshold), FaultLasts: 1}
+	chances[0] = forecast.Chance{Healthy: t.chanceOfMiss(&q.band, q.latest.value, threshold), FaultLasts: 1}
 	for i, length := range e.horizons[1:] {
 		h, shown := &horizon{error: q.error, coverage: q.coverage}, &out.Outlook[i+1]
 		if o.horizons != nil {
@@ -133,12 +133,12 @@ func (t *target) analyticalAhead(h int) float64 {
 // forecastHealthy races the ways of looking ahead, for horizon number n.
 func (t *target) forecastHealthy(e *Engine, h *horizon, n int) (a awaited, band ensemble.Band) {
 	q, past, nan := &t.forecast, &t.expected.past, math.NaN()
-	answers := [ways]float64{q.said.value, nan, nan, nan, nan, nan}
+	answers := [ways]float64{q.latest.value, nan, nan, nan, nan, nan}
 	if !t.flat() && past.Count > 0 {
 		analytical := t.analyticalAhead(n)
 		answers[shortAverage], answers[longAverage], answers[lastValue] = past.Short.Value, past.Long.Value, past.Last
 		answers[queueingLessError], answers[yesterday] = analytical+t.expected.analytical.errors.Long.Value, t.yesterday(e, e.horizons[n])
-		if change := analytical - q.said.analytical; !math.IsNaN(change) {
+		if change := analytical - q.latest.analytical; !math.IsNaN(change) {
 			answers[nextPlusQueueing] += change
 		}
 		// The next interval's forecast and the queueing model follow a fault, and take a while to come back from it.
@@ -151,9 +151,9 @@ func (t *target) forecastHealthy(e *Engine, h *horizon, n int) (a awaited, band 
 			}
 		}
 	}
-	if a.healthy = float32(q.said.value); !t.flat() {
+	if a.healthy = float32(q.latest.value); !t.flat() {
 		var weights [ways]float64
-		a.healthy = float32(h.mix.Combine(answers[:], weights[:], t.far()))
+		a.healthy = float32(h.mix.Combine(answers[:], weights[:], t.disagreement()))
 	}
 	for i, v := range answers {
 		a.answers[i] = float32(v)

@@ -26,8 +26,8 @@ type question struct {
 	past       model.Past
 	analytical analyticalRecord
 
-	said reply // the latest
-	row  model.Row
+	latest reply
+	row    model.Row
 }
 
 // member is one of the models that compete.
@@ -55,7 +55,7 @@ const mostKinds = 24
 // ask answers for a row of the window, which for a forecast is the one still to come.
 func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float64) {
 	last := t.metric.To(float64(t.latest))
-	q.said = reply{given: true, value: last, mixed: last, margins: q.band.Margins(), baseline: baseline, analytical: analytical}
+	q.latest = reply{given: true, value: last, mixed: last, margins: q.band.Margins(), baseline: baseline, analytical: analytical}
 	if t.flat() || q.past.Count == 0 {
 		q.members, q.inputs, q.row, q.analytical, q.mix = nil, nil, nil, analyticalRecord{}, ensemble.Mix{}
 		t.schedule.fitted = false
@@ -70,10 +70,10 @@ func (q *question) ask(e *Engine, t *target, row int, baseline, analytical float
 			m.answer = math.NaN()
 		}
 	}
-	if q.said.mixed = q.mix.Combine(q.votes(answers[:len(e.kinds)]), weights[:len(e.kinds)], t.far()); math.IsNaN(q.said.mixed) {
-		q.said.mixed = q.past.Last
+	if q.latest.mixed = q.mix.Combine(q.votes(answers[:len(e.kinds)]), weights[:len(e.kinds)], t.disagreement()); math.IsNaN(q.latest.mixed) {
+		q.latest.mixed = q.past.Last
 	}
-	q.said.value = q.said.mixed
+	q.latest.value = q.latest.mixed
 	for i := range q.members {
 		if m := &q.members[i]; !math.IsNaN(m.answer) {
 			m.weight = float32(weights[m.kind])
@@ -115,15 +115,15 @@ func (q *question) votes(answers []float64) []float64 {
 // read computes the features of a row.
 func (q *question) read(row int) {
 	q.row = q.inputs.AppendRow(q.row[:0], row, model.Context{
-		Past: &q.past, AnalyticalErrors: &q.analytical.errors, Baseline: q.said.baseline, Analytical: q.said.analytical,
+		Past: &q.past, AnalyticalErrors: &q.analytical.errors, Baseline: q.latest.baseline, Analytical: q.latest.analytical,
 	})
 }
 
-// sayBaseline replaces the reply by what the interval will be judged against.
-func (q *question) sayBaseline(r reference, sigma float64) {
+// answerWithBaseline replaces the reply by what the interval will be judged against.
+func (q *question) answerWithBaseline(r reference, sigma float64) {
 	excused := r.Excused - r.Usual
-	q.said.given, q.said.fromBaseline, q.said.value = true, true, r.Usual
-	q.said.margins = ensemble.Margins{Low: float32(min(0, excused) - z90*sigma), High: float32(max(0, excused) + z90*sigma)}
+	q.latest.given, q.latest.fromBaseline, q.latest.value = true, true, r.Usual
+	q.latest.margins = ensemble.Margins{Low: float32(min(0, excused) - z90*sigma), High: float32(max(0, excused) + z90*sigma)}
 }
 
 // estimate puts a band round an answer, and takes both off the scale.
@@ -137,10 +137,10 @@ func (q *question) report(e *Engine, t *target) snapshot.Answer {
 		Estimate: snapshot.Unknown(), Model: model.LastValue,
 		SMAPE: q.error.value(), LastValueSMAPE: q.lastValueError.value(), Coverage: q.coverage.value(),
 	}
-	if !q.said.given {
+	if !q.latest.given {
 		return out
 	}
-	out.Estimate = estimate(&t.metric, q.said.value, q.said.margins)
+	out.Estimate = estimate(&t.metric, q.latest.value, q.latest.margins)
 	var records [mostKinds]snapshot.Record
 	shown, heaviest := records[:0], float32(0)
 	if q.members == nil && !e.options.VerdictsOnly {
@@ -157,7 +157,7 @@ func (q *question) report(e *Engine, t *target) snapshot.Answer {
 		}
 	}
 	out.Models = append([]snapshot.Record(nil), shown...)
-	if q.said.fromBaseline {
+	if q.latest.fromBaseline {
 		out.Model = model.Usual
 	}
 	return out
@@ -166,19 +166,19 @@ func (q *question) report(e *Engine, t *target) snapshot.Answer {
 // learn takes in the outcome of the latest reply, which was reported as given.
 func (q *question) learn(e *Engine, t *target, row int, actual float64, reported *snapshot.Answer) {
 	outcome := t.metric.To(actual)
-	if said := &q.said; said.given {
+	if latest := &q.latest; latest.given {
 		q.error.observe(ensemble.SMAPE(actual, reported.Value))
 		q.lastValueError.observe(ensemble.SMAPE(actual, t.metric.From(q.past.Last)))
 		q.coverage.count(reported.Low <= actual && actual <= reported.High)
-		if !said.fromBaseline {
-			q.band.Observe(outcome-said.value, said.margins)
+		if !latest.fromBaseline {
+			q.band.Observe(outcome-latest.value, latest.margins)
 		}
 	}
-	if q.members != nil && q.said.given {
+	if q.members != nil && q.latest.given {
 		var answers [mostKinds]float64
 		q.weighLearners(e, t, actual)
-		q.mix.Observe(q.votes(answers[:len(e.kinds)]), q.said.mixed, outcome)
-		q.analytical.observe(e.number(row), q.said.analytical, outcome, q.inputs != nil)
+		q.mix.Observe(q.votes(answers[:len(e.kinds)]), q.latest.mixed, outcome)
+		q.analytical.observe(e.number(row), q.latest.analytical, outcome, q.inputs != nil)
 		shown := reported.Models
 		for i := range q.members {
 			m := &q.members[i]

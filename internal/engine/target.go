@@ -129,7 +129,7 @@ func (t *target) unanswered(s series.Sample) snapshot.Target {
 func (t *target) expect(e *Engine, row int) {
 	q, r := &t.expected, t.reference(e, row, true)
 	if e.options.VerdictsOnly {
-		q.said = reply{}
+		q.latest = reply{}
 	} else {
 		q.ask(e, t, row, r.Usual, t.metric.To(t.guest.queue.now.answer(t, t.due())))
 	}
@@ -137,12 +137,12 @@ func (t *target) expect(e *Engine, row int) {
 	switch sigma := judge.Noise.Sigma(&t.metric, math.NaN()); {
 	case math.IsNaN(r.Usual):
 	case judge.Faulty || e.options.VerdictsOnly:
-		q.sayBaseline(r, sigma)
+		q.answerWithBaseline(r, sigma)
 	case judge.Ready():
-		q.said.value = sign * min(sign*q.said.value, sign*judge.Limit(&t.metric, r.Baseline, worstExpected))
+		q.latest.value = sign * min(sign*q.latest.value, sign*judge.Limit(&t.metric, r.Baseline, worstExpected))
 		if judge.Suspicious() {
 			// A band that the first bad interval has widened must not hide the second.
-			q.said.margins.Narrow(sign * max(sign*(judge.Limit(&t.metric, r.Baseline, z90)-q.said.value), sigma))
+			q.latest.margins.Narrow(sign * max(sign*(judge.Limit(&t.metric, r.Baseline, z90)-q.latest.value), sigma))
 		}
 	}
 }

@@ -85,7 +85,7 @@ func (e *Engine) trainBatch(targets []*target, binned *binnedSeries) {
 		for i := int(next.Add(1)) - 1; i < len(targets); i = int(next.Add(1)) - 1 {
 			w, r := worker{engine: e, binned: binned, buffer: buffer}, &results[i]
 			r.searched = targets[i].searchDue()
-			r.err = contain(func() { w.train(targets[i], r.searched) })
+			r.err = catchPanic(func() { w.train(targets[i], r.searched) })
 			r.spent = w.spent
 		}
 	}

@@ -64,8 +64,8 @@ func (t *target) misses(e *Engine, row int) bool {
 	return !math.IsNaN(t.objective) && e.options.Declared.Misses(t.metric.Name, t.felt(t.measured(row), row), t.objective)
 }
 
-// far returns the distance on the target's scale at which two answers disagree: nearly threefold, or for a share any change that matters.
-func (t *target) far() float64 {
+// disagreement returns the distance on the target's scale at which two answers disagree: nearly threefold, or for a share any change that matters.
+func (t *target) disagreement() float64 {
 	if t.metric.Scale == series.Linear {
 		return t.metric.LeastChange
 	}

@@ -26,7 +26,7 @@ func variants() []variant {
 		{"no selected inputs", engine + "inputs.go", `range q.selection.Inputs`, `$0[:0]`, false},
 		{"no cycle as an input", engine + "inputs.go", `Period > 0`, `Period < 0`, false},
 		{"plain weighted mean of the models", "ensemble/mix.go", `for range 3`, `for range 0`, false},
-		{"no bound on what is expected", engine + "target.go", `q.said.value = sign \* min.*`, ``, true},
+		{"no bound on what is expected", engine + "target.go", `q.latest.value = sign \* min.*`, ``, true},
 		{"no narrower band after a bad interval", engine + "target.go", `if judge.Suspicious\(\)`, `if false`, true},
 		{"no excuse from the queueing model", "internal/model/baseline.go", `if !math.IsNaN\(c.Queueing\)`, `if false`, true},
 		{"no excuse where capacity is unknown", "internal/model/baseline.go", `if c.CapacityUnknown`, `if false`, true},
