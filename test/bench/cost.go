@@ -16,7 +16,7 @@ import (
 func watch(ctx context.Context, o options, daemon *server, s *sources) ([]figure, error) {
 	var scrapes []time.Duration
 	var metrics []byte
-	down, lastWaiting := 0, 0
+	down, caughtUp, worstLag := 0, 0, 0.0
 	began, before := time.Now(), cpuOf(daemon.cmd.Process.Pid)
 	s.timeSamples(o.interval)
 	for half := 1; half <= 2*o.intervals; half++ {
@@ -33,14 +33,15 @@ func watch(ctx context.Context, o options, daemon *server, s *sources) ([]figure
 			return nil, err
 		}
 		scrapes, down = append(scrapes, time.Since(asked)), down+countDown(metrics)
-		if metric(metrics, "qosd_training_waiting_targets") > 0 {
-			lastWaiting = (half + 1) / 2
+		lag := metric(metrics, "qosd_training_lag_seconds") / o.interval.Seconds() * float64(realInterval)
+		if caughtUp == 0 && worstLag > 0 && lag == 0 {
+			caughtUp = (half + 1) / 2
 		}
+		worstLag = max(worstLag, lag)
 	}
 	intervals := time.Since(began).Seconds() / o.interval.Seconds()
 	share := func(seconds float64) float64 { return 100 * seconds / intervals / realInterval.Seconds() }
 	cpu := (cpuOf(daemon.cmd.Process.Pid) - before).Seconds()
-	lag := metric(metrics, "qosd_training_lag_seconds") / o.interval.Seconds() * float64(realInterval)
 	return []figure{
 		{"CPU, % of a core", fmt.Sprintf("%.2f", share(cpu))},
 		{"of which predicting, training", fmt.Sprintf("%.2f, %.2f",
@@ -52,8 +53,8 @@ func watch(ctx context.Context, o options, daemon *server, s *sources) ([]figure
 		{"latest start of a sample", rounded(s.latest())},
 		{"samples that the models missed", fmt.Sprint(metric(metrics, `qosd_samples_dropped_total{stage="models"}`))},
 		{"sources down, over all scrapes", strconv.Itoa(down)},
-		{"last interval in which training was behind", strconv.Itoa(lastWaiting)},
-		{"training lag at the end", rounded(time.Duration(lag))},
+		{"interval in which training first caught up", strconv.Itoa(caughtUp)},
+		{"worst training lag", rounded(time.Duration(worstLag))},
 	}, nil
 }
 
