@@ -13,7 +13,7 @@ import (
 type Risk struct {
 	Threshold float64
 	Horizons  []time.Duration // the first is the interval
-	Records   []Record        // for each horizon, and then for the hour
+	Claims    []Record        // of the kinds that have come due, which are few
 
 	Missing  bool    // in the latest interval
 	LastMiss int64   // Unix seconds
@@ -24,7 +24,7 @@ type Risk struct {
 	Surprises Outcome
 
 	calm    bool // the latest claim for the next interval was low
-	pending []Pending[claim]
+	pending []Pending[Claim]
 	buffer  [4]float64
 }
 
@@ -34,8 +34,11 @@ type Chance struct {
 	FaultLasts float64 // the probability that the present fault is still on
 }
 
-// Record holds what followed a claim, by the state at the time and by the size of the claim.
-type Record [3][len(claimEdges) + 1]Outcome
+// Record holds what followed claims of one kind.
+type Record struct {
+	Claim Claim
+	Outcome
+}
 
 // Outcome counts misses, and fades as it grows.
 type Outcome struct{ Misses, Count float32 }
@@ -43,10 +46,8 @@ type Outcome struct{ Misses, Count float32 }
 // claimEdges is never changed.
 var claimEdges = [...]float64{0.002, 0.02, 0.08, 0.2, 0.4, 0.6, 0.8, 0.95}
 
-// claim is a probability that awaits its outcome.
-type claim struct {
-	state, size uint8
-}
+// Claim is a kind of probability: its horizon, with the hour as the last, the state at the time, and its size.
+type Claim struct{ Horizon, State, Size uint8 }
 
 const (
 	// priorCount is how many independent outcomes the forecasts' own claim counts for.
@@ -72,12 +73,12 @@ func (o Outcome) share(prior, worth float64) float64 {
 
 // NewRisk returns a Risk without a record.
 func NewRisk(threshold float64, horizons []time.Duration) *Risk {
-	return &Risk{Threshold: threshold, Horizons: horizons, Records: make([]Record, len(horizons)+1)}
+	return &Risk{Threshold: threshold, Horizons: horizons}
 }
 
 // Fits reports whether r, which may be nil or decoded from storage, applies to some horizons.
 func (r *Risk) Fits(horizons []time.Duration) bool {
-	return r != nil && slices.Equal(r.Horizons, horizons) && len(r.Records) == len(horizons)+1
+	return r != nil && slices.Equal(r.Horizons, horizons)
 }
 
 func (r *Risk) horizon(i int) time.Duration {
@@ -109,9 +110,17 @@ func (r *Risk) Observe(now time.Time, missed, faulty bool) {
 		if i == len(r.Horizons) {
 			missed = now.Sub(time.Unix(r.LastMiss, 0)) < r.horizon(i)
 		}
+		k := r.find(c)
+		if k < 0 {
+			k, r.Claims = len(r.Claims), append(r.Claims, Record{Claim: c})
+		}
 		// Claims whose times overlap share their luck.
-		r.Records[i][c.state][c.size].add(missed, min(1, 2/float32(r.pending[i].Len()+1)), recordMemory)
+		r.Claims[k].add(missed, min(1, 2/float32(r.pending[i].Len()+1)), recordMemory)
 	}
+}
+
+func (r *Risk) find(c Claim) int {
+	return slices.IndexFunc(r.Claims, func(record Record) bool { return record.Claim == c })
 }
 
 // Predict returns the probability at each horizon, valid until the next call, and within the hour.
@@ -147,20 +156,24 @@ func (r *Risk) Predict(now time.Time, chances []Chance, faulty bool) (probabilit
 // correct returns how often claims like p came true at a horizon, and notes this one.
 func (r *Risk) correct(now time.Time, i int, p float64, faulty bool) float64 {
 	size, _ := slices.BinarySearch(claimEdges[:], p)
-	c := claim{size: uint8(size)}
+	c := Claim{Horizon: uint8(i), Size: uint8(size)}
 	switch {
 	case faulty:
-		c.state = 2
+		c.State = 2
 	case r.Missing:
-		c.state = 1
+		c.State = 1
 	}
 	if r.pending == nil {
-		r.pending = make([]Pending[claim], len(r.Records))
+		r.pending = make([]Pending[Claim], len(r.Horizons)+1)
 	}
 	if r.pending[i].WantsMany(now, r.horizon(i)) {
 		r.pending[i].Add(now, r.horizon(i), c)
 	}
+	var before Outcome
+	if k := r.find(c); k >= 0 {
+		before = r.Claims[k].Outcome
+	}
 	// No record is long enough to show that something cannot happen.
 	const least = 0.001
-	return max(least, min(r.Records[i][c.state][c.size].share(p, priorCount), 1-least))
+	return max(least, min(before.share(p, priorCount), 1-least))
 }

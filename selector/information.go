@@ -2,6 +2,7 @@ package selector
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/mathext"
@@ -13,7 +14,7 @@ import (
 func SymmetricUncertainty(x, y []float32) float64 {
 	x, y = latest(x), latest(y)
 	binnedX, binnedY := bin(x), bin(y)
-	return measure(&binnedX, newMarks(&binnedY, len(y)), 0)[0].su
+	return measure(&binnedX, newMarks(&binnedY, len(y), nil), 0)[0].su
 }
 
 // dependence is what a table of joint counts says about two series.
@@ -42,8 +43,9 @@ func (c counts) at(bin int) counts { return c >> (bin * countBits) & MaxRows }
 // As many empty rows follow, so that it can be read at any lag.
 type marks []counts
 
-func newMarks(b *binned, rows int) marks {
-	m := make(marks, 2*rows+Lags)
+// newMarks uses the memory of old if that is enough.
+func newMarks(b *binned, rows int, old marks) marks {
+	m := slices.Grow(old[:0], 2*rows+Lags)[:2*rows+Lags]
 	m.set(b)
 	return m
 }

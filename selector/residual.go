@@ -11,9 +11,9 @@ type residual struct {
 }
 
 // newMarkedResidual also bins the target.
-func newMarkedResidual(target []float32) *residual {
+func newMarkedResidual(target []float32, old marks) *residual {
 	r, b := newResidual(target), bin(target)
-	r.marks = newMarks(&b, len(target))
+	r.marks = newMarks(&b, len(target), old)
 	return r
 }
 

@@ -9,6 +9,7 @@ package selector
 import (
 	"cmp"
 	"slices"
+	"sync"
 )
 
 const (
@@ -69,20 +70,36 @@ func Select(target []float32, candidates []Candidate) []Choice {
 		return nil
 	}
 	target = latest(target)
-	s := search{candidates: candidates, levels: newMarkedResidual(target), changes: newMarkedResidual(differences(target))}
-	s.target = slices.Clone(s.levels.marks)
+	m := spare.Get().(*memory)
+	defer spare.Put(m)
+	s := search{
+		memory: m, candidates: candidates,
+		levels: newMarkedResidual(target, m.left.levels), changes: newMarkedResidual(differences(target), m.left.changes),
+	}
+	m.left, m.target = marked{s.levels.marks, s.changes.marks}, append(m.target[:0], s.levels.marks...)
 	s.extend(maxCauses, func(c Candidate) bool { return !c.Symptom })
 	s.extend(maxSymptoms, func(c Candidate) bool { return c.Symptom })
 	return s.chosen
 }
 
 type search struct {
+	*memory
 	candidates      []Candidate
-	target          marks
 	levels, changes *residual
 	chosen          []Choice
-	taken           []struct{ levels, changes marks } // of each choice
 }
+
+// memory is the large part of a search, which the next one writes over.
+type memory struct {
+	entries []entry
+	target  marks
+	left    marked                          // of the residuals
+	taken   [maxCauses + maxSymptoms]marked // of each choice
+}
+
+type marked struct{ levels, changes marks }
+
+var spare = sync.Pool{New: func() any { return new(memory) }}
 
 // entry is a candidate that is still in, with how it did in the latest round.
 type entry struct {
@@ -93,7 +110,8 @@ type entry struct {
 
 // extend makes up to limit choices among the eligible candidates.
 func (s *search) extend(limit int, eligible func(Candidate) bool) {
-	entries := make([]entry, 0, len(s.candidates))
+	s.entries = slices.Grow(s.entries[:0], len(s.candidates))
+	entries := s.entries
 	for i, c := range s.candidates {
 		if eligible(c) {
 			entries = append(entries, entry{index: i})
@@ -172,7 +190,7 @@ func (s *search) score(e *entry) (score float64) {
 }
 
 func (s *search) copiesAChoice(c Candidate) bool {
-	for _, t := range s.taken {
+	for _, t := range s.taken[:len(s.chosen)] {
 		if measure(&c.levels, t.levels, 0)[0].su > nearCopy && measure(&c.changes, t.changes, 0)[0].su > nearCopy/2 {
 			return true
 		}
@@ -183,6 +201,7 @@ func (s *search) copiesAChoice(c Candidate) bool {
 func (s *search) take(e entry) {
 	c, rows := s.candidates[e.index], s.target.rows()
 	explained := (s.levels.remove(&c.levels, e.lag) + s.changes.remove(&c.changes, e.lag)) / 2
+	t := &s.taken[len(s.chosen)]
+	*t = marked{newMarks(&c.levels, rows, t.levels), newMarks(&c.changes, rows, t.changes)}
 	s.chosen = append(s.chosen, Choice{e.index, e.lag, measure(&c.levels, s.target, e.lag)[0].su, max(leastExplained, explained)})
-	s.taken = append(s.taken, struct{ levels, changes marks }{newMarks(&c.levels, rows), newMarks(&c.changes, rows)})
 }

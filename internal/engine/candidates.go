@@ -18,9 +18,9 @@ type candidate struct {
 	neighbour bool // its VM only shares the host
 }
 
-// candidates returns the series that may be a target's inputs: those of its own
+// candidates appends the series that may be a target's inputs: those of its own
 // VM and of the VMs that it depends on, the host's, and its neighbours' CPU and I/O.
-func (t *target) candidates(e *Engine) (found []candidate) {
+func (t *target) candidates(e *Engine, found []candidate) []candidate {
 	for _, g := range e.guests {
 		columns, neighbour := g.columns, !t.near(e, g) && g.name != series.Host
 		if neighbour {

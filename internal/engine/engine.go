@@ -76,8 +76,8 @@ type Engine struct {
 	training       snapshot.Training
 	trials         int // learners that are awake where learners have not paid
 	leastTrialRoom int
-	credit         model.Work       // carried over, or owed
-	buffers        [batch]setBuffer // one for each worker
+	credit         model.Work     // carried over, or owed
+	buffers        [batch]scratch // one for each worker
 }
 
 // New returns an engine that has seen nothing.

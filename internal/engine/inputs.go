@@ -24,7 +24,7 @@ func (s *selection) has(name series.Name) bool {
 }
 
 // takeInputs gives a question the inputs of its selection and its VM's resources, and reports whether its features have changed.
-func (t *target) takeInputs(e *Engine, q *question, buffer *setBuffer) (changed bool) {
+func (t *target) takeInputs(e *Engine, q *question, buffer *scratch) (changed bool) {
 	first := t.firstRow(e)
 	input := func(c *series.Column, lag int) (in model.Input) {
 		if c != nil {

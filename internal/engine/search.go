@@ -59,7 +59,9 @@ func (w *worker) search(t *target, q *question, candidates []candidate) {
 
 // choose selects among some series for the values of the window's last rows.
 func (w *worker) choose(q *question, columns []candidate, values []float32) (chosen []choice) {
-	candidates, hostCPU := make([]selector.Candidate, len(columns)), series.Join(series.Host, "", series.CPU)
+	w.buffer.binned = slices.Grow(w.buffer.binned[:0], len(columns))[:len(columns)]
+	candidates, hostCPU := w.buffer.binned, series.Join(series.Host, "", series.CPU)
+	defer clear(candidates) // or they would outlive their batch
 	for i, c := range columns {
 		m := w.engine.options.Declared.Describe(c.Name.Metric())
 		candidates[i] = selector.Candidate{

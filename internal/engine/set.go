@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"qosd/internal/model"
+	"qosd/selector"
 )
 
 const (
@@ -35,7 +36,7 @@ func (t *target) learnable(e *Engine, q *question, row int) float64 {
 
 // trainingSet takes the latest rows with a value, and an even sample of the older ones.
 // It reuses the memory of the set that it was last given.
-func (t *target) trainingSet(e *Engine, q *question, buffer *setBuffer) *model.Set {
+func (t *target) trainingSet(e *Engine, q *question, buffer *scratch) *model.Set {
 	first, end := t.firstRow(e), e.window.Len()
 	start := max(0, first-warmRows)
 	values, usable := buffer.values[:0], 0
@@ -73,9 +74,12 @@ func (t *target) trainingSet(e *Engine, q *question, buffer *setBuffer) *model.S
 	return s
 }
 
-// setBuffer is the memory in which a worker builds training sets.
-type setBuffer struct {
+// scratch is the memory in which a worker selects inputs and builds training sets.
+type scratch struct {
 	set      model.Set
 	values   []float64
 	features []model.Feature
+
+	candidates []candidate
+	binned     []selector.Candidate
 }

@@ -66,7 +66,7 @@ func (e *Engine) due() (due []*target) {
 type worker struct {
 	engine *Engine
 	binned *binnedSeries
-	buffer *setBuffer
+	buffer *scratch
 	spent  model.Work
 }
 
@@ -81,7 +81,7 @@ func (e *Engine) trainBatch(targets []*target, binned *binnedSeries) {
 	for _, t := range targets {
 		before += t.onTrial(e)
 	}
-	work := func(buffer *setBuffer) {
+	work := func(buffer *scratch) {
 		for i := int(next.Add(1)) - 1; i < len(targets); i = int(next.Add(1)) - 1 {
 			w, r := worker{engine: e, binned: binned, buffer: buffer}, &results[i]
 			r.searched = targets[i].searchDue()
@@ -121,9 +121,8 @@ func (w *worker) train(t *target, search bool) {
 	if s.stale {
 		s.drifted = e.window.Time(e.window.Len() - 1).Unix()
 	}
-	var candidates []candidate
 	if search {
-		candidates = t.candidates(e)
+		w.buffer.candidates = t.candidates(e, w.buffer.candidates[:0])
 		s.searches++
 		s.sinceSearch, s.drift, s.recheck = 0, 0, s.stale
 	}
@@ -133,7 +132,7 @@ func (w *worker) train(t *target, search bool) {
 		s.paying = s.paying || q.learnersGain() > 2*leastGain || e.options.Model != Auto
 		// The inputs of what is expected are shown, even if no model reads them.
 		if search && (q == &t.expected || q.learnersPay() || e.hasRoom(t)) {
-			w.search(t, q, candidates)
+			w.search(t, q, w.buffer.candidates)
 		}
 		renewed := search || !s.fitted
 		if renewed && !q.learnersPay() && !e.hasRoom(t) {

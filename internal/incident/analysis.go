@@ -105,7 +105,7 @@ func (a *analysis) change(name series.Name) change {
 	c, ok := a.changes[name]
 	if !ok {
 		r := a.read(name)
-		c = a.compareWith(name, r.metric, r.at, a.baselineOf(name, r.metric, r.at))
+		c = a.compareWith(name, *r.metric, r.at, a.baselineOf(name, *r.metric, r.at))
 		a.changes[name] = c
 	}
 	return c

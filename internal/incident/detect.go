@@ -106,7 +106,7 @@ func (d *detector) watchVM(h Host, name string, old map[series.Name]*watch) *wat
 	for _, s := range starvationThresholds() {
 		if column(s.metric) != nil {
 			w := add(series.Join(name, "", s.metric))
-			w.thresholds, vm.waits = s, append(vm.waits, w)
+			w.thresholds, vm.waits = &s, append(vm.waits, w)
 		}
 	}
 	return vm
@@ -163,7 +163,7 @@ func (d *detector) judge(h Host, row int, verdicts Verdicts, sources []series.So
 
 // judge returns why a value of a QoS is bad and the weight of that, which is 0 if it is not.
 func (w *watch) judge(h Host, row int, value, requests float64, short shortage, verdict Verdict) (reason Reason, weight float64) {
-	m := &w.metric
+	m := w.metric
 	surprise := func(than float64) float64 { return w.weigh(w.baselineAt(h, row), value, than, requests) }
 	if m.Basis == series.ShareOfRequests && value == 0 && w.baselineAt(h, row).usual != 0 {
 		switch {
@@ -205,5 +205,5 @@ func (w *watch) exceeds(h Host, row int, value, times float64) bool {
 		return false
 	}
 	b := w.baselineAt(h, row)
-	return w.metric.Matters(value, b.usual) && worseBy(w.metric, value, b.usual) >= max(math.Log(times), 3*b.spread)
+	return w.metric.Matters(value, b.usual) && worseBy(*w.metric, value, b.usual) >= max(math.Log(times), 3*b.spread)
 }

@@ -48,7 +48,7 @@ func (in Incident) withSymptoms(h Host, row int, bad []*watch) Incident {
 		if i >= 0 {
 			s := &in.Symptoms[i]
 			s.Reason, s.Last, s.Objective = moreSevere(s.Reason, w.reason), in.Last, jsonNumber(w.objective)
-			s.Worst = jsonNumber(worse(w.metric, fromJSONNumber(s.Worst), w.worst))
+			s.Worst = jsonNumber(worse(*w.metric, fromJSONNumber(s.Worst), w.worst))
 		}
 		in.Services = append(in.Services, w.name.Owner())
 	}

@@ -37,7 +37,7 @@ func (a *analysis) changeWithout(excluded excludedRows, name series.Name) change
 		return a.change(name)
 	}
 	r := a.read(name)
-	return a.measureDerived(name, r.metric, func(row int) float64 {
+	return a.measureDerived(name, *r.metric, func(row int) float64 {
 		if i := row - a.baselineRows.from; i >= 0 && i < len(excluded) && excluded[i] {
 			return math.NaN()
 		}

@@ -25,14 +25,14 @@ func rowAt(w *series.Window, t time.Time) int {
 // reading is a series as its users feel it: a response time includes the wait for a thread.
 type reading struct {
 	name   series.Name
-	metric series.Descriptor
+	metric *series.Descriptor
 	column *series.Column
 	bound  *series.Column // stands in for a percentile that lies past the histogram
 	wait   *series.Column // for a thread, which a server's timer leaves out
 }
 
 func (h Host) read(name series.Name) reading {
-	r := reading{name: name, metric: h.Declared.Describe(name.Metric()), column: h.Window.Column(name)}
+	r := reading{name: name, metric: h.Declared.Shared(name.Metric()), column: h.Window.Column(name)}
 	if r.metric.Basis == series.TimeOfRequests {
 		r.bound, r.wait = h.Window.Column(name.WithMetric(series.AtLeast(name.Metric()))), h.Window.Column(name.Wait())
 	}

@@ -62,7 +62,7 @@ func (s *scope) looksTwiceAsBad(window rows) bool {
 	for _, vm := range s.inQuestion {
 		for _, name := range s.seriesOf(vm) {
 			if s.indicatesTrouble(name) {
-				if r := s.read(name); worseBy(r.metric, few(&r, window), few(&r, s.baselineRows)) >= math.Ln2 {
+				if r := s.read(name); worseBy(*r.metric, few(&r, window), few(&r, s.baselineRows)) >= math.Ln2 {
 					return true
 				}
 			}
@@ -83,7 +83,7 @@ func (s *scope) addTroubleByRow(badness []float64, vm string, window rows) {
 			continue
 		}
 		r, arrivals := s.read(name), s.arrivals(name)
-		m := r.metric
+		m := *r.metric
 		b, seconds := s.baselineOf(name, m, r.at), s.seconds(window.from)
 		weight := s.trafficWeight(vm)
 		if m.Wait {

@@ -112,7 +112,7 @@ func (t *Tracker) freeze() {
 	for _, in := range t.open {
 		for _, s := range in.Symptoms {
 			if w := t.detector.watches[s.Series]; w != nil && !w.frozen {
-				w.frozen, w.baseline = true, baselineOf(w.metric, nil)
+				w.frozen, w.baseline = true, baselineOf(*w.metric, nil)
 				w.baseline.usual = fromJSONNumber(s.Usual)
 			}
 		}

@@ -21,9 +21,9 @@ const (
 type watch struct {
 	reading
 	arrivals     *series.Column
-	objective    float64        // NaN if there is none
-	mildDiscount float64        // divides the weight of a mild anomaly on a host with many series
-	thresholds   waitThresholds // of a series that measures waiting
+	objective    float64         // NaN if there is none
+	mildDiscount float64         // divides the weight of a mild anomaly on a host with many series
+	thresholds   *waitThresholds // of a series that measures waiting
 
 	baseline baseline
 	takenAt  int  // the number of the row that the baseline is of; 0 if there is none
@@ -49,7 +49,7 @@ func (w *watch) baselineAt(h Host, row int) baseline {
 		if len(values) < 3*leastRows { // a few first intervals are too little to raise an alarm by
 			values = nil
 		}
-		w.baseline, w.takenAt = baselineOf(w.metric, values), now
+		w.baseline, w.takenAt = baselineOf(*w.metric, values), now
 	}
 	return w.baseline
 }
@@ -59,7 +59,7 @@ func (w *watch) addBad(t time.Time, reason Reason, value, weight float64) {
 	if w.weight == 0 {
 		w.since, w.reason, w.worst = t, reason, math.NaN()
 	}
-	w.weight, w.reason, w.worst = min(certainWeight, w.weight+weight), moreSevere(w.reason, reason), worse(w.metric, w.worst, value)
+	w.weight, w.reason, w.worst = min(certainWeight, w.weight+weight), moreSevere(w.reason, reason), worse(*w.metric, w.worst, value)
 }
 
 // fade lowers the weight of earlier bad intervals after one that is not bad, and only a little if it had no measurement.
@@ -77,8 +77,8 @@ func (w *watch) fade(measured bool) {
 // value. It grows with how much worse, and with the requests behind the figure.
 func (w *watch) weigh(b baseline, value, than, requests float64) float64 {
 	const uncounted = 30
-	size, requests := worseBy(w.metric, value, than), ifNaN(requests, uncounted)
-	noise := samplingError(w.metric, requests)
+	size, requests := worseBy(*w.metric, value, than), ifNaN(requests, uncounted)
+	noise := samplingError(*w.metric, requests)
 	if !math.IsNaN(b.usual) && b.spread < noise { // the service varies less than that assumes
 		noise = math.Sqrt(noise * b.spread)
 	}

@@ -76,11 +76,14 @@ func appendPairs(dst []*dto.LabelPair, l labels) []*dto.LabelPair {
 	return append(appendPairs(dst, l.before), l.pair)
 }
 
+// batch is how many series of a family are kept and encoded together. One growing list would leave several times its size as garbage.
+const batch = 256
+
 // samples are the series of one family.
 type samples struct {
-	help string
-	kind dto.MetricType
-	list []sample
+	help    string
+	kind    dto.MetricType
+	batches [][]sample
 }
 
 type sample struct {
@@ -124,20 +127,23 @@ func (b *builder) add(f family, l labels, v float64) {
 	}
 	to := b.families[f.name]
 	if to == nil {
-		to = &samples{help: f.help, kind: dto.MetricType_GAUGE}
+		to = &samples{help: f.help, kind: dto.MetricType_GAUGE, batches: [][]sample{nil}}
 		if strings.HasSuffix(f.name, "_total") {
 			to.kind = dto.MetricType_COUNTER
 		}
 		b.families[f.name] = to
 	}
+	if len(to.batches[len(to.batches)-1]) == batch {
+		to.batches = append(to.batches, make([]sample, 0, batch))
+	}
+	last := &to.batches[len(to.batches)-1]
 	// More digits than a float32 has are noise, and make a scrape slower and larger. Whole numbers stay exact.
-	to.list = append(to.list, sample{l, api.Round(v, 7)})
+	*last = append(*last, sample{l, api.Round(v, 7)})
 }
 
 // encode hands the encoder every family in the same few messages, a batch of series
 // at a time. A message is twenty times the size of a sample.
 func (b *builder) encode(w io.Writer) error {
-	const batch = 256
 	messages := make([]*dto.Metric, batch)
 	for i := range messages {
 		messages[i] = &dto.Metric{Gauge: &dto.Gauge{}, Counter: &dto.Counter{}}
@@ -146,7 +152,7 @@ func (b *builder) encode(w io.Writer) error {
 	for _, name := range slices.Sorted(maps.Keys(b.families)) {
 		f := b.families[name]
 		message := &dto.MetricFamily{Name: new(prefix + name), Help: &f.help, Type: &f.kind}
-		for list := range slices.Chunk(f.list, batch) {
+		for _, list := range f.batches {
 			for i := range list {
 				m, s := messages[i], &list[i]
 				m.Label, m.Gauge.Value, m.Counter.Value = appendPairs(m.Label[:0], s.labels), &s.value, &s.value
