@@ -18,6 +18,14 @@ const incidentsADay = 20
 
 // writeDay records a day of the simulator as a trace that ends now.
 func (s *sources) writeDay(path string, interval time.Duration) (width int, err error) {
+	return writeTrace(path, dayRows, interval, func() series.Sample {
+		s.current = s.step()
+		return s.current
+	})
+}
+
+// writeTrace records samples as a trace that ends now, and returns how many series it has.
+func writeTrace(path string, rows int, interval time.Duration, next func() series.Sample) (width int, err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return 0, err
@@ -25,14 +33,14 @@ func (s *sources) writeDay(path string, interval time.Duration) (width int, err 
 	defer file.Close()
 	names := map[series.Name]float64{}
 	for range 20 { // a quiet service may have no request in one interval
-		maps.Copy(names, s.step().Values)
+		maps.Copy(names, next().Values)
 	}
-	out, start := series.NewTraceWriter(file, slices.Sorted(maps.Keys(names))), time.Now().Add(-time.Duration(dayRows)*interval)
-	for i := range dayRows {
-		s.current = s.step()
-		s.current.Time = start.Add(time.Duration(i) * interval)
-		maps.DeleteFunc(s.current.Values, func(name series.Name, _ float64) bool { _, known := names[name]; return !known })
-		if err := out.Write(s.current); err != nil {
+	out, start := series.NewTraceWriter(file, slices.Sorted(maps.Keys(names))), time.Now().Add(-time.Duration(rows)*interval)
+	for i := range rows {
+		s := next()
+		s.Time = start.Add(time.Duration(i) * interval)
+		maps.DeleteFunc(s.Values, func(name series.Name, _ float64) bool { _, known := names[name]; return !known })
+		if err := out.Write(s); err != nil {
 			return 0, err
 		}
 	}

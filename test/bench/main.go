@@ -52,6 +52,7 @@ func parts() []part {
 		{"window", host{vms: 20, storedDays: 10, trainingDays: 10, interval: time.Second, intervals: 80}.bench},
 		{"fleet", benchFleet},
 		{"demo", benchDemo},
+		{"wide", benchWideReplay},
 		{"replay", benchReplay},
 		{"learners", benchLearners},
 		{"page", benchPage},
