@@ -11,8 +11,9 @@ build:
 demo: build
 	bin/qosd demo
 
+# The linter runs vet.
 test:
-	go test -race work
+	CGO_ENABLED=1 go test -race -vet=off work
 
 # The linter's cache holds absolute paths, so one shared with a checkout that has since gone gives false findings.
 lint:
