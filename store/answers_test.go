@@ -110,8 +110,12 @@ func TestAnswersMeetTheirMeasurements(t *testing.T) {
 
 func incidentsOf(t testing.TB, s *Store, from, to time.Time) (found []string) {
 	t.Helper()
-	check(t, s.Incidents(t.Context(), from, to, func(in Incident, renamed map[string]string) error {
-		found = append(found, fmt.Sprint(in.ID, " ", string(in.Data), " ", renamed))
+	check(t, s.Incidents(t.Context(), from, to, func(list []Listed) error {
+		for _, in := range list {
+			data, err := in.Read()
+			check(t, err)
+			found = append(found, fmt.Sprint(in.ID, " ", string(data), " ", in.Renamed))
+		}
 		return nil
 	}))
 	return found

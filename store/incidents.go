@@ -26,17 +26,16 @@ type encodedIncident struct {
 // An incident's record has three sections: its times and VMs as a block's head, whether it is open and its ID, and its data.
 func (c codec) encodeIncident(in Incident, vms map[string]identity) encodedIncident {
 	e := entry{head: head{times: []int64{in.Start.UnixMilli(), in.Last.UnixMilli()}}, id: in.ID, open: in.Open}
-	h := e.head
 	for _, name := range in.VMs {
 		if vm, ok := vms[name]; ok {
-			h.vms = append(h.vms, identity{id: vm.id, uuid: vm.uuid, name: name})
+			e.vms = append(e.vms, identity{id: vm.id, uuid: vm.uuid, name: name})
 		}
 	}
 	var open uint64
 	if in.Open {
 		open = 1
 	}
-	return encodedIncident{e, c.pack(nil, h.encode(), appendString(binary.AppendUvarint(nil, open), in.ID), in.Data)}
+	return encodedIncident{e, c.pack(nil, e.encode(), appendString(binary.AppendUvarint(nil, open), in.ID), in.Data)}
 }
 
 // incidentHead completes an entry from the first two sections.
@@ -81,10 +80,17 @@ func (r *records) putIncidents(stored []entry, incidents []encodedIncident) ([]e
 	return stored, nil
 }
 
-// Incidents passes each those that overlap a span, in order of their starts. A
-// zero time is an open end. With each come the present names of those of its VMs
-// that have been renamed since it was saved.
-func (s *Store) Incidents(ctx context.Context, from, to time.Time, each func(in Incident, renamed map[string]string) error) error {
+// Listed is a stored incident whose data has not been read.
+type Listed struct {
+	ID      string
+	VMs     []string          // by their present names
+	Renamed map[string]string // to those, from the names in the data that differ
+	Read    func() ([]byte, error)
+}
+
+// Incidents passes use those that overlap a span, in order of their starts. A
+// zero time is an open end. They can be read until use returns.
+func (s *Store) Incidents(ctx context.Context, from, to time.Time, use func([]Listed) error) error {
 	wanted := spanOf(from, to)
 	return s.view(func(r *records, c *contents) error {
 		var found []entry
@@ -98,18 +104,18 @@ func (s *Store) Incidents(ctx context.Context, from, to time.Time, each func(in 
 			}
 		}
 		slices.SortFunc(found, func(a, b entry) int { return cmp.Or(cmp.Compare(a.times[0], b.times[0]), cmp.Compare(a.id, b.id)) })
-		names := c.names()
-		for _, e := range found {
-			record := r.sections(e)
-			in, vms := record.incident()
-			if err := cmp.Or(record.err, ctx.Err()); err != nil {
-				return err
-			}
-			if err := each(in, names.changes(vms)); err != nil {
-				return err
+		names, list := c.names(), make([]Listed, len(found))
+		for i, e := range found {
+			list[i] = Listed{ID: e.id, Renamed: names.changes(e.vms), Read: func() ([]byte, error) {
+				record := r.sections(e)
+				in, _ := record.incident()
+				return in.Data, cmp.Or(record.err, ctx.Err())
+			}}
+			for _, vm := range e.vms {
+				list[i].VMs = append(list[i].VMs, cmp.Or(names[vm.id], vm.name))
 			}
 		}
-		return nil
+		return use(list)
 	})
 }
 

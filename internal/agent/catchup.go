@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"qosd/internal/config"
 	"qosd/internal/incident"
@@ -139,7 +138,7 @@ func (m *models) vmsOf(s series.Sample) (vms []series.VM) {
 
 // resume hands the monitor the incidents that may be newer than its state, so that an open one goes on under its ID.
 func (m *models) resume(ctx context.Context) {
-	stored, err := storedIncidents(ctx, m.store, m.through, time.Time{})
+	stored, err := storedIncidents(ctx, m.store, incident.Filter{From: m.through})
 	if err != nil && ctx.Err() == nil {
 		m.log.Error("The stored incidents cannot be read; one that still lasts will open anew", "err", err)
 	}

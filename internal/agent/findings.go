@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -70,7 +71,7 @@ func (r *recorder) missing(ctx context.Context, found []incident.Incident) store
 	if len(found) == 0 {
 		return store.Findings{}
 	}
-	stored, err := storedIncidents(ctx, r.store, found[0].Start, time.Time{})
+	stored, err := storedIncidents(ctx, r.store, incident.Filter{From: found[0].Start})
 	if err != nil {
 		return store.Findings{}
 	}
@@ -85,14 +86,25 @@ func (r *recorder) missing(ctx context.Context, found []incident.Incident) store
 	return r.store.PrepareFindings(store.Interval{}, time.Time{}, nil, r.encode(found))
 }
 
-func storedIncidents(ctx context.Context, st *store.Store, from, to time.Time) (list []incident.Incident, err error) {
-	err = st.Incidents(ctx, from, to, func(stored store.Incident, renamed map[string]string) error {
-		in, err := incident.Decode(stored.Data)
-		if err == nil {
-			list = append(list, in.Renamed(renamed))
+// storedIncidents decodes as few as it can, since that is most of the work.
+func storedIncidents(ctx context.Context, st *store.Store, f incident.Filter) (list []incident.Incident, err error) {
+	err = st.Incidents(ctx, f.From, f.To, func(listed []store.Listed) error {
+		for _, l := range slices.Backward(listed) {
+			if !f.MayPick(l.ID, l.VMs) || f.Latest > 0 && len(list) == f.Latest {
+				continue
+			}
+			data, errRead := l.Read()
+			in, errDecode := incident.Decode(data)
+			if err := cmp.Or(errRead, errDecode); err != nil {
+				return err
+			}
+			if in = in.Renamed(l.Renamed); f.Picks(in) {
+				list = append(list, in)
+			}
 		}
-		return err
+		return nil
 	})
+	slices.Reverse(list)
 	return list, err
 }
 

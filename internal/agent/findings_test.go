@@ -41,7 +41,7 @@ func (r *rig) crashed() string {
 
 func (r *rig) onlyIncident() incident.Incident {
 	r.t.Helper()
-	list := must(storedIncidents(r.t.Context(), r.store, time.Time{}, time.Time{}))
+	list := must(storedIncidents(r.t.Context(), r.store, incident.Filter{}))
 	if len(list) != 1 {
 		r.t.Fatalf("the store has the incidents %+v", list)
 	}
@@ -86,6 +86,34 @@ func TestAStoredIncidentFollowsItsVM(t *testing.T) {
 	if in := r.onlyIncident(); !in.Affects("shop/cart") || in.Symptoms[0].Series.VM() != "shop" || in.Cause().VM != "shop" {
 		t.Errorf("got %+v", in)
 	}
+	for f, want := range map[incident.Filter]int{{VM: "shop"}: 1, {Service: "shop/cart"}: 1, {VM: "web"}: 0, {Service: "web/cart"}: 0} {
+		if list := must(storedIncidents(t.Context(), r.store, f)); len(list) != want {
+			t.Errorf("%+v picks %d, want %d", f, len(list), want)
+		}
+	}
+}
+
+func TestAFilterPicksAmongStoredIncidents(t *testing.T) {
+	st, began := openStore(t, t.TempDir()), time.Now().Add(-time.Hour)
+	importInto(st, troubled(200, 0, 0))
+	var all []incident.Incident
+	for i, service := range []string{"web/cart", "web", "web/cart", "web/pay"} {
+		at := began.Add(time.Duration(i) * time.Minute)
+		all = append(all, incident.Incident{ID: "abcd"[i : i+1], Start: at, Last: at, End: &at, Services: []string{service}})
+	}
+	check(t, st.Record((&recorder{store: st}).missing(t.Context(), all)))
+	for f, want := range map[incident.Filter]string{
+		{}: "abcd", {ID: "b"}: "b", {ID: "e"}: "", {Latest: 2}: "cd", {Latest: 9}: "abcd", {VM: "db"}: "",
+		{Service: "web/cart", Latest: 2}: "bc", {To: all[1].Start, Latest: 1}: "b", {From: all[2].Start}: "cd",
+	} {
+		got := ""
+		for _, in := range must(storedIncidents(t.Context(), st, f)) {
+			got += in.ID
+		}
+		if got != want {
+			t.Errorf("%+v picks %q, want %q", f, got, want)
+		}
+	}
 }
 
 func TestImportedHistoryHasEachOfItsIncidentsOnce(t *testing.T) {
@@ -99,7 +127,7 @@ func TestImportedHistoryHasEachOfItsIncidentsOnce(t *testing.T) {
 		importInto(st, part)
 		check(t, Warm(t.Context(), c, st, slog.Default()))
 	}
-	list := must(storedIncidents(t.Context(), st, time.Time{}, time.Time{}))
+	list := must(storedIncidents(t.Context(), st, incident.Filter{}))
 	if len(list) != 2 || !list[0].Start.Equal(samples[200].Time) || !list[1].Start.Equal(samples[rows-100].Time) || list[0].Open() || list[1].Open() {
 		t.Errorf("got %+v", list)
 	}
@@ -112,7 +140,7 @@ func TestSkimmedHistoryStillCountsForBudgetsAndAnImportSkimsNone(t *testing.T) {
 		m := must(newModels(c, st, nil, slog.Default()))
 		latest, found, err := m.catchUp(t.Context(), effort{training: 1, judging: judging})
 		check(t, errors.Join(err, st.Record(found...)))
-		if list := must(storedIncidents(t.Context(), st, time.Time{}, time.Time{})); len(list) != want || latest.Budgets[0].Requests != 600*300 || !(latest.Budgets[0].Bad > 0) {
+		if list := must(storedIncidents(t.Context(), st, incident.Filter{})); len(list) != want || latest.Budgets[0].Requests != 600*300 || !(latest.Budgets[0].Bad > 0) {
 			t.Errorf("%d incidents, want %d; the budget is %+v", len(list), want, latest.Budgets[0])
 		}
 	}

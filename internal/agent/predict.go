@@ -138,12 +138,11 @@ func (a *Agent) commit(found ...store.Findings) bool {
 	}
 }
 
-// incidents returns those that overlap a span, whether or not the disk has taken them.
-func (a *Agent) incidents(ctx context.Context, from, to time.Time) ([]incident.Incident, error) {
+// incidents returns those that a filter picks, whether or not the disk has taken them.
+func (a *Agent) incidents(ctx context.Context, f incident.Filter) ([]incident.Incident, error) {
 	unstored := *a.unstored.Load()
-	list, err := storedIncidents(ctx, a.options.Store, from, to)
-	list = incident.Update(list, unstored...)
-	return slices.DeleteFunc(list, func(in incident.Incident) bool { return !in.Overlaps(from, to) }), err
+	list, err := storedIncidents(ctx, a.options.Store, f)
+	return f.Apply(incident.Update(list, unstored...)), err
 }
 
 // offerState replaces any state that the store has not got round to.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	jsoniter "github.com/json-iterator/go"
+
 	"qosd/series"
 )
 
@@ -132,10 +134,10 @@ func (in Incident) Encode() ([]byte, error) {
 	}
 }
 
-// Decode reads what Encode wrote.
+// Decode reads what Encode wrote. A month may have thousands, for which encoding/json is too slow.
 func Decode(data []byte) (Incident, error) {
 	var in Incident
-	if err := json.Unmarshal(data, &in); err != nil {
+	if err := jsoniter.ConfigCompatibleWithStandardLibrary.Unmarshal(data, &in); err != nil {
 		return Incident{}, fmt.Errorf("decoding an incident: %w", err)
 	}
 	if in.ID == "" || in.Start.IsZero() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"qosd/internal/capacity"
+	"qosd/internal/incident"
 	"qosd/internal/web/api"
 	"qosd/internal/web/history"
 	"qosd/series"
@@ -48,7 +49,7 @@ func (s *Server) past(q question) (api.History, error) {
 	if err != nil {
 		return api.History{}, err
 	}
-	incidents, err := s.incidentsIn(q, from, to)
+	incidents, err := s.incidentsIn(q, incident.Filter{From: from, To: to, VM: names[0].VM()})
 	out := api.History{ID: id}
 	for i, l := range lines {
 		if i < present || l.Measured() {

@@ -1,29 +1,28 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"qosd/internal/capacity"
 	"qosd/internal/incident"
 )
 
-// incidentsIn returns the incidents that overlap a span. The snapshot's are laid
+// incidentsIn returns the incidents that a filter picks. The snapshot's are laid
 // over the stored ones, so that a store that cannot be written hides none.
-func (s *Server) incidentsIn(q question, from, to time.Time) ([]incident.Incident, error) {
+func (s *Server) incidentsIn(q question, f incident.Filter) ([]incident.Incident, error) {
 	list := []incident.Incident{}
 	if s.options.Incidents != nil {
-		stored, err := s.options.Incidents(q.ctx, from, to)
+		stored, err := s.options.Incidents(q.ctx, f)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errStore, err)
 		}
-		list = incident.Update(list, stored...)
+		list = append(list, stored...)
 	}
-	list = incident.Update(list, q.Incidents...)
-	return slices.DeleteFunc(list, func(in incident.Incident) bool { return !in.Overlaps(from, to) }), nil
+	return f.Apply(incident.Update(list, q.Incidents...)), nil
 }
 
 func (s *Server) incidents(q question) (incident.List, error) {
@@ -31,37 +30,29 @@ func (s *Server) incidents(q question) (incident.List, error) {
 	if err != nil {
 		return incident.List{}, err
 	}
-	list, err := s.incidentsIn(q, from, to)
-	if service := q.Get("service"); service != "" {
-		list = slices.DeleteFunc(list, func(in incident.Incident) bool { return !in.Affects(service) })
-	}
+	f := incident.Filter{From: from, To: to, Service: q.Get("service")}
 	if text := q.Get("limit"); text != "" {
-		latest, err := strconv.Atoi(text)
-		if err != nil || latest < 1 {
+		if f.Latest, err = strconv.Atoi(text); err != nil || f.Latest < 1 {
 			return incident.List{}, fmt.Errorf("limit must be a whole number above zero, not %q", text)
 		}
-		list = list[max(0, len(list)-latest):]
 	}
+	list, err := s.incidentsIn(q, f)
 	return incident.List{Incidents: list}, err
 }
 
 func (s *Server) incident(q question) (incident.Incident, error) {
-	id := q.Get("id")
-	if id == "" {
+	f := incident.Filter{ID: q.Get("id")}
+	if f.ID == "" {
 		return incident.Incident{}, errors.New("name an incident, as in ?id=ID")
 	}
-	named := func(in incident.Incident) bool { return in.ID == id }
-	if i := slices.IndexFunc(q.Incidents, named); i >= 0 {
+	if i := slices.IndexFunc(q.Incidents, f.Picks); i >= 0 {
 		return q.Incidents[i], nil
 	}
-	list, err := s.incidentsIn(q, time.Time{}, time.Time{})
-	if err != nil {
-		return incident.Incident{}, err
+	list, err := s.incidentsIn(q, f)
+	if len(list) == 0 {
+		return incident.Incident{}, cmp.Or(err, fmt.Errorf("incident %q %w", f.ID, capacity.ErrUnknown))
 	}
-	if i := slices.IndexFunc(list, named); i >= 0 {
-		return list[i], nil
-	}
-	return incident.Incident{}, fmt.Errorf("incident %q %w", id, capacity.ErrUnknown)
+	return list[0], nil
 }
 
 func (s *Server) explain(q question) (incident.Explanation, error) {
@@ -81,7 +72,7 @@ func (s *Server) explain(q question) (incident.Explanation, error) {
 	}
 	// Reading the history is most of the work, and only long trouble before the window needs much of it.
 	earlier := incident.ShortBaseline
-	known, err := s.incidentsIn(q, from.Add(-incident.ShortBaseline*q.Interval), from)
+	known, err := s.incidentsIn(q, incident.Filter{From: from.Add(-incident.ShortBaseline * q.Interval), To: from})
 	if err != nil || incident.SpoilBaseline(known, from, q.Interval) {
 		earlier = incident.Baseline
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"qosd/internal/incident"
 	"qosd/internal/snapshot"
@@ -51,7 +50,7 @@ func TestIncidentsAreFoundByTimeServiceAndID(t *testing.T) {
 
 func TestAStoreThatCannotBeReadIsNotTheAskersFault(t *testing.T) {
 	s := serving(t, twoIncidents()[199])
-	s.options.Incidents = func(context.Context, time.Time, time.Time) ([]incident.Incident, error) {
+	s.options.Incidents = func(context.Context, incident.Filter) ([]incident.Incident, error) {
 		return nil, errors.New("bad checksum")
 	}
 	for path, want := range map[string]int{"incidents": 500, "incident?id=at-190": 200, "status": 200} {

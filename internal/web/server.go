@@ -40,8 +40,8 @@ type Options struct {
 	Ready func() bool
 	// Store is what charts are drawn from, and windows explained from.
 	Store Store
-	// Incidents returns the stored incidents that overlap a span, oldest first. A zero time is an open end.
-	Incidents func(ctx context.Context, from, to time.Time) ([]incident.Incident, error)
+	// Incidents returns the stored incidents that a filter picks, oldest first.
+	Incidents func(context.Context, incident.Filter) ([]incident.Incident, error)
 	// Export writes the history from one time to another as a trace. A zero time is an open end.
 	Export func(ctx context.Context, w io.Writer, from, to time.Time) error
 	// Backup writes a consistent copy of the store.

@@ -28,6 +28,7 @@ func timeRequests(ctx context.Context, daemon *server, service series.Name, inte
 		{"history, all", "/api/v1/history?from=1&" + of},
 		{"series, all of two", "/api/v1/series?from=1&name=" + service.VM() + "/cpu&name=" + service.VM() + "/steal"},
 		{"incidents, all", "/api/v1/incidents"},
+		{"incidents, the latest 50", "/api/v1/incidents?limit=50"},
 		{"explain", "/api/v1/explain?from=" + window[0] + "&to=" + window[1]},
 		{"sources", "/api/v1/sources"},
 		{"whatif", "/api/v1/whatif?workload_factor=2&" + of},

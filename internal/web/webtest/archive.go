@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"qosd/internal/incident"
 	"qosd/internal/snapshot"
@@ -73,8 +72,8 @@ func answers(s *snapshot.Snapshot) (all []store.Answer) {
 }
 
 // Incidents returns those that overlap a span.
-func (a *Archive) Incidents(_ context.Context, from, to time.Time) ([]incident.Incident, error) {
+func (a *Archive) Incidents(_ context.Context, f incident.Filter) ([]incident.Incident, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(a.incidents), func(in incident.Incident) bool { return !in.Overlaps(from, to) }), nil
+	return f.Apply(slices.Clone(a.incidents)), nil
 }
