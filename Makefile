@@ -11,9 +11,13 @@ build:
 demo: build
 	bin/qosd demo
 
-# The linter runs vet.
+# The race detector makes arithmetic ten times slower, so it is kept for the packages that run goroutines.
+# Those of the engine run in the tests of cmd. The linter runs vet.
+CONCURRENT = $(shell go list ./cmd/... ./collector/... ./store ./internal/agent ./internal/backfill ./internal/fit ./internal/fleet ./internal/web)
+
 test:
-	CGO_ENABLED=1 go test -race -vet=off work
+	@go test -vet=off $(filter-out $(CONCURRENT),$(shell go list work))
+	@CGO_ENABLED=1 go test -vet=off -race $(CONCURRENT)
 
 # The linter's cache holds absolute paths, so one shared with a checkout that has since gone gives false findings.
 lint:
