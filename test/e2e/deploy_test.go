@@ -41,7 +41,6 @@ func (w *world) testRules(t *testing.T) {
 
 // testDashboards runs the query of every panel and variable of the packaged dashboards.
 func (w *world) testDashboards(t *testing.T) {
-	t.Parallel()
 	paths, err := filepath.Glob(filepath.Join(w.installed, "usr/share/qosd/grafana/dashboards/*.json"))
 	check(t, err)
 	choose := strings.NewReplacer("$host", w.jolokia.Name, "$vm", w.web.Name, "$service", "shop/orders", "$__rate_interval", "30s", "$__interval", "30s")

@@ -48,9 +48,9 @@ func TestEndToEnd(t *testing.T) {
 	t.Run("Exposure", w.testExposure)
 	t.Run("Clone", w.testClone)
 	t.Run("Faults", w.testFaults)
-	// These mostly wait, and so run in parallel.
-	t.Run("Migration", w.testMigration)
 	t.Run("Dashboards", w.testDashboards)
+	t.Run("Migration", w.testMigration)
+	// Its guest is a noisy neighbour to all the others, so it comes last.
 	t.Run("Systemd", w.testSystemd)
 }
 

@@ -33,7 +33,6 @@ func (w *world) testExposure(t *testing.T) {
 
 // testSystemd takes the package through its whole life in a guest: see testdata/lifecycle.sh.
 func (w *world) testSystemd(t *testing.T) {
-	t.Parallel()
 	config := filepath.Join(t.TempDir(), "qosd.yml")
 	check(t, os.WriteFile(config, fmt.Appendf(nil, `
 gauge_readings: 1

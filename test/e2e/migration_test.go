@@ -13,7 +13,6 @@ import (
 
 // testMigration moves db to the other host while web's servlet "orders" queries it.
 func (w *world) testMigration(t *testing.T) {
-	t.Parallel()
 	const input = `qosd_driver_symmetric_uncertainty{instance="jolokia",service_name="shop/orders",primitive="db/cpu"}`
 	answers := []string{
 		selector(w.jolokia, "response_time_expected_seconds", "orders"),

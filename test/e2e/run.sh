@@ -3,4 +3,4 @@
 set -eu
 cd "$(dirname "$0")/../.."
 test/rig/install.sh
-exec go test -tags e2e -count=1 -parallel 3 -timeout 40m -v ./test/e2e "$@"
+exec go test -tags e2e -count=1 -timeout 40m -v ./test/e2e "$@"
