@@ -128,10 +128,10 @@ func (s *Server) Flush(ctx context.Context) error {
 	return s.call(ctx, http.MethodGet, "/internal/force_flush", nil)
 }
 
-// samples calls each with the time, in Unix milliseconds, and the value of a series' samples.
-func (h History) samples(s Series, each func(millis int64, v float64)) {
-	for row, v := range s.Values {
-		if !math.IsNaN(v) {
+// samples calls each with the time, in Unix milliseconds, and the value of a series' samples in some rows.
+func (h History) samples(s Series, from, to int, each func(millis int64, v float64)) {
+	for row := from; row < min(to, len(s.Values)); row++ {
+		if v := s.Values[row]; !math.IsNaN(v) {
 			each(h.Start.UnixMilli()+int64(row)*h.Step.Milliseconds(), v)
 		}
 	}
@@ -145,13 +145,15 @@ func (h History) writeOpenMetrics(w io.Writer) error {
 			pairs = append(pairs, name+`="`+escape.Replace(s.Labels[name])+`"`)
 		}
 		name := s.Name + "{" + strings.Join(pairs, ",") + "}"
-		h.samples(s, func(millis int64, v float64) { fmt.Fprintln(out, name, v, millis/1000) })
+		h.samples(s, 0, len(s.Values), func(millis int64, v float64) { fmt.Fprintln(out, name, v, millis/1000) })
 	}
 	fmt.Fprintln(out, "# EOF")
 	return out.Flush()
 }
 
 func (h History) writeJSONLines(w io.Writer) error {
+	// VictoriaMetrics may fail with "no forward progress made" on a line longer than its buffer of 64 KiB.
+	const lineRows = 1000
 	var values, times []byte
 	for s := range h.Series {
 		labels := maps.Clone(s.Labels)
@@ -160,15 +162,17 @@ func (h History) writeJSONLines(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		values, times = values[:0], times[:0]
-		h.samples(s, func(millis int64, v float64) {
-			values, times = strconv.AppendFloat(append(values, ','), v, 'f', -1, 64), strconv.AppendInt(append(times, ','), millis, 10)
-		})
-		if len(values) == 0 {
-			continue
-		}
-		if _, err := fmt.Fprintf(w, `{"metric":%s,"values":[%s],"timestamps":[%s]}`+"\n", metric, values[1:], times[1:]); err != nil {
-			return err
+		for first := 0; first < len(s.Values); first += lineRows {
+			values, times = values[:0], times[:0]
+			h.samples(s, first, first+lineRows, func(millis int64, v float64) {
+				values, times = strconv.AppendFloat(append(values, ','), v, 'f', -1, 64), strconv.AppendInt(append(times, ','), millis, 10)
+			})
+			if len(values) == 0 {
+				continue
+			}
+			if _, err := fmt.Fprintf(w, `{"metric":%s,"values":[%s],"timestamps":[%s]}`+"\n", metric, values[1:], times[1:]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
