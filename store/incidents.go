@@ -48,16 +48,16 @@ func (s *sections) incidentHead(e entry) entry {
 	return e
 }
 
-func (s *sections) incident() (Incident, []identity) {
+func (s *sections) incident() Incident {
 	e := s.incidentHead(entry{})
 	if s.err != nil {
-		return Incident{}, nil
+		return Incident{}
 	}
 	in := Incident{ID: e.id, Start: time.UnixMilli(e.times[0]), Last: time.UnixMilli(e.times[1]), Open: e.open, Data: s.next(nil)}
 	for _, vm := range e.vms {
 		in.VMs = append(in.VMs, vm.name)
 	}
-	return in, e.vms
+	return in
 }
 
 // putIncidents saves incidents in the place of their earlier versions, and returns the new list.
@@ -108,7 +108,7 @@ func (s *Store) Incidents(ctx context.Context, from, to time.Time, use func([]Li
 		for i, e := range found {
 			list[i] = Listed{ID: e.id, Renamed: names.changes(e.vms), Read: func() ([]byte, error) {
 				record := r.sections(e)
-				in, _ := record.incident()
+				in := record.incident()
 				return in.Data, cmp.Or(record.err, ctx.Err())
 			}}
 			for _, vm := range e.vms {

@@ -114,7 +114,7 @@ func (r survivingChunks) copyTo(put putFunc, c codec) error {
 				latest[""] = k
 			}
 		case incidentKind:
-			if in, _ := record.incident(); record.err == nil {
+			if in := record.incident(); record.err == nil {
 				latest["incident "+in.ID] = k
 			}
 		case historyKind, answersKind:
