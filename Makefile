@@ -12,12 +12,13 @@ demo: build
 	bin/qosd demo
 
 # The race detector makes arithmetic ten times slower, so it is kept for the packages that run goroutines.
-# Those of the engine run in the tests of cmd. The linter runs vet.
+# In the engine, only the workers do. The linter runs vet.
 CONCURRENT = $(shell go list ./cmd/... ./collector/... ./store ./internal/agent ./internal/backfill ./internal/fit ./internal/fleet ./internal/web)
 
 test:
 	@go test -vet=off $(filter-out $(CONCURRENT),$(shell go list work))
 	@CGO_ENABLED=1 go test -vet=off -race $(CONCURRENT)
+	@CGO_ENABLED=1 go test -vet=off -race -run Workers ./internal/engine
 
 # The linter's cache holds absolute paths, so one shared with a checkout that has since gone gives false findings.
 lint:
